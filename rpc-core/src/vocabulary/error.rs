@@ -1,0 +1,69 @@
+//! The error of setting something up.
+
+use std::{fmt, io};
+
+/// A `Result` whose error is farcall's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why something could not be done. Its message names the cause and, where there is one, the fix.
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// The kind of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An address or an invite cannot be read.
+    Address,
+    /// A socket or a file failed.
+    Io,
+    /// A key, a certificate or a file of them cannot be used.
+    Identity,
+    /// Nothing says that the server is the one that was meant.
+    Trust,
+    /// The program's remote types contradict each other.
+    Schema,
+    /// No type or method has that name.
+    UnknownName,
+    /// A value, an option or a file's content is not valid.
+    Invalid,
+    /// A call failed.
+    Call,
+    /// The other side could not be reached, or ended the connection.
+    Disconnected,
+}
+
+impl Error {
+    #[doc(hidden)]
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self { kind, message: message.to_string() }
+    }
+
+    /// What kind of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+// `main` prints its error with `Debug`, and a person reads that.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::new(ErrorKind::Io, error)
+    }
+}

@@ -1,0 +1,3 @@
+//! What crosses the network, and what carries it.
+
+pub(crate) mod link;

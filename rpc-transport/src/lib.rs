@@ -1,0 +1,1 @@
+//! The networks of farcall. Use it through the `farcall` crate.
