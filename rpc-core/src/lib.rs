@@ -1,20 +1,99 @@
 //! The rules of farcall, with no I/O. Use it through the `farcall` crate.
+//!
+//! Each module uses only those before it: vocabulary, reflection, wire, state, surface, pipeline, wiring.
 
+mod pipeline;
+mod reflection;
+mod state;
+mod surface;
 mod vocabulary;
 mod wire;
+mod wiring;
 
+pub use pipeline::{
+    guest::connection::ConnectionState,
+    host::{approval::JoinRequest, moderation::Seat},
+    session::Stats,
+};
+pub use reflection::{
+    descriptor::{Position, Remote, Singleton},
+    registry::schema,
+    schema::{ArgInfo, FieldInfo, MethodInfo, Schema, TypeInfo},
+};
+pub use state::{
+    bans::{Ban, Banned},
+    events::{ChangedFields, Event, Fault, GoneReason, Heard, Lifecycle, PeerEvent},
+    grid::{Plane, View},
+    interpolate::{Angle, Interpolate},
+    listeners::{Inbox, Listener},
+    reply::{Reply, Responder},
+};
+pub use surface::{
+    calling::{Bodiless, CallEvent, Caller, Methods},
+    context::{ClientCx, Context, Cx, Scope, ServerCx},
+    objects::Objects,
+    spawn::Spawn,
+    world::{ClientSide, ServerSide, Side, World},
+};
 pub use vocabulary::{
+    codec::Value,
     error::{Error, ErrorKind, Result},
+    id::{AnyId, Id, PeerId, Room},
     limits::{Limit, Limits},
+    reason::{CallError, LeaveReason, Reason, Refusal},
+    route::{Callers, Delivery, Holders, RunsOn},
     text::Escaped,
 };
+pub use wire::{call::Call, greeting::Status};
+pub use wiring::{
+    client::Client,
+    server::{Server, Usage},
+};
 
-/// What a network implements. It is not part of the public API.
+/// What a network implements, and what starts a world on one. It is not part of the public API.
 #[doc(hidden)]
 pub mod link {
-    pub use crate::vocabulary::lock;
-    pub use crate::wire::link::{
-        Bell, CloseCause, ConnId, DATAGRAM_BYTES, DATAGRAM_SHELF_LIFE, LANES, LINGER, Lane, Link, LinkEvent, LinkStats,
-        Platform, Pressure, WIRE_VERSION,
+    pub use crate::{
+        pipeline::{guest::ClientConfig, host::config::ServerConfig},
+        state::bans::BanStore,
+        vocabulary::lock,
+        wire::{
+            link::{
+                Bell, CloseCause, ConnId, DATAGRAM_BYTES, DATAGRAM_SHELF_LIFE, LANES, LINGER, Lane, Link, LinkEvent,
+                LinkStats, Platform, Pressure, WIRE_VERSION,
+            },
+            local::LocalLink,
+        },
+    };
+}
+
+/// What the macros' output names. It is not part of the public API.
+#[doc(hidden)]
+pub mod __private {
+    pub use inventory;
+
+    /// The arguments of a method that takes none: an empty array, where `()` would be nil.
+    pub type NoArgs = [(); 0];
+    /// Their value.
+    pub const NO_ARGS: NoArgs = [];
+
+    pub use crate::{
+        Bodiless, CallEvent, Callers, ClientSide, Delivery, Event, Holders, Id, Methods, Position, Reason, Remote,
+        Reply, RunsOn, ServerSide, Side, Singleton,
+        reflection::descriptor::{
+            FieldDescriptor, Fielded, Index, MethodDescriptor, SubmittedMethod, SubmittedType, TypeDescriptor, recode,
+        },
+        state::{
+            events::{News, Topic},
+            reply::Answer,
+        },
+        surface::{
+            calling::{Aimed, BothSides, MayCall, OnlyClients, OnlyServer},
+            glue::{run_guard, run_on, run_on_either, run_supplied},
+        },
+        vocabulary::{
+            codec::{Rules, decode, encode},
+            id::singleton_id,
+        },
     };
 }

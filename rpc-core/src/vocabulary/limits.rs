@@ -4,6 +4,8 @@ use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+use super::error::{Error, ErrorKind, Result};
+
 /// The largest encoded arguments of an `unreliable` call. It fits a datagram on every path.
 pub(crate) const UNRELIABLE_BYTES: usize = 1024;
 
@@ -92,6 +94,37 @@ impl Default for Limits {
             idle_timeout: Duration::from_secs(10),
             reply_timeout: Duration::from_secs(30),
         }
+    }
+}
+
+impl Limits {
+    /// Fails on a value with which nothing could work.
+    #[doc(hidden)]
+    pub fn check(&self) -> Result<()> {
+        const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+        let counts = [
+            ("message_bytes", self.message_bytes),
+            ("nesting", self.nesting),
+            ("calls_per_second", self.calls_per_second as usize),
+            ("messages_per_poll", self.messages_per_poll),
+            ("chain_depth", self.chain_depth as usize),
+        ];
+        let times = [
+            ("hello_timeout", self.hello_timeout),
+            ("approval_timeout", self.approval_timeout),
+            ("connect_timeout", self.connect_timeout),
+            ("idle_timeout", self.idle_timeout),
+        ];
+        let problem = if let Some((name, _)) = counts.iter().find(|(_, count)| *count == 0) {
+            format!("the limit `{name}` must be at least 1")
+        } else if let Some((name, _)) = times.iter().find(|(_, time)| time.is_zero() || *time > YEAR) {
+            format!("the limit `{name}` must be above 0 and at most a year")
+        } else if self.backlog_bytes / 2 < self.message_bytes.max(self.field_bytes) {
+            "the limit `backlog_bytes` must be at least twice `message_bytes` and `field_bytes`".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(ErrorKind::Invalid, problem))
     }
 }
 

@@ -1,7 +1,12 @@
 //! The words that every other row uses.
 
+pub(crate) mod codec;
 pub(crate) mod error;
+pub(crate) mod id;
 pub(crate) mod limits;
+pub(crate) mod mask;
+pub(crate) mod reason;
+pub(crate) mod route;
 pub(crate) mod text;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

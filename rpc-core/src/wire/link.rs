@@ -111,9 +111,9 @@ pub trait Link: Send + Sync {
     fn stats(&self, conn: ConnId) -> LinkStats;
     /// The address of this end.
     fn local_addr(&self) -> SocketAddr;
-    /// On a server: the text that a client joins with.
-    fn invite(&self) -> String {
-        self.local_addr().to_string()
+    /// On a server: the text that a client joins with, and with it the ticket of a held seat.
+    fn invite(&self, ticket: Option<u128>) -> String {
+        format!("{}{}", self.local_addr(), ticket.map(|ticket| format!("/{ticket:x}")).unwrap_or_default())
     }
     /// On a client: dials the same server again, as a new connection. The first dial starts by itself.
     fn redial(&mut self) {}

@@ -1,0 +1,232 @@
+//! Decides whether a client's call may run.
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::Timer;
+use crate::{
+    pipeline::{dispatch::Run, latest::Key, outcomes::Named},
+    reflection::{
+        descriptor::{Lent, Occasion},
+        registry::{Method, registry},
+    },
+    state::{bucket::Bucket, meter::Direction, reply::Answer, store::PartRef},
+    surface::{
+        calling::check_size,
+        hub::Asker,
+        world::{ServerSide, World},
+    },
+    vocabulary::{
+        codec::Encoded,
+        limits::{Limit, Limits},
+        reason::Reason,
+        route::{Callers, Delivery},
+    },
+    wire::frame::{CallFrame, CallKind},
+};
+
+const BURST_SECONDS: f64 = 5.0;
+
+/// What one client may still do.
+pub(super) struct Guard {
+    calls: Bucket,
+    bytes: Bucket,
+    relayed: Bucket,
+    rates: FxHashMap<usize, Bucket>,
+    /// The newest `latest` calls that wait for their method's `rate`, with their send times.
+    delayed: IndexMap<Key, (Encoded, Duration), FxBuildHasher>,
+}
+
+impl Guard {
+    pub(super) fn new(limits: &Limits, now: Duration) -> Self {
+        // One message at the limit always fits.
+        let bytes = |rate: usize| Bucket::new(rate as f64, rate as f64 * BURST_SECONDS + limits.message_bytes as f64, now);
+        let calls = f64::from(limits.calls_per_second);
+        Self {
+            calls: Bucket::new(calls, calls * BURST_SECONDS, now),
+            bytes: bytes(limits.bytes_per_second),
+            relayed: bytes(limits.relayed_bytes_per_second),
+            rates: FxHashMap::default(),
+            delayed: IndexMap::default(),
+        }
+    }
+
+    #[inline]
+    fn find(&self, test: impl Fn(&Bucket) -> bool) -> Option<Limit> {
+        let buckets = [
+            (&self.calls, Limit::CallsPerSecond),
+            (&self.bytes, Limit::BytesPerSecond),
+            (&self.relayed, Limit::RelayedBytesPerSecond),
+        ];
+        buckets.into_iter().find(|(bucket, _)| test(bucket)).map(|(_, limit)| limit)
+    }
+
+    pub(super) fn refill(&mut self, now: Duration) {
+        [&mut self.calls, &mut self.bytes, &mut self.relayed].into_iter().for_each(|bucket| bucket.refill(now));
+    }
+
+    pub(super) fn excuse(&mut self, pause: Duration) {
+        let all = [&mut self.calls, &mut self.bytes, &mut self.relayed].into_iter().chain(self.rates.values_mut());
+        all.for_each(|bucket| bucket.excuse(pause));
+    }
+
+    /// Counts what arrived. Fails with the limit that the client keeps passing although it is refused.
+    #[inline]
+    pub(super) fn count_bytes(&mut self, bytes: usize) -> Result<(), Limit> {
+        self.bytes.spend(bytes);
+        self.find(Bucket::is_bankrupt).map_or(Ok(()), Err)
+    }
+
+    #[inline]
+    fn count_call(&mut self, bytes: usize) -> Result<(), Reason> {
+        self.calls.spend(1);
+        let Some(limit) = self.find(Bucket::is_in_debt) else { return Ok(()) };
+        if limit == Limit::RelayedBytesPerSecond {
+            self.relayed.spend(bytes);
+        }
+        Err(Reason::OverLimit(limit))
+    }
+
+    fn count_rated(&mut self, method: &Method, rate: f32, now: Duration) -> Result<(), Reason> {
+        let bucket = self.rates.entry(method.index).or_insert_with(|| Bucket::new(rate.into(), rate.max(1.0).into(), now));
+        if bucket.try_take(now) { Ok(()) } else { Err(Reason::OverLimit(Limit::Rate)) }
+    }
+}
+
+impl World<ServerSide> {
+    /// Takes a call from the client in `slot`.
+    #[inline]
+    pub(super) fn admit(&mut self, slot: usize, call: CallFrame<'_>, sent: Duration, lent: Lent<'_>) {
+        let peer = &mut self.side.peers[slot];
+        let method = registry().methods.get(call.method);
+        let lane = method.map_or(0, |method| method.lane);
+        let asker = Asker { peer: peer.id, request: call.request(), method: call.method, handle: call.handle, lane };
+        let within_limits = peer.guard.count_call(call.args.len());
+        let Some(method) = method else {
+            let reason = Reason::Mismatch("the server has no method of that number".into());
+            return self.refuse(asker, format!("method {}", call.method).into(), None, reason);
+        };
+        self.side.meter.count(method, Direction::In, 1, call.args.len());
+        let admitted = within_limits.and_then(|()| {
+            let at = self.check_rights(slot, method, call)?;
+            Ok(self.check_turn(slot, method, call, sent)?.then_some(at))
+        });
+        match admitted {
+            Ok(Some(at)) => self.run_admitted(slot, asker, self.prepare(at, method, asker, sent, call.args), lent),
+            Ok(None) => {}
+            // A datagram that crosses its target's despawn is nobody's fault.
+            Err(Reason::NoTarget) if method.descriptor.delivery != Delivery::Reliable => {}
+            Err(reason) => {
+                let target = self.store.resolve(call.handle).map(|at| self.store.part(at).id);
+                self.refuse(asker, method.name.as_str().into(), target, reason);
+            }
+        }
+    }
+
+    #[inline]
+    fn prepare<'a>(&self, at: PartRef, method: &'static Method, by: Asker, sent: Duration, args: &'a [u8]) -> Run<'a> {
+        Run { at, method, occasion: Occasion { target: self.store.part(at).id, caller: by.peer, sent }, args }
+    }
+
+    #[inline]
+    fn check_rights(&self, slot: usize, method: &Method, call: CallFrame<'_>) -> Result<PartRef, Reason> {
+        if method.descriptor.from == Callers::Server {
+            return Err(Reason::WrongDirection);
+        }
+        let at = self.store.resolve(call.handle).filter(|at| at.of() == method.of).ok_or(Reason::NoTarget)?;
+        let object = self.store.part(at).object;
+        // An owner always sees its object. One that is not seen reads as one that is not there.
+        if self.side.interest.owner(object) != Some(slot) {
+            if !self.side.interest.sees(slot, object) {
+                return Err(Reason::NoTarget);
+            }
+            if method.descriptor.from == Callers::Owner {
+                return Err(Reason::NotOwner);
+            }
+        }
+        check_size(method, call.args, self.hub.limits.message_bytes)?;
+        if method.descriptor.returns.is_some() {
+            self.check_owed(self.side.peers[slot].id)?;
+        }
+        Ok(at)
+    }
+
+    /// Applies the method's `rate` and, for a `latest` call, "the newest wins". Says whether it runs now.
+    #[inline]
+    fn check_turn(&mut self, slot: usize, method: &Method, call: CallFrame<'_>, sent: Duration) -> Result<bool, Reason> {
+        let (peer, now, rate) = (&mut self.side.peers[slot], self.hub.now, method.descriptor.rate);
+        let (CallKind::Latest { stamp, .. }, Delivery::Latest) = (call.kind, method.descriptor.delivery) else {
+            return rate.map_or(Ok(()), |rate| peer.guard.count_rated(method, rate, now)).map(|()| true);
+        };
+        let (key, store) = (Key { handle: call.handle, method: method.index, caller: 0 }, &self.objects.store);
+        let Some(newest) = peer.session.latest_in.accept(key, stamp, |handle| store.resolve(handle).is_some()) else {
+            return Ok(false);
+        };
+        let Some(rate) = rate else { return Ok(true) };
+        if now >= newest.not_before {
+            newest.not_before = now + Duration::from_secs_f32(rate.recip());
+            peer.guard.delayed.swap_remove(&key);
+            return Ok(true);
+        }
+        let (not_before, id) = (newest.not_before, peer.id);
+        if peer.guard.delayed.insert(key, (Encoded::from_slice(call.args), sent)).is_none() {
+            self.side.set_timer(not_before, Timer::Rate(id));
+        }
+        Ok(false)
+    }
+
+    /// Runs the client's delayed `latest` calls whose turn has come; all of them if it is `leaving`.
+    pub(super) fn run_delayed(&mut self, slot: usize, leaving: bool, mut lent: Lent<'_>) {
+        let (peer, now) = (&mut self.side.peers[slot], self.hub.now);
+        let (id, mut due) = (peer.id, Vec::new());
+        peer.guard.delayed.retain(|&key, call| {
+            let Some(newest) = peer.session.latest_in.get_mut(key) else { return false };
+            let is_due = leaving || now >= newest.not_before;
+            if let Some(rate) = registry().methods[key.method].descriptor.rate.filter(|_| is_due) {
+                newest.not_before = now + Duration::from_secs_f32(rate.recip());
+                due.push((key, std::mem::take(call)));
+            }
+            !is_due
+        });
+        for (Key { handle, method, .. }, (args, sent)) in due {
+            let asker = Asker { peer: id, request: 0, method, handle, lane: 0 };
+            let (call, method) = (CallFrame { method, handle, kind: CallKind::Plain, args: &args }, &registry().methods[method]);
+            self.settle(lent.as_deref_mut());
+            match self.check_rights(slot, method, call) {
+                Ok(at) => self.run_admitted(slot, asker, self.prepare(at, method, asker, sent, &args), lent.as_deref_mut()),
+                Err(Reason::NoTarget) => {}
+                Err(reason) => self.refuse(asker, method.name.as_str().into(), None, reason),
+            }
+        }
+    }
+
+    /// Nothing may be queued, or the target could go between its check and its run.
+    #[inline]
+    fn run_admitted(&mut self, slot: usize, asker: Asker, run: Run<'_>, lent: Lent<'_>) {
+        let mut answer = Answer::default();
+        (self.side.peers.serving, self.side.peers.has_burdened) = (Some(slot), false);
+        // The answer goes out after all that the call leads to, so that its effects arrive first.
+        let result = self.run_in_turn(lent, |world, mut lent| {
+            if let Some(allow_if) = run.method.descriptor.allow_if
+                && !world.enter(&run, lent.as_deref_mut(), &mut answer, allow_if)?
+            {
+                return Err(Reason::NotAllowed);
+            }
+            world.run_here(&run, None, lent, &mut answer)
+        });
+        if self.side.peers.behind > 0 {
+            self.publish_changes();
+            if self.side.peers.has_burdened {
+                self.side.peers[slot].guard.relayed.spend(run.args.len() + 8);
+            }
+        }
+        self.side.peers.serving = None;
+        let named = Named { method: &run.method.name, target: Some(run.occasion.target) };
+        match result {
+            Ok(()) => self.conclude(asker, named, answer),
+            Err(reason) => self.refuse(asker, named.method.into(), named.target, reason),
+        }
+    }
+}

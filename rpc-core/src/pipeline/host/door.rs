@@ -1,0 +1,310 @@
+//! From a new connection to a peer: the hello, the built-in checks, and the welcome.
+
+use std::{
+    collections::{HashMap, HashSet},
+    mem,
+};
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use subtle::ConstantTimeEq;
+use sync_wrapper::SyncWrapper;
+
+use super::{
+    Timer,
+    admit::Guard,
+    approval::{Approver, Grant, JoinRequest, Verdicts},
+    moving::Due,
+    peers::{Identity, Peer, Profile},
+    routes::Route,
+};
+use crate::{
+    pipeline::{inbound::Messages, outbound::BATCH_BYTES, session::Session},
+    reflection::{descriptor::Lent, registry::registry},
+    state::{bans::tidy_name, events::PeerEvent},
+    surface::{
+        context::Scope,
+        world::{ServerSide, World},
+    },
+    vocabulary::{
+        limits::Limit,
+        lock,
+        reason::{LeaveReason, Refusal},
+        text::clip,
+    },
+    wire::{
+        greeting::{self, Greeting, HELLO_BYTES, Hello, Status, Welcome, micros, millis},
+        link::LinkEvent,
+        local::LocalLink,
+        varint::Malformed,
+    },
+};
+
+/// A connection that is not yet a peer. It sees and calls nothing.
+enum Visitor {
+    Silent(Messages),
+    /// Its hello has come in this poll.
+    Knocking(Box<Hello>),
+    Approving(Box<Application>),
+}
+
+struct Application {
+    hello: Hello,
+    /// It got past a full server by looking like a player who is already in.
+    is_unseated: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Door {
+    visitors: IndexMap<Route, Visitor, FxBuildHasher>,
+    knocking: Vec<Route>,
+    approving: usize,
+    approver: SyncWrapper<Option<Approver>>,
+    verdicts: Verdicts,
+    pub(super) held_seats: HashSet<u128>,
+    /// Why each recent leaver was sent away, by its token.
+    pub(super) farewells: HashMap<u128, LeaveReason>,
+}
+
+impl Door {
+    pub(super) fn len(&self) -> usize {
+        self.visitors.len() + self.approving + self.held_seats.len() + self.farewells.len()
+    }
+
+    fn remove(&mut self, route: Route) -> Option<Visitor> {
+        self.visitors.swap_remove(&route).inspect(|visitor| self.approving -= usize::from(matches!(visitor, Visitor::Approving(_))))
+    }
+}
+
+impl World<ServerSide> {
+    /// Has the game decide on each client that passes the built-in checks, in place of any closure before.
+    /// Without one, they all get in.
+    pub fn approve_with(&mut self, approver: impl FnMut(&mut Scope<'_, ServerSide>, JoinRequest) + Send + 'static) {
+        *self.side.door.approver.get_mut() = Some(Box::new(approver));
+    }
+
+    /// What this server tells anyone who asks.
+    pub fn status(&self) -> Status {
+        let (config, door) = (&self.side.config, &self.side.door);
+        Status {
+            name: config.name.clone(),
+            game: config.game.clone(),
+            version: config.version.clone(),
+            players: self.side.peers.len() as u32,
+            held_seats: (door.approving + door.held_seats.len()) as u32,
+            max_players: config.max_players,
+            has_password: config.password.is_some(),
+            invite: self.link().invite(None),
+        }
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        let taken = self.side.peers.len() + self.side.door.approving + self.side.door.held_seats.len();
+        self.side.config.max_players.is_some_and(|most| taken >= most as usize)
+    }
+
+    /// Opens a connection within this process. The host's own player knows the game and the password.
+    pub(crate) fn dial_locally(&mut self, hello: &mut Hello) -> LocalLink {
+        let config = &self.side.config;
+        hello.game.get_or_insert_with(|| config.game.clone());
+        hello.version.get_or_insert_with(|| config.version.clone());
+        hello.password = hello.password.take().or_else(|| config.password.clone());
+        self.side.routes.local.dial()
+    }
+
+    pub(super) fn take_visitor_event(&mut self, route: Route, event: LinkEvent) {
+        let outcome = match event {
+            LinkEvent::Opened(_) => self.side.routes.add(route, &self.hub.limits).map_err(LeaveReason::OverLimit).map(|()| {
+                self.side.door.visitors.insert(route, Visitor::Silent(Messages::default()));
+                self.side.set_timer(self.hub.now + self.hub.limits.hello_timeout, Timer::Hello(route));
+            }),
+            LinkEvent::Stream(_, lane, bytes) => self.read_hello(route, lane, &bytes),
+            LinkEvent::Datagram(..) => Ok(()),
+            LinkEvent::Closed(..) => {
+                self.side.door.remove(route);
+                self.side.routes.remove(route);
+                Ok(())
+            }
+        };
+        outcome.unwrap_or_else(|reason| self.turn_away(route, reason));
+    }
+
+    fn read_hello(&mut self, route: Route, lane: u8, bytes: &[u8]) -> Result<(), LeaveReason> {
+        let Some(visitor) = self.side.door.visitors.get_mut(&route) else { return Ok(()) };
+        let (Visitor::Silent(messages), 0) = (&mut *visitor, lane) else {
+            return Err(Malformed("a client may send only its hello until it is let in").into());
+        };
+        messages.push(bytes);
+        if let Some(body) = messages.take(HELLO_BYTES)? {
+            // The decoder's own message could quote a password.
+            let hello = greeting::read(&body, self.hub.rules).map_err(|_| Malformed("the hello cannot be read"))?;
+            *visitor = Visitor::Knocking(hello);
+            self.side.door.knocking.push(route);
+        }
+        Ok(())
+    }
+
+    pub(super) fn answer_visitors(&mut self, mut lent: Lent<'_>) {
+        for route in mem::take(&mut self.side.door.knocking) {
+            if let Some(Visitor::Knocking(hello)) = self.side.door.remove(route) {
+                self.answer_hello(route, *hello, lent.as_deref_mut()).unwrap_or_else(|reason| self.turn_away(route, reason));
+            }
+        }
+        let verdicts = mem::take(&mut *lock(&self.side.door.verdicts));
+        for (route, verdict) in verdicts {
+            if let Some(Visitor::Approving(application)) = self.side.door.remove(route) {
+                let outcome = verdict.map_err(Refusal::Denied).and_then(|grant| self.let_in(route, *application, grant));
+                outcome.unwrap_or_else(|refusal| self.turn_away(route, LeaveReason::Refused(refusal)));
+            }
+        }
+    }
+
+    fn answer_hello(&mut self, route: Route, hello: Hello, lent: Lent<'_>) -> Result<(), LeaveReason> {
+        if hello.status_only {
+            self.dismiss_visitor(route, &Greeting::Status(self.status()), &LeaveReason::ServerClosed);
+            return Ok(());
+        }
+        if let Some(resume) = &hello.resume {
+            return self.resume(route, resume);
+        }
+        let mut application = self.screen(route, hello).map_err(LeaveReason::Refused)?;
+        let Some(mut approver) = self.side.door.approver.get_mut().take() else {
+            return self.let_in(route, application, Grant::default()).map_err(LeaveReason::Refused);
+        };
+        let request = JoinRequest {
+            name: application.hello.name.clone(),
+            address: self.side.routes.address(route),
+            credentials: application.hello.credentials.take(),
+            rules: self.hub.rules.finite_only(true),
+            grant: Grant::default(),
+            reply_to: Some((route, self.side.door.verdicts.clone(), self.hub.bell.clone())),
+        };
+        self.side.door.visitors.insert(route, Visitor::Approving(Box::new(application)));
+        self.side.door.approving += 1;
+        self.side.set_timer(self.hub.now + self.hub.limits.approval_timeout, Timer::Approval(route));
+        self.run_guarded("approve_with", lent, |world, lent| approver(&mut Scope::new(world, lent), request));
+        self.side.door.approver.get_mut().get_or_insert(approver);
+        Ok(())
+    }
+
+    /// The checks that come before the game's own.
+    fn screen(&mut self, route: Route, mut hello: Hello) -> Result<Application, Refusal> {
+        hello.name = hello.name.as_deref().map(tidy_name).transpose()?;
+        self.check_bans(route, hello.name.as_deref())?;
+        let config = &self.side.config;
+        // A side that states nothing, such as a tool, matches anything.
+        let differs = |ours: &str, theirs: &Option<String>| {
+            !ours.is_empty() && theirs.as_deref().is_some_and(|theirs| !theirs.is_empty() && theirs != ours)
+        };
+        if differs(&config.game, &hello.game) || differs(&config.version, &hello.version) {
+            let theirs = [&hello.game, &hello.version].map(|text| text.as_deref().unwrap_or_default()).join(" ");
+            let text = format_args!("the server runs {} {}, and this is {theirs}", config.game, config.version);
+            return Err(Refusal::WrongGame(clip(text)));
+        }
+        hello.ticket = hello.ticket.filter(|ticket| self.side.door.held_seats.remove(ticket));
+        let given = hello.password.take().unwrap_or_default();
+        let is_wrong = |password: &String| password.as_bytes().ct_ne(given.as_bytes()).into();
+        if hello.ticket.is_none() && config.password.as_ref().is_some_and(is_wrong) {
+            return Err(Refusal::WrongPassword);
+        }
+        let (peers, is_unseated) = (&self.side.peers, self.is_full());
+        let has_key = |key: &String| peers.by_identity.contains_key(&Identity::Key(key.clone()));
+        let may_be_back = hello.player_key.iter().any(has_key) || hello.name.iter().any(|name| peers.named(name).is_some());
+        if is_unseated && !may_be_back { Err(Refusal::Full) } else { Ok(Application { hello, is_unseated }) }
+    }
+
+    fn check_bans(&self, route: Route, name: Option<&str>) -> Result<(), Refusal> {
+        self.side.bans.check(name, self.side.routes.address(route).map(|address| address.ip()), self.hub.platform.unix_time())
+    }
+
+    fn let_in(&mut self, route: Route, application: Application, grant: Grant) -> Result<(), Refusal> {
+        let Application { hello, is_unseated } = application;
+        let name = grant.name.as_deref().map(tidy_name).transpose()?.or(hello.name);
+        self.check_bans(route, name.as_deref())?;
+        let identity = grant.account.map(Identity::Account).or(hello.player_key.map(Identity::Key));
+        let replaced = identity.as_ref().and_then(|identity| self.side.peers.by_identity.get(identity)).copied();
+        if name.as_deref().and_then(|name| self.side.peers.named(name)).is_some_and(|other| Some(other) != replaced) {
+            return Err(Refusal::NameTaken);
+        }
+        match replaced {
+            Some(before) => self.side.peers.dismiss(before, LeaveReason::Replaced),
+            None if is_unseated && self.is_full() => return Err(Refusal::Full),
+            None => {}
+        }
+        self.remove_leavers();
+
+        let number = self.side.next_number();
+        let mut spare_names = (number..).map(|number| format!("Player {number}"));
+        let name = name.or_else(|| spare_names.find(|name| self.side.peers.named(name).is_none())).unwrap_or_default();
+        let address = self.side.routes.address(route).map(|address| address.ip());
+        let profile = Profile { name: name.clone(), identity, data: grant.data, ticket: hello.ticket, address };
+        let peer = self.new_peer(route, number, profile, hello.resumable);
+        let welcome = Welcome {
+            peer: peer.id,
+            name: name.clone(),
+            origin: self.side.origin,
+            time_us: micros(self.server_time),
+            message_bytes: self.hub.limits.message_bytes,
+            token: peer.token,
+            resume_grace_ms: if peer.session.outbound.keeps { millis(self.side.config.resume_grace) } else { 0 },
+            table: (hello.schema != registry().hash).then(|| registry().schema.without_docs()),
+        };
+        self.announce_peer(peer.id, PeerEvent::Joined { name });
+        self.side.routes.link_mut(route.is_local).send(route.conn, 0, 0, greeting::write(&Greeting::Welcome(welcome)));
+        let slot = self.side.peers.insert(peer);
+        self.side.routes.assign(route, slot);
+        self.side.interest.add_peer(slot);
+        Ok(())
+    }
+
+    fn new_peer(&self, route: Route, number: u64, profile: Profile, is_resumable: bool) -> Peer {
+        let (config, limits) = (&self.side.config, &self.hub.limits);
+        let mut session = Session::new(limits.message_bytes.saturating_add(2 * BATCH_BYTES), config.budget, config.first_stamp);
+        session.conn = Some(route.conn);
+        session.outbound.keeps = is_resumable && millis(config.resume_grace) > 0;
+        Peer {
+            id: self.side.origin.peer(number),
+            profile,
+            token: self.random_secret(),
+            is_local: route.is_local,
+            session,
+            guard: Guard::new(limits, self.hub.now),
+            due: Due::default(),
+            loading: Some(self.start_loading()),
+            ping: None,
+            away_since: None,
+            closed: None,
+            leaving: None,
+            is_behind: false,
+            is_touched: false,
+            has_input: false,
+        }
+    }
+
+    pub(super) fn time_out_visitor(&mut self, route: Route, limit: Limit) {
+        let is_silent = |visitor: &Visitor| matches!(visitor, Visitor::Silent(_));
+        if self.side.door.visitors.get(&route).is_some_and(|visitor| is_silent(visitor) == (limit == Limit::HelloTimeout)) {
+            self.turn_away(route, LeaveReason::OverLimit(limit));
+        }
+    }
+
+    pub(super) fn turn_all_visitors_away(&mut self) {
+        while let Some((&route, _)) = self.side.door.visitors.last() {
+            self.turn_away(route, LeaveReason::ServerClosed);
+        }
+    }
+
+    fn turn_away(&mut self, route: Route, reason: LeaveReason) {
+        tracing::debug!(address = ?self.side.routes.address(route), "turned a client away: {reason}");
+        metrics::counter!("farcall_turned_away_total", "reason" => reason.label()).increment(1);
+        self.dismiss_visitor(route, &Greeting::Goodbye(reason.clone()), &reason);
+    }
+
+    fn dismiss_visitor(&mut self, route: Route, greeting: &Greeting, reason: &LeaveReason) {
+        self.side.door.remove(route);
+        self.side.routes.remove(route);
+        let link = self.side.routes.link_mut(route.is_local);
+        link.send(route.conn, 0, 0, greeting::write(greeting));
+        link.close(route.conn, greeting::farewell(reason), true);
+    }
+}

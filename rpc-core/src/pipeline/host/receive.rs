@@ -1,0 +1,177 @@
+//! The server's `poll`: takes what the links have, and runs it.
+
+use std::{cmp::Reverse, mem, time::Duration};
+
+use super::{Timer, routes::Route};
+use crate::{
+    pipeline::{
+        inbound::{Batch, Source},
+        outcomes::Named,
+        session::read_goodbye,
+    },
+    reflection::{descriptor::Lent, registry::registry},
+    state::meter::Meter,
+    surface::world::{ServerSide, World},
+    vocabulary::{limits::Limit, reason::LeaveReason},
+    wire::{
+        frame::Frame,
+        link::LinkEvent,
+        varint::{Cursor, Malformed},
+    },
+};
+
+/// After a longer gap between two polls, clients are not blamed for what piled up.
+const STALL: Duration = Duration::from_secs(1);
+
+impl World<ServerSide> {
+    pub(crate) fn poll(&mut self, mut lent: Lent<'_>) {
+        self.hub.bell.silence();
+        self.read_clock();
+        let gap = self.hub.now.saturating_sub(mem::replace(&mut self.side.polled_at, self.hub.now));
+        if gap > STALL {
+            self.side.peers.iter_mut().for_each(|peer| peer.guard.excuse(gap));
+        }
+        self.publish_changes();
+        self.release_orphans();
+        self.forget_the_departed();
+        self.settle(lent.as_deref_mut());
+        self.pay_what_is_owed();
+        self.run_continuations(lent.as_deref_mut());
+
+        self.take_link_events();
+        self.serve_peers(lent.as_deref_mut());
+        self.remove_leavers();
+        self.answer_visitors(lent.as_deref_mut());
+        self.run_timers(lent.as_deref_mut());
+        self.fail_overdue_requests();
+        self.remove_leavers();
+
+        self.run_continuations(lent.as_deref_mut());
+        self.publish_changes();
+        self.settle(lent);
+        self.side.peers.departures_heard = self.side.peers.departed.len();
+        Meter::time_in_poll(self.hub.platform.now().saturating_sub(self.hub.now));
+    }
+
+    fn take_link_events(&mut self) {
+        let mut events = mem::take(&mut self.hub.link_events);
+        for is_local in [false, true] {
+            self.side.routes.link_mut(is_local).receive(&mut events);
+            events.drain(..).for_each(|event| self.take_link_event(is_local, event));
+        }
+        self.hub.link_events = events;
+    }
+
+    fn take_link_event(&mut self, is_local: bool, event: LinkEvent) {
+        let (LinkEvent::Opened(conn)
+        | LinkEvent::Stream(conn, ..)
+        | LinkEvent::Datagram(conn, ..)
+        | LinkEvent::Closed(conn, _)) = event;
+        let route = Route { is_local, conn };
+        let Some(slot) = self.side.routes.peer(route) else { return self.take_visitor_event(route, event) };
+        let inbound = &mut self.side.peers.wake(slot).session.inbound;
+        match event {
+            LinkEvent::Stream(_, lane, bytes) => inbound.push_stream(lane, &bytes),
+            LinkEvent::Datagram(_, bytes, arrived) => {
+                if let Err(malformed) = inbound.push_datagram(bytes, arrived) {
+                    self.side.peers.dismiss(slot, malformed.into());
+                }
+            }
+            LinkEvent::Closed(_, cause) => self.lose_connection(slot, route, &cause),
+            LinkEvent::Opened(_) => {}
+        }
+    }
+
+    fn serve_peers(&mut self, mut lent: Lent<'_>) {
+        let mut with_input = mem::take(&mut self.side.peers.with_input);
+        with_input.retain(|&slot| {
+            let has_more = self.serve_peer(slot, lent.as_deref_mut()).unwrap_or_else(|reason| {
+                self.side.peers.dismiss(slot, reason);
+                false
+            });
+            let peer = &mut self.side.peers[slot];
+            peer.has_input = has_more;
+            let link = self.side.routes.link_mut(peer.is_local);
+            if peer.session.conn.is_some_and(|conn| peer.session.inbound.hold_back(link, conn)) || has_more {
+                self.hub.bell.ring();
+            }
+            if peer.session.owes_acknowledgement() {
+                self.side.peers.touch(slot);
+            }
+            if !has_more {
+                self.leave_if_closed(slot, lent.as_deref_mut());
+            }
+            has_more
+        });
+        self.side.peers.with_input = with_input;
+    }
+
+    /// Runs one client's messages, up to its share of a poll. Says whether it may have more.
+    fn serve_peer(&mut self, slot: usize, mut lent: Lent<'_>) -> Result<bool, LeaveReason> {
+        self.side.peers[slot].guard.refill(self.hub.now);
+        let mut share = self.hub.limits.messages_per_poll;
+        while share > 0 && self.side.peers[slot].leaving.is_none() {
+            let Some(batch) = self.side.peers[slot].session.inbound.next()? else { return Ok(false) };
+            if batch.frames.is_empty() {
+                return Err(Malformed("a batch is empty").into());
+            }
+            let mut cursor = Cursor(&batch.frames);
+            while !cursor.0.is_empty() && share > 0 && self.side.peers[slot].leaving.is_none() {
+                share -= 1;
+                let before = cursor.0.len();
+                let frame = Frame::read(&mut cursor)?;
+                self.side.peers[slot].guard.count_bytes(before - cursor.0.len()).map_err(LeaveReason::OverLimit)?;
+                self.settle(lent.as_deref_mut());
+                self.take_frame(slot, &batch, frame, lent.as_deref_mut())?;
+            }
+            let unread = cursor.0.len();
+            self.side.peers[slot].session.inbound.finish(batch, unread);
+        }
+        Ok(self.side.peers[slot].leaving.is_none())
+    }
+
+    #[inline]
+    fn take_frame(&mut self, slot: usize, batch: &Batch, frame: Frame<'_>, lent: Lent<'_>) -> Result<(), Malformed> {
+        let peer = &mut self.side.peers[slot];
+        let from = peer.id;
+        match (frame, batch.source) {
+            (Frame::Call(call), _) => self.admit(slot, call, batch.sent.min(self.objects.server_time), lent),
+            (Frame::Answer { request, value }, Source::Lane(_)) => {
+                self.take_answer(from, request, Ok(value));
+                self.run_continuations(lent);
+            }
+            (Frame::Refusal { request, method, handle, reason }, Source::Lane(_)) => {
+                let method = registry().methods.get(method).ok_or(Malformed("a refusal of no known method"))?;
+                let target = self.store.resolve(handle).map(|at| self.store.part(at).id);
+                self.take_refusal(from, request, Named { method: &method.name, target }, reason);
+                self.run_continuations(lent);
+            }
+            (Frame::Goodbye { reason }, Source::Lane(_)) => {
+                peer.session.goodbye = Some(read_goodbye(reason).unwrap_or(LeaveReason::Left));
+            }
+            (Frame::Ping { sent }, Source::Datagram { arrived, .. }) => self.side.peers.touch(slot).ping = Some((sent, arrived)),
+            (Frame::Ack { lane, batches }, _) => self.side.peers.touch(slot).session.outbound.acknowledge(lane, batches),
+            _ => return Err(Malformed("a frame that a client may not send there")),
+        }
+        Ok(())
+    }
+
+    fn run_timers(&mut self, mut lent: Lent<'_>) {
+        while self.side.timers.peek().is_some_and(|Reverse((at, _))| *at <= self.hub.now) {
+            let Some(Reverse((_, timer))) = self.side.timers.pop() else { break };
+            match timer {
+                Timer::Hello(route) => self.time_out_visitor(route, Limit::HelloTimeout),
+                Timer::Approval(route) => self.time_out_visitor(route, Limit::ApprovalTimeout),
+                Timer::Grace(peer) => self.end_grace(peer),
+                Timer::Rate(peer) => {
+                    if let Some(slot) = self.side.peers.slot_of(peer).filter(|&slot| self.side.peers[slot].leaving.is_none()) {
+                        self.run_delayed(slot, false, lent.as_deref_mut());
+                    }
+                }
+                Timer::Seat(ticket) => _ = self.side.door.held_seats.remove(&ticket),
+                Timer::Farewell(token) => _ = self.side.door.farewells.remove(&token),
+                Timer::Bans => self.watch_bans(),
+            }
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Finds which fields have changed, and writes them to the logs of those who hold them.
+
+use std::mem;
+
+use crate::{
+    pipeline::outbound::Outbound,
+    state::{
+        events::{Body, Fault},
+        store::{Part, PartRef},
+    },
+    surface::world::{ServerSide, World},
+    vocabulary::{
+        codec,
+        id::PeerId,
+        limits::Limit,
+        mask::{Mask, indices},
+        reason::{CallError, Reason},
+    },
+    wire::frame::{Entry, Fields, Frame},
+};
+
+/// Buffers that are kept, so that publishing allocates nothing.
+#[derive(Default)]
+pub(super) struct Scratch {
+    pub(super) recipients: Vec<u32>,
+    pub(super) fields: Vec<u8>,
+    dirty: Vec<PartRef>,
+}
+
+/// Lists a part's published values. One that equals an argument in `args` refers to it.
+pub(super) fn list_fields<'o>(out: &'o mut Vec<u8>, at: PartRef, part: &Part, mask: Mask, args: &[u8]) -> Fields<'o> {
+    let jumps = (part.jumps != 0 && mask & at.entry().latest != 0).then_some(Entry::Jumps(part.jumps));
+    let values = indices(mask).filter(|&field| !part.published[field].is_empty()).map(|field| {
+        let bytes = &part.published[field][..];
+        match codec::elements(args).and_then(|mut args| args.position(|arg| arg == bytes)) {
+            Some(position) => Entry::Argument { field, position },
+            None => Entry::Value { field, bytes },
+        }
+    });
+    Fields::write(out, jumps.into_iter().chain(values))
+}
+
+/// Writes a frame that holds the fields in `mask`, after the stamp that its `latest` ones need.
+#[inline]
+pub(super) fn write_stamped(log: &mut Outbound, at: PartRef, mask: Mask, stamp: u64, frame: Frame<'_>) {
+    if mask & at.entry().latest != 0 {
+        log.stamp(stamp);
+    }
+    log.write(0, frame);
+}
+
+impl World<ServerSide> {
+    /// Writes every pending change to the logs. Whatever must follow them calls this first.
+    #[inline]
+    pub(super) fn publish_changes(&mut self) {
+        if self.store.has_dirty() {
+            self.publish(&[], &[]);
+        }
+    }
+
+    /// The same after a broadcast's body: `called` have just been sent that call, with these arguments.
+    pub(super) fn publish(&mut self, called: &[u32], args: &[u8]) {
+        let mut dirty = mem::take(&mut self.side.scratch.dirty);
+        self.objects.store.take_dirty(&mut dirty);
+        for at in dirty.drain(..) {
+            let changed = self.capture(at);
+            self.locate(at);
+            if changed != 0 {
+                self.send_changes(at, changed, called, args);
+                self.announce_life(self.store.part(at).id, at, || Body::Changed(changed));
+            }
+        }
+        self.side.scratch.dirty = dirty;
+    }
+
+    /// Brings a part's published values up to date, and says which differed.
+    pub(super) fn capture(&mut self, at: PartRef) -> Mask {
+        let (mut changed, mut failures) = (0, Vec::new());
+        let (part, bytes) = (self.objects.store.part_mut(at), &mut self.side.scratch.fields);
+        let Some(value) = &part.value else { return 0 };
+        for field in indices(at.entry().held_by(true)) {
+            bytes.clear();
+            match value.encode_field(field, bytes, self.hub.rules) {
+                Ok(()) if bytes[..] == part.published[field][..] => {}
+                Ok(()) if bytes.len() <= self.hub.limits.field_bytes => {
+                    part.published[field].clear();
+                    part.published[field].extend_from_slice(bytes);
+                    changed |= 1 << field;
+                }
+                Ok(()) => failures.push((field, Reason::OverLimit(Limit::FieldBytes))),
+                Err(reason) => failures.push((field, reason)),
+            }
+        }
+        let id = part.id;
+        for (field, reason) in failures {
+            self.fault(PeerId::SERVER, Fault::Dropped(CallError::new(at.entry().field_name(field), Some(id), reason)));
+        }
+        if changed & at.entry().latest != 0 {
+            self.side.stamp = self.side.stamp.wrapping_add(1);
+        }
+        changed
+    }
+
+    /// Tells the grid where a part is, if it has the position.
+    pub(super) fn locate(&mut self, at: PartRef) {
+        let part = self.objects.store.part(at);
+        if let Some(xyz) = part.value.as_ref().and_then(|value| value.position()) {
+            self.side.interest.set_point(part.object, Some(self.side.config.plane.project(xyz)));
+        }
+    }
+
+    fn send_changes(&mut self, at: PartRef, changed: Mask, called: &[u32], args: &[u8]) {
+        let (side, entry, part) = (&mut self.side, at.entry(), self.objects.store.part(at));
+        let (viewers, owner) = (side.interest.viewers(part.object), side.interest.owner(part.object));
+        if changed & entry.latest != 0 && viewers != called {
+            side.moving.note(part.handle, changed & entry.latest, self.hub.now);
+        }
+        if changed & !entry.latest == 0 && called.is_empty() {
+            return;
+        }
+        // There are at most four different frames, so each is encoded once.
+        for (effect, is_owner) in [(true, false), (true, true), (false, false), (false, true)] {
+            let mask = changed & entry.held_by(is_owner) & if effect { !0 } else { !entry.latest };
+            if mask == 0 || (effect && called.is_empty()) || (is_owner && owner.is_none()) {
+                continue;
+            }
+            let group = viewers.iter().filter(|&slot| {
+                (Some(*slot as usize) == owner) == is_owner && called.binary_search(slot).is_ok() == effect
+            });
+            let mut group = group.peekable();
+            if group.peek().is_some() {
+                let fields = list_fields(&mut side.scratch.fields, at, part, mask, if effect { args } else { &[] });
+                let frame = Frame::Change { handle: part.handle, fields, effect };
+                group.for_each(|&slot| write_stamped(&mut side.peers.session(slot as usize).outbound, at, mask, side.stamp, frame));
+            }
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! What the program's remote types are, and how they compare with another build's.
+
+pub(crate) mod descriptor;
+pub(crate) mod names;
+pub(crate) mod registry;
+pub(crate) mod schema;

@@ -1,0 +1,93 @@
+//! What an operator sees: counters through `metrics`, and faults through `tracing`.
+
+use std::{mem, time::Duration};
+
+use metrics::{counter, gauge, histogram};
+use rustc_hash::FxHashMap;
+
+use super::events::Fault;
+use crate::{
+    reflection::registry::{Method, registry},
+    vocabulary::{id::PeerId, reason::Reason},
+};
+
+const EXPORT_PERIOD: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Default)]
+struct Traffic {
+    calls: u64,
+    bytes: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Direction {
+    In,
+    Out,
+}
+
+/// Counts on the hot path are plain additions; the recorder gets them once a second.
+pub(crate) struct Meter {
+    by_method: Vec<[Traffic; 2]>,
+    exported_at: Option<Duration>,
+}
+
+impl Meter {
+    pub(crate) fn new() -> Self {
+        Self { by_method: vec![[Traffic::default(); 2]; registry().methods.len()], exported_at: None }
+    }
+
+    #[inline]
+    pub(crate) fn count(&mut self, method: &Method, direction: Direction, calls: usize, bytes_each: usize) {
+        let traffic = &mut self.by_method[method.index][direction as usize];
+        traffic.calls += calls as u64;
+        traffic.bytes += (calls * bytes_each) as u64;
+    }
+
+    pub(crate) fn time_in_poll(took: Duration) {
+        histogram!("farcall_poll_seconds").record(took);
+    }
+
+    pub(crate) fn is_due(&self, now: Duration) -> bool {
+        self.exported_at.is_none_or(|at| now >= at + EXPORT_PERIOD)
+    }
+
+    pub(crate) fn export(&mut self, now: Duration, peers: usize, objects: usize, backlog_bytes: usize) {
+        self.exported_at = Some(now);
+        gauge!("farcall_peers").set(peers as f64);
+        gauge!("farcall_objects").set(objects as f64);
+        gauge!("farcall_backlog_bytes").set(backlog_bytes as f64);
+        for (method, both) in registry().methods.iter().zip(&mut self.by_method) {
+            for (direction, traffic) in ["in", "out"].into_iter().zip(mem::take(both)) {
+                if traffic.calls > 0 {
+                    let labels = [("method", method.name.as_str()), ("direction", direction)];
+                    counter!("farcall_calls_total", &labels).increment(traffic.calls);
+                    counter!("farcall_call_bytes_total", &labels).increment(traffic.bytes);
+                }
+            }
+        }
+    }
+}
+
+/// Logs the 1st, 10th, 100th .. fault of each kind, so that no peer can fill a disk.
+#[derive(Default)]
+pub(crate) struct FaultLog(FxHashMap<(&'static str, &'static str), u64>);
+
+impl FaultLog {
+    pub(crate) fn note(&mut self, peer: PeerId, fault: &Fault) {
+        let error = fault.error();
+        let (method, reason) = (error.own_method().unwrap_or("other"), error.reason().label());
+        counter!("farcall_faults_total", "method" => method, "reason" => reason).increment(1);
+        let count = self.0.entry((method, reason)).or_default();
+        *count += 1;
+        if 10_u64.pow(count.ilog10()) != *count {
+            return;
+        }
+        match error.reason() {
+            // A decoder's message may quote the value, which may be a secret.
+            Reason::BadValue(_) => tracing::warn!(?peer, count, "`{method}` failed: bad value; its `Fault` says more"),
+            Reason::NoTarget => tracing::debug!(?peer, count, "{fault}"),
+            Reason::Panicked(_) => tracing::error!(?peer, count, "{fault}"),
+            _ => tracing::warn!(?peer, count, "{fault}"),
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! What a world remembers.
+
+pub(crate) mod bans;
+pub(crate) mod bucket;
+pub(crate) mod events;
+pub(crate) mod grid;
+pub(crate) mod interest;
+pub(crate) mod interpolate;
+pub(crate) mod jobs;
+pub(crate) mod listeners;
+pub(crate) mod meter;
+pub(crate) mod motion;
+pub(crate) mod pending;
+pub(crate) mod reply;
+pub(crate) mod store;

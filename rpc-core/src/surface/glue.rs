@@ -1,0 +1,86 @@
+//! What a generated `invoke` calls to run a method.
+
+use serde::de::DeserializeOwned;
+
+use super::{
+    calling::Bodiless,
+    context::{Context, Cx, Either, Scope},
+    world::{ClientSide, ServerSide, Side, World},
+};
+use crate::{
+    reflection::descriptor::{Invocation, Remote},
+    state::reply::Answer,
+    vocabulary::{
+        codec::{self, Rules},
+        lock,
+        reason::Reason,
+        route::RunsOn,
+    },
+};
+
+#[inline]
+pub(super) fn run_with<'a, T: Remote, S: Side, A, R>(
+    call: Invocation<'a>,
+    decode: impl FnOnce(&[u8], Rules) -> Result<A, Reason>,
+    body: impl FnOnce(&mut T, &mut Context<'a, S, T>, A, &mut Answer) -> R,
+) -> Result<R, Reason> {
+    let args = decode(call.args, call.rules)?;
+    let (object, mut cx, answer) = open(call);
+    Ok(body(object, &mut cx, args, answer))
+}
+
+#[inline]
+fn open<'a, T: Remote, S: Side>(call: Invocation<'a>) -> (&'a mut T, Context<'a, S, T>, &'a mut Answer) {
+    let object = call.object.downcast_mut().expect("a method is dispatched only to its own type");
+    let answer = call.answer.downcast_mut().expect("the dispatcher passes an `Answer`");
+    (object, Context::new(Scope::recover(call.world, call.lent), call.occasion), answer)
+}
+
+/// Runs a `to = server` or `to = peer` method.
+#[inline]
+pub fn run_on<'a, S: Side, T: Remote, A: DeserializeOwned>(
+    call: Invocation<'a>,
+    body: impl FnOnce(&mut T, &mut Context<'a, S, T>, A, &mut Answer),
+) -> Result<(), Reason> {
+    run_with(call, codec::decode, body)
+}
+
+/// Runs a `to = all` method.
+#[inline]
+pub fn run_on_either<'a, T: Remote, A: DeserializeOwned>(
+    call: Invocation<'a>,
+    body: impl FnOnce(&mut T, &mut Cx<'a, T>, A, &mut Answer),
+) -> Result<(), Reason> {
+    let args = codec::decode(call.args, call.rules)?;
+    let (object, cx, answer) = if call.world.is::<World<ServerSide>>() {
+        let (object, cx, answer) = open(call);
+        (object, Either::Server(cx), answer)
+    } else {
+        let (object, cx, answer) = open(call);
+        (object, Either::Client(cx), answer)
+    };
+    body(object, &mut Cx(cx), args, answer);
+    Ok(())
+}
+
+/// Asks an `allow_if`.
+pub fn run_guard<'a, T: Remote>(
+    call: Invocation<'a>,
+    guard: impl FnOnce(&T, &mut Context<'a, ServerSide, T>) -> bool,
+) -> bool {
+    let (object, mut cx, _) = open(call);
+    guard(object, &mut cx)
+}
+
+/// Runs the body that `handle` supplied. A broadcast with none is only an event.
+pub fn run_supplied<E: Bodiless>(call: Invocation<'_>) -> Result<(), Reason> {
+    let hub = match call.world.downcast_ref::<World<ServerSide>>() {
+        Some(server) => Some(&server.hub),
+        None => call.world.downcast_ref::<World<ClientSide>>().map(|client| &client.hub),
+    };
+    match hub.and_then(|hub| hub.supplied.get(&E::method().index.get())).cloned() {
+        Some(body) => lock(&body)(call),
+        None if E::method().to == RunsOn::All => E::decode(call.args, call.rules).map(drop),
+        None => Err(Reason::NoHandler),
+    }
+}

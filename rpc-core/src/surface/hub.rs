@@ -1,0 +1,154 @@
+//! The machinery that a server and a client have in common.
+
+use std::{
+    any::Any,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use rustc_hash::FxHashMap;
+
+use crate::{
+    reflection::descriptor::{Invocation, Lent},
+    state::{
+        events::{Body, Fault, News, Topic},
+        jobs::{Job, Jobs, Outgoing},
+        listeners::Listeners,
+        meter::FaultLog,
+        pending::{Requests, Watchlist},
+        reply::Slot,
+    },
+    vocabulary::{
+        codec::Rules,
+        id::{AnyId, Handle, PeerId},
+        limits::Limits,
+        reason::{CallError, Reason},
+    },
+    wire::link::{Bell, LinkEvent, Platform},
+};
+
+/// A body that was given with `handle`. It is shared so that it can run while the world is borrowed.
+pub(crate) type Supplied = Arc<Mutex<dyn FnMut(Invocation<'_>) -> Result<(), Reason> + Send>>;
+/// It is given the world, with its type erased.
+pub(crate) type Continuation = Box<dyn FnOnce(&mut dyn Any, Lent<'_>) + Send>;
+
+/// An answer that a handler has promised for later.
+pub(crate) struct Owed {
+    pub(crate) slot: Arc<Slot>,
+    pub(crate) to: Asker,
+    pub(crate) method: &'static str,
+    pub(crate) target: Option<AnyId>,
+}
+
+/// The call that an answer belongs to.
+#[derive(Clone, Copy)]
+pub struct Asker {
+    pub(crate) peer: PeerId,
+    /// 0 where it awaits none.
+    pub(crate) request: u64,
+    /// The method's index on the wire.
+    pub(crate) method: usize,
+    pub(crate) handle: Handle,
+    pub(crate) lane: u8,
+}
+
+pub(crate) struct Hub {
+    pub(crate) limits: Limits,
+    pub(crate) rules: Rules,
+    /// The largest message that the other side takes.
+    pub(crate) sendable_bytes: usize,
+    pub(crate) platform: Arc<dyn Platform>,
+    pub(crate) bell: Arc<Bell>,
+    /// The platform's time at the start of the last `poll` or `flush`.
+    pub(crate) now: Duration,
+    pub(crate) jobs: Jobs,
+    pub(crate) listeners: Listeners,
+    pub(crate) requests: Requests,
+    pub(crate) owed: Watchlist<Owed>,
+    /// How many answers each peer is owed.
+    pub(crate) owed_to: FxHashMap<PeerId, usize>,
+    pub(crate) continuations: Watchlist<(&'static str, Continuation)>,
+    pub(crate) supplied: FxHashMap<usize, Supplied>,
+    /// Kept so that a poll allocates nothing.
+    pub(crate) link_events: Vec<LinkEvent>,
+    spare_buffers: Vec<Vec<u8>>,
+    pub(crate) fault_log: FaultLog,
+}
+
+impl Hub {
+    pub(crate) fn new(limits: Limits, platform: Arc<dyn Platform>, bell: Arc<Bell>) -> Self {
+        Self {
+            rules: Rules::new(&limits),
+            sendable_bytes: limits.message_bytes,
+            limits,
+            now: platform.now(),
+            platform,
+            jobs: Jobs::default(),
+            listeners: Listeners::default(),
+            requests: Requests::default(),
+            owed: Watchlist::new(bell.clone()),
+            owed_to: FxHashMap::default(),
+            continuations: Watchlist::new(bell.clone()),
+            bell,
+            supplied: FxHashMap::default(),
+            link_events: Vec::new(),
+            spare_buffers: Vec::new(),
+            fault_log: FaultLog::default(),
+        }
+    }
+
+    /// An empty buffer. With [`recycle`](Self::recycle), a steady call allocates nothing.
+    #[inline]
+    pub(crate) fn buffer(&mut self) -> Vec<u8> {
+        self.spare_buffers.pop().unwrap_or_default()
+    }
+
+    #[inline]
+    pub(crate) fn recycle(&mut self, mut buffer: Vec<u8>) {
+        if self.spare_buffers.len() < 64 && buffer.capacity() <= 4_096 {
+            buffer.clear();
+            self.spare_buffers.push(buffer);
+        }
+    }
+
+    /// Queues the framework's own news, if anyone listens.
+    #[inline]
+    pub(crate) fn announce(&mut self, topic: Topic, subject: u64, sent: Duration, body: impl FnOnce() -> Body) {
+        if self.listeners.any_on(topic) {
+            let news = News { topic, subject, caller: PeerId::SERVER, sent, body: body() };
+            self.jobs.push(Job::Tell(news, self.listeners.horizon()));
+        }
+    }
+
+    /// Removes the listeners of an object or a peer, once they have heard what is queued.
+    pub(crate) fn forget(&mut self, subject: u64) {
+        if self.listeners.has_subject(subject) {
+            self.jobs.push(Job::Forget(subject, self.listeners.horizon()));
+        }
+    }
+
+    pub(crate) fn fault(&mut self, peer: PeerId, sent: Duration, fault: Fault) {
+        self.fault_log.note(peer, &fault);
+        self.announce(Topic::FAULTS, peer.0, sent, || Body::Fault(fault));
+    }
+
+    /// Ends a reply with an error. Gives the error back if nobody holds the reply any more.
+    pub(crate) fn fail_reply(slot: &Arc<Slot>, reason: Reason) -> Option<CallError> {
+        let unheard = Arc::strong_count(slot) == 1 && !slot.has_ended();
+        let error = unheard.then(|| slot.error(reason.clone()));
+        slot.end(Err(reason));
+        error
+    }
+
+    /// Tells the maker of a call that it failed on this machine: by its reply, or else by a fault.
+    #[cold]
+    pub(crate) fn fail(&mut self, call: &Outgoing, sent: Duration, reason: Reason) {
+        let error = CallError::new(call.method.name.as_str(), Some(call.target), reason.clone());
+        // A panic is this machine's own defect, so it is a fault even where the reply tells of it.
+        let is_panic = matches!(reason, Reason::Panicked(_));
+        let is_unheard = call.reply.as_ref().is_none_or(|reply| Self::fail_reply(&reply.slot, reason).is_some());
+        if is_unheard || is_panic {
+            self.fault(call.to.unwrap_or_default(), sent, Fault::dropped(error));
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! An object before it exists.
+
+use std::marker::PhantomData;
+
+use crate::{
+    reflection::descriptor::{Fielded, Remote, TypeDescriptor},
+    vocabulary::id::{PeerId, Room},
+};
+
+/// An object with its owner, its room and further parts, for `spawn_with`. No client sees it otherwise.
+#[must_use = "pass it to `spawn_with`"]
+pub struct Spawn<T> {
+    pub(crate) plan: Plan,
+    first: PhantomData<fn() -> T>,
+}
+
+pub(crate) struct Plan {
+    /// The first decides whether it is a singleton.
+    pub(crate) parts: Vec<(&'static TypeDescriptor, Box<dyn Fielded>)>,
+    pub(crate) owner: PeerId,
+    pub(crate) room: Option<Room>,
+}
+
+impl<T: Remote> Spawn<T> {
+    /// An object that the server owns, in no room.
+    pub fn new(value: T) -> Self {
+        let plan = Plan { parts: Vec::new(), owner: PeerId::SERVER, room: None };
+        Self { plan, first: PhantomData }.part(value)
+    }
+
+    /// Gives it to a client.
+    pub fn owner(mut self, peer: PeerId) -> Self {
+        self.plan.owner = peer;
+        self
+    }
+
+    /// Puts it in a room.
+    pub fn room(mut self, room: Room) -> Self {
+        self.plan.room = Some(room);
+        self
+    }
+
+    /// Adds a part, in place of any other of its type.
+    pub fn part<P: Remote>(mut self, part: P) -> Self {
+        match self.plan.parts.iter_mut().find(|(of, _)| std::ptr::eq(*of, P::descriptor())) {
+            Some((_, value)) => *value = Box::new(part),
+            None => self.plan.parts.push((P::descriptor(), Box::new(part))),
+        }
+        self
+    }
+}

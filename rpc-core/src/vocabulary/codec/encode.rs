@@ -1,0 +1,334 @@
+//! The serializer.
+
+use serde::{Serialize, ser};
+
+use super::{CodecError, EXT_I128, EXT_SOME, EXT_U128, EXT8, FIXEXT16, NIL, Rules};
+use crate::vocabulary::limits::Limit;
+
+type Done = Result<(), CodecError>;
+
+/// Shorter tuples of bytes stay arrays, so that a method's arguments always are one.
+const SHORTEST_BYTE_TUPLE: usize = 16;
+
+pub(super) struct Encoder<'a> {
+    out: &'a mut Vec<u8>,
+    rules: Rules,
+    depth: u32,
+    /// Whether the value just written was a bare `u8`.
+    wrote_byte: bool,
+}
+
+impl<'a> Encoder<'a> {
+    pub(super) fn new(out: &'a mut Vec<u8>, rules: Rules) -> Self {
+        Self { out, rules, depth: 0, wrote_byte: false }
+    }
+
+    #[inline]
+    fn enter(&mut self) -> Done {
+        self.depth += 1;
+        if self.depth > self.rules.nesting { Err(CodecError::over(Limit::Nesting)) } else { Ok(()) }
+    }
+
+    #[inline]
+    fn leave(&mut self, levels: u32) {
+        self.depth -= levels;
+        self.wrote_byte = false;
+    }
+
+    #[inline]
+    fn scalar<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
+        value.serialize(&mut rmp_serde::Serializer::new(&mut *self.out)).map_err(CodecError::bad)
+    }
+
+    fn nested<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
+        self.enter()?;
+        value.serialize(&mut *self)?;
+        self.leave(1);
+        Ok(())
+    }
+
+    fn wide(&mut self, kind: u8, bytes: [u8; 16]) -> Done {
+        self.out.extend([FIXEXT16, kind]);
+        self.out.extend(bytes);
+        Ok(())
+    }
+
+    fn variant(&mut self, name: &str) -> Done {
+        self.enter()?;
+        write_header(self.out, Shape::Map, 1)?;
+        self.scalar(name)
+    }
+
+    #[inline]
+    fn open(&mut self, shape: Shape, claimed: usize, levels: u32) -> Result<Compound<'_, 'a>, CodecError> {
+        self.enter()?;
+        let start = self.out.len();
+        write_header(self.out, shape, claimed)?;
+        Ok(Compound { body: self.out.len(), encoder: self, shape, start, claimed, count: 0, levels })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Array,
+    Map,
+    /// An array that has held only `u8` so far. If it ends so, it is packed at one byte each.
+    Bytes,
+}
+
+#[inline]
+fn write_header(out: &mut Vec<u8>, shape: Shape, len: usize) -> Done {
+    let len = u32::try_from(len).map_err(|_| CodecError::over(Limit::MessageBytes))?;
+    let written = match shape {
+        Shape::Map => rmp::encode::write_map_len(out, len),
+        Shape::Array | Shape::Bytes => rmp::encode::write_array_len(out, len),
+    };
+    written.map(drop).map_err(CodecError::bad)
+}
+
+pub(super) struct Compound<'e, 'a> {
+    encoder: &'e mut Encoder<'a>,
+    shape: Shape,
+    start: usize,
+    body: usize,
+    claimed: usize,
+    count: usize,
+    levels: u32,
+}
+
+impl Compound<'_, '_> {
+    #[inline]
+    fn element<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
+        self.count += 1;
+        self.encoder.wrote_byte = false;
+        value.serialize(&mut *self.encoder)?;
+        if self.shape == Shape::Bytes && !self.encoder.wrote_byte {
+            self.shape = Shape::Array;
+        }
+        Ok(())
+    }
+
+    fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Done {
+        self.encoder.scalar(name)?;
+        self.element(value)
+    }
+
+    #[inline]
+    fn close(mut self) -> Done {
+        if self.shape == Shape::Bytes && self.count > 0 {
+            self.pack_bytes()?;
+        } else if self.count != self.claimed {
+            // `flatten` and iterators do not know their length beforehand.
+            let mut header = Vec::new();
+            write_header(&mut header, self.shape, self.count)?;
+            self.encoder.out.splice(self.start..self.body, header);
+        }
+        self.encoder.leave(self.levels);
+        Ok(())
+    }
+
+    fn pack_bytes(&mut self) -> Done {
+        let mut numbers = self.encoder.out[self.body..].iter().copied();
+        let mut bytes = Vec::with_capacity(self.count);
+        while let Some(first) = numbers.next() {
+            bytes.extend(if first < 0x80 { Some(first) } else { numbers.next() });
+        }
+        self.encoder.out.truncate(self.start);
+        ser::Serializer::serialize_bytes(&mut *self.encoder, &bytes)
+    }
+}
+
+macro_rules! scalars {
+    ($($method:ident($kind:ty),)*) => {$(
+        #[inline]
+        fn $method(self, value: $kind) -> Done {
+            self.scalar(&value)
+        }
+    )*};
+}
+
+impl<'e, 'a> ser::Serializer for &'e mut Encoder<'a> {
+    type Ok = ();
+    type Error = CodecError;
+    type SerializeSeq = Compound<'e, 'a>;
+    type SerializeTuple = Compound<'e, 'a>;
+    type SerializeTupleStruct = Compound<'e, 'a>;
+    type SerializeTupleVariant = Compound<'e, 'a>;
+    type SerializeMap = Compound<'e, 'a>;
+    type SerializeStruct = Compound<'e, 'a>;
+    type SerializeStructVariant = Compound<'e, 'a>;
+
+    scalars! {
+        serialize_bool(bool), serialize_char(char), serialize_str(&str),
+        serialize_i8(i8), serialize_i16(i16), serialize_i32(i32), serialize_i64(i64),
+        serialize_u16(u16), serialize_u32(u32), serialize_u64(u64),
+    }
+
+    #[inline]
+    fn serialize_u8(self, value: u8) -> Done {
+        self.wrote_byte = true;
+        self.scalar(&value)
+    }
+
+    fn serialize_i128(self, value: i128) -> Done {
+        match i64::try_from(value) {
+            Ok(narrow) => self.scalar(&narrow),
+            Err(_) => self.wide(EXT_I128, value.to_be_bytes()),
+        }
+    }
+
+    fn serialize_u128(self, value: u128) -> Done {
+        match u64::try_from(value) {
+            Ok(narrow) => self.scalar(&narrow),
+            Err(_) => self.wide(EXT_U128, value.to_be_bytes()),
+        }
+    }
+
+    #[inline]
+    fn serialize_f32(self, value: f32) -> Done {
+        self.rules.check_finite(value.is_finite())?;
+        self.scalar(&value)
+    }
+
+    #[inline]
+    fn serialize_f64(self, value: f64) -> Done {
+        self.rules.check_finite(value.is_finite())?;
+        self.scalar(&value)
+    }
+
+    fn serialize_bytes(self, value: &[u8]) -> Done {
+        rmp_serde::Serializer::new(&mut *self.out).serialize_bytes(value).map_err(CodecError::bad)
+    }
+
+    fn serialize_none(self) -> Done {
+        self.serialize_unit()
+    }
+
+    fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Done {
+        let start = self.out.len();
+        self.nested(value)?;
+        if let content @ ([NIL] | [EXT8, _, EXT_SOME, ..]) = &self.out[start..] {
+            let len = u8::try_from(content.len()).map_err(|_| CodecError::over(Limit::Nesting))?;
+            self.out.splice(start..start, [EXT8, len, EXT_SOME]);
+        }
+        Ok(())
+    }
+
+    fn serialize_unit(self) -> Done {
+        self.out.push(NIL);
+        Ok(())
+    }
+
+    fn serialize_unit_struct(self, _: &'static str) -> Done {
+        self.serialize_unit()
+    }
+
+    fn serialize_unit_variant(self, _: &'static str, _: u32, variant: &'static str) -> Done {
+        self.scalar(variant)
+    }
+
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &'static str, value: &T) -> Done {
+        self.nested(value)
+    }
+
+    fn serialize_newtype_variant<T: Serialize + ?Sized>(
+        self,
+        _: &'static str,
+        _: u32,
+        variant: &'static str,
+        value: &T,
+    ) -> Done {
+        self.variant(variant)?;
+        value.serialize(&mut *self)?;
+        self.leave(1);
+        Ok(())
+    }
+
+    fn serialize_seq(self, len: Option<usize>) -> Result<Compound<'e, 'a>, CodecError> {
+        self.open(Shape::Bytes, len.unwrap_or(0), 1)
+    }
+
+    #[inline]
+    fn serialize_tuple(self, len: usize) -> Result<Compound<'e, 'a>, CodecError> {
+        self.open(if len < SHORTEST_BYTE_TUPLE { Shape::Array } else { Shape::Bytes }, len, 1)
+    }
+
+    fn serialize_tuple_struct(self, _: &'static str, len: usize) -> Result<Compound<'e, 'a>, CodecError> {
+        self.open(Shape::Array, len, 1)
+    }
+
+    fn serialize_tuple_variant(
+        self,
+        _: &'static str,
+        _: u32,
+        variant: &'static str,
+        len: usize,
+    ) -> Result<Compound<'e, 'a>, CodecError> {
+        self.variant(variant)?;
+        self.open(Shape::Array, len, 2)
+    }
+
+    fn serialize_map(self, len: Option<usize>) -> Result<Compound<'e, 'a>, CodecError> {
+        self.open(Shape::Map, len.unwrap_or(0), 1)
+    }
+
+    fn serialize_struct(self, _: &'static str, len: usize) -> Result<Compound<'e, 'a>, CodecError> {
+        self.open(Shape::Map, len, 1)
+    }
+
+    fn serialize_struct_variant(
+        self,
+        _: &'static str,
+        _: u32,
+        variant: &'static str,
+        len: usize,
+    ) -> Result<Compound<'e, 'a>, CodecError> {
+        self.variant(variant)?;
+        self.open(Shape::Map, len, 2)
+    }
+}
+
+macro_rules! compounds {
+    ($($kind:ident::$method:ident($($name:ident)?) => $write:ident,)*) => {$(
+        impl ser::$kind for Compound<'_, '_> {
+            type Ok = ();
+            type Error = CodecError;
+
+            #[inline]
+            fn $method<T: Serialize + ?Sized>(&mut self, $($name: &'static str,)? value: &T) -> Done {
+                self.$write($($name,)? value)
+            }
+
+            #[inline]
+            fn end(self) -> Done {
+                self.close()
+            }
+        }
+    )*};
+}
+
+compounds! {
+    SerializeSeq::serialize_element() => element,
+    SerializeTuple::serialize_element() => element,
+    SerializeTupleStruct::serialize_field() => element,
+    SerializeTupleVariant::serialize_field() => element,
+    SerializeStruct::serialize_field(name) => field,
+    SerializeStructVariant::serialize_field(name) => field,
+}
+
+impl ser::SerializeMap for Compound<'_, '_> {
+    type Ok = ();
+    type Error = CodecError;
+
+    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Done {
+        key.serialize(&mut *self.encoder)
+    }
+
+    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
+        self.element(value)
+    }
+
+    fn end(self) -> Done {
+        self.close()
+    }
+}

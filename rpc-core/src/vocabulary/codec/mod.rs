@@ -1,0 +1,153 @@
+//! Values as MessagePack: equal on arrival, or refused.
+//!
+//! rmp-serde reads and writes the scalars. The nesting is walked here, because rmp-serde does not bound
+//! recursion through enums, options and newtypes, turns `Some(None)` into `None`, and rounds floats.
+
+mod decode;
+mod encode;
+mod scan;
+
+use std::{fmt, panic::{AssertUnwindSafe, catch_unwind}};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+pub(crate) use scan::{elements, value_len};
+
+use super::{
+    error::{Error, ErrorKind},
+    limits::{Limit, Limits},
+    reason::Reason,
+    text::clip,
+};
+
+/// An encoded value. Most fit without an allocation.
+pub(crate) type Encoded = smallvec::SmallVec<[u8; 24]>;
+
+/// The encoding of `()` and `None`.
+pub(crate) const NIL: u8 = 0xc0;
+/// A `Some` around nil is this marker, a length, [`EXT_SOME`] and the content.
+const EXT8: u8 = 0xc7;
+const EXT_SOME: u8 = 1;
+/// An integer beyond 64 bits is this marker, one of the two types, and 16 bytes, big-endian.
+const FIXEXT16: u8 = 0xd8;
+const EXT_I128: u8 = 2;
+const EXT_U128: u8 = 3;
+
+/// What a value must keep to.
+#[derive(Clone, Copy, Debug)]
+pub struct Rules {
+    nesting: u32,
+    decoded_bytes: usize,
+    finite_only: bool,
+    rounds_floats: bool,
+}
+
+impl Rules {
+    pub(crate) fn new(limits: &Limits) -> Self {
+        let nesting = u32::try_from(limits.nesting).unwrap_or(u32::MAX);
+        Self { nesting, decoded_bytes: limits.decoded_bytes, finite_only: false, rounds_floats: false }
+    }
+
+    pub(crate) fn finite_only(self, finite_only: bool) -> Self {
+        Self { finite_only, ..self }
+    }
+
+    /// For arguments given by name, where `0.1` means the nearest `f32`.
+    pub(crate) fn rounding_floats(self) -> Self {
+        Self { rounds_floats: true, ..self }
+    }
+
+    fn check_finite(self, is_finite: bool) -> Result<(), CodecError> {
+        if is_finite || !self.finite_only {
+            return Ok(());
+        }
+        Err(CodecError::bad("a client may send NaN or an infinity only to a method marked `allow_non_finite`"))
+    }
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self::new(&Limits::default())
+    }
+}
+
+/// Appends a value, or nothing if it fails.
+pub fn encode<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>, rules: Rules) -> Result<(), Reason> {
+    let start = out.len();
+    value.serialize(&mut encode::Encoder::new(out, rules)).map_err(|error| {
+        out.truncate(start);
+        *error.0
+    })
+}
+
+/// Reads the one value that `bytes` hold.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8], rules: Rules) -> Result<T, Reason> {
+    let mut decoder = decode::Decoder::new(bytes, rules);
+    // A hand-written `Deserialize` may panic on a peer's bytes.
+    let value = catch_unwind(AssertUnwindSafe(|| T::deserialize(&mut decoder)))
+        .map_err(|_| Reason::BadValue("its `Deserialize` panicked".into()))?
+        .map_err(|error| *error.0)?;
+    if decoder.is_finished() { Ok(value) } else { Err(Reason::BadValue("bytes follow the value".into())) }
+}
+
+/// Encodes one of the framework's own messages, which nest shallowly and hold no user type.
+pub(crate) fn encode_own(message: &impl Serialize, out: &mut Vec<u8>) {
+    if encode(message, out, Rules::default()).is_err() {
+        out.push(NIL);
+    }
+}
+
+/// Boxed, so that results on the hot path stay one word wide.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct CodecError(Box<Reason>);
+
+impl CodecError {
+    #[cold]
+    fn bad(what: impl fmt::Display) -> Self {
+        Self(Box::new(Reason::BadValue(clip(what))))
+    }
+
+    #[cold]
+    fn over(limit: Limit) -> Self {
+        Self(Box::new(Reason::OverLimit(limit)))
+    }
+}
+
+impl serde::ser::Error for CodecError {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self::bad(message)
+    }
+}
+
+impl serde::de::Error for CodecError {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self::bad(message)
+    }
+}
+
+/// An encoded value whose type is known only at run time.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Value(pub(crate) Vec<u8>);
+
+impl Value {
+    /// Encodes any serde value.
+    pub fn new<T: Serialize + ?Sized>(value: &T) -> Result<Self, Error> {
+        let mut bytes = Vec::new();
+        encode(value, &mut bytes, Rules::default()).map_err(|reason| Error::new(ErrorKind::Invalid, reason))?;
+        Ok(Self(bytes))
+    }
+
+    /// Reads it as a `T`, which may be a dynamic type such as `serde_json::Value`.
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        decode(&self.0, Rules::default()).map_err(|reason| Error::new(ErrorKind::Invalid, reason))
+    }
+}
+
+// The content may be a secret.
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Value({} bytes)", self.0.len())
+    }
+}

@@ -1,0 +1,257 @@
+//! Why a call failed, and why a peer left.
+
+use std::{borrow::Cow, fmt};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    error::{Error, ErrorKind},
+    id::AnyId,
+    limits::Limit,
+    text::Escaped,
+};
+
+/// Why a call failed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Reason {
+    /// The target has gone, has no such part, or is out of sight.
+    #[error("the object has gone, has no such part, or is out of sight")]
+    NoTarget,
+    /// The client that should run it has left or does not see the object, or the object has no owner.
+    #[error("no client can run it; give the object an owner, or name a client that sees it with `to(peer)`")]
+    NoRecipient,
+    /// The method's `from =` or `to =` rules this caller out.
+    #[error("the method may not be called from that side")]
+    WrongDirection,
+    /// The method is `from = owner`, and the caller is not the owner.
+    #[error("only the object's owner may call it")]
+    NotOwner,
+    /// The method's `allow_if` said no.
+    #[error("the method's `allow_if` said no")]
+    NotAllowed,
+    /// The two builds disagree on the method or type. The text says how.
+    #[error("{}", Escaped(.0))]
+    Mismatch(String),
+    /// A value cannot be encoded or decoded. The text says why.
+    #[error("bad value: {}", Escaped(.0))]
+    BadValue(String),
+    /// A limit was passed.
+    #[error("over the limit `{0}`")]
+    OverLimit(Limit),
+    /// The method has no body, and none was supplied with `handle`.
+    #[error("the method has no body; supply one with `handle`")]
+    NoHandler,
+    /// Calls led to further calls beyond `chain_depth` or `chain_calls`. The text names the one before.
+    #[error("it and `{}` lead to calls without end (limits `chain_depth`, `chain_calls`)", Escaped(.0))]
+    Runaway(String),
+    /// The handler panicked. The panic's message stays on the machine where it happened.
+    #[error("the handler panicked: {}", Escaped(.0))]
+    Panicked(String),
+    /// The handler's `Responder` was dropped without an answer.
+    #[error("the handler dropped its responder without answering")]
+    Unanswered,
+    /// No reply came in time.
+    #[error("no reply came in time; the call may have run")]
+    TimedOut,
+    /// The connection ended after the call was sent.
+    #[error("the connection ended ({0}); the call may have run")]
+    Disconnected(LeaveReason),
+    /// The connection ended before the call could be sent.
+    #[error("not connected ({0}); the call was not sent")]
+    NotConnected(LeaveReason),
+    /// `block_on` would wait for a server that only the blocked thread polls.
+    #[error(
+        "`block_on` would wait for a server that only this thread polls; poll both and use `try_take`, \
+         or give the server a thread; the call may still run"
+    )]
+    WouldDeadlock,
+}
+
+impl Reason {
+    /// A short fixed name, for counters.
+    pub(crate) fn label(&self) -> &'static str {
+        match self {
+            Self::NoTarget => "no_target",
+            Self::NoRecipient => "no_recipient",
+            Self::WrongDirection => "wrong_direction",
+            Self::NotOwner => "not_owner",
+            Self::NotAllowed => "not_allowed",
+            Self::Mismatch(_) => "mismatch",
+            Self::BadValue(_) => "bad_value",
+            Self::OverLimit(limit) => limit.name(),
+            Self::NoHandler => "no_handler",
+            Self::Runaway(_) => "runaway",
+            Self::Panicked(_) => "panicked",
+            Self::Unanswered => "unanswered",
+            Self::TimedOut => "timed_out",
+            Self::Disconnected(_) => "disconnected",
+            Self::NotConnected(_) => "not_connected",
+            Self::WouldDeadlock => "would_deadlock",
+        }
+    }
+}
+
+/// A call that failed: which, on what, and why.
+#[derive(Clone, PartialEq, Eq)]
+pub struct CallError {
+    method: Cow<'static, str>,
+    target: Option<AnyId>,
+    reason: Reason,
+}
+
+impl CallError {
+    pub(crate) fn new(method: impl Into<Cow<'static, str>>, target: Option<AnyId>, reason: Reason) -> Self {
+        Self { method: method.into(), target, reason }
+    }
+
+    /// The method, as `Type.method`; or the field or listener that failed.
+    pub fn method(&self) -> &str {
+        &self.method
+    }
+
+    /// The method's name, unless a peer chose it.
+    pub(crate) fn own_method(&self) -> Option<&'static str> {
+        if let Cow::Borrowed(name) = self.method { Some(name) } else { None }
+    }
+
+    /// The object, where this machine knows it.
+    pub fn target(&self) -> Option<AnyId> {
+        self.target
+    }
+
+    /// Why it failed.
+    pub fn reason(&self) -> &Reason {
+        &self.reason
+    }
+
+    /// Whether the method may have run, in whole or in part. If not, it is safe to call again.
+    pub fn may_have_run(&self) -> bool {
+        use Reason::{BadValue, Disconnected, OverLimit, Panicked, TimedOut, Unanswered, WouldDeadlock};
+        // A bad or oversized value may have been the reply.
+        matches!(
+            self.reason,
+            Panicked(_)
+                | Unanswered
+                | TimedOut
+                | Disconnected(_)
+                | WouldDeadlock
+                | BadValue(_)
+                | OverLimit(Limit::MessageBytes | Limit::Nesting | Limit::DecodedBytes)
+        )
+    }
+}
+
+impl fmt::Display for CallError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}`", Escaped(&self.method))?;
+        if let Some(target) = self.target.filter(|target| !target.is_singleton()) {
+            write!(f, " on {target:?}")?;
+        }
+        write!(f, " failed: {}", self.reason)
+    }
+}
+
+impl fmt::Debug for CallError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for CallError {}
+
+impl From<CallError> for Error {
+    fn from(error: CallError) -> Self {
+        Self::new(ErrorKind::Call, error)
+    }
+}
+
+/// Why a client is no longer, or never was, in the game. Both sides learn the same one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum LeaveReason {
+    /// The client left.
+    #[error("the player left")]
+    Left,
+    /// The connection was lost and did not resume in time.
+    #[error("the connection was lost")]
+    TimedOut,
+    /// The server removed the client, with these words.
+    #[error("kicked: {}", Escaped(.0))]
+    Kicked(String),
+    /// The server did not let the client in, or banned it.
+    #[error("refused: {0}")]
+    Refused(Refusal),
+    /// The client fell behind by more than `backlog_bytes`.
+    #[error("the client fell too far behind (limit `backlog_bytes`)")]
+    TooSlow,
+    /// The server shut down or was restarted.
+    #[error("the server closed")]
+    ServerClosed,
+    /// The same player connected again.
+    #[error("the same player connected again")]
+    Replaced,
+    /// One side passed a limit of the other's.
+    #[error("over the limit `{0}`")]
+    OverLimit(Limit),
+    /// One side sent something that is not farcall's wire format.
+    #[error("unreadable message: {}", Escaped(.0))]
+    BadMessage(String),
+    /// No server answered, or the one that did cannot be trusted. The text says which.
+    #[error("{}", Escaped(.0))]
+    Unreachable(String),
+}
+
+impl LeaveReason {
+    /// A short fixed name, for counters.
+    pub(crate) fn label(&self) -> &'static str {
+        match self {
+            Self::Left => "left",
+            Self::TimedOut => "timed_out",
+            Self::Kicked(_) => "kicked",
+            Self::Refused(_) => "refused",
+            Self::TooSlow => "too_slow",
+            Self::ServerClosed => "server_closed",
+            Self::Replaced => "replaced",
+            Self::OverLimit(limit) => limit.name(),
+            Self::BadMessage(_) => "bad_message",
+            Self::Unreachable(_) => "unreachable",
+        }
+    }
+}
+
+impl From<LeaveReason> for Error {
+    fn from(reason: LeaveReason) -> Self {
+        Self::new(ErrorKind::Disconnected, reason)
+    }
+}
+
+/// Why a server did not let a client in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Refusal {
+    /// Every seat is taken or held.
+    #[error("the server is full")]
+    Full,
+    /// The password is missing or wrong.
+    #[error("wrong password")]
+    WrongPassword,
+    /// Another player has the name.
+    #[error("another player has that name")]
+    NameTaken,
+    /// The name cannot be used. The text says why.
+    #[error("{}", Escaped(.0))]
+    BadName(String),
+    /// The name or address is banned, with these words.
+    #[error("banned: {}", Escaped(.0))]
+    Banned(String),
+    /// The server runs another game or version. The text says which.
+    #[error("{}", Escaped(.0))]
+    WrongGame(String),
+    /// The game's own approval said no, with these words.
+    #[error("{}", Escaped(.0))]
+    Denied(String),
+}

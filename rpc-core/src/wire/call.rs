@@ -1,0 +1,56 @@
+//! A call as a value, made at run time.
+
+use serde::{Deserialize, Serialize};
+
+use crate::vocabulary::{
+    codec::{self, NIL, Value},
+    error::{Error, ErrorKind, Result},
+    id::AnyId,
+};
+
+/// The arguments of a method that takes none.
+pub(crate) const NO_ARGS: u8 = 0x90;
+
+/// A call by name: a target, a method and arguments. It can be stored, and made later with `send`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    target: AnyId,
+    method: String,
+    args: Value,
+}
+
+impl Call {
+    /// A call of `method`, which is `"fire"`, or `"Ship.fire"` to pick one part of the object.
+    ///
+    /// The arguments are a tuple or any sequence: `()`, `(victim,)`, `(x, y)`, a JSON array.
+    pub fn new(target: impl Into<AnyId>, method: impl Into<String>, args: impl Serialize) -> Result<Self> {
+        let (method, mut args) = (method.into(), Value::new(&args)?);
+        if args.0 == [NIL] {
+            args.0[0] = NO_ARGS;
+        }
+        if codec::elements(&args.0).is_none() {
+            let message = format!("the arguments of `{method}` must be a tuple; write a single one as `(value,)`");
+            return Err(Error::new(ErrorKind::Invalid, message));
+        }
+        Ok(Self::from_parts(target.into(), method, args))
+    }
+
+    pub(crate) fn from_parts(target: AnyId, method: String, args: Value) -> Self {
+        Self { target, method, args }
+    }
+
+    /// The object that it is made on.
+    pub fn target(&self) -> AnyId {
+        self.target
+    }
+
+    /// The method's name.
+    pub fn method(&self) -> &str {
+        &self.method
+    }
+
+    /// The arguments, as one array.
+    pub fn args(&self) -> &Value {
+        &self.args
+    }
+}

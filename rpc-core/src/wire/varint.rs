@@ -1,0 +1,70 @@
+//! Unsigned LEB128 numbers, and a cursor that reads them.
+
+use crate::vocabulary::{codec, reason::LeaveReason};
+
+/// Bytes that are not farcall's wire format. The connection ends over them.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Malformed(pub(crate) &'static str);
+
+impl From<Malformed> for LeaveReason {
+    fn from(malformed: Malformed) -> Self {
+        Self::BadMessage(malformed.0.into())
+    }
+}
+
+const LONGEST: usize = 10;
+
+#[inline]
+pub(crate) fn put(out: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+pub(crate) fn len(number: u64) -> usize {
+    (number | 1).ilog2() as usize / 7 + 1
+}
+
+/// Reads from the front of a slice.
+#[derive(Clone, Copy)]
+pub(crate) struct Cursor<'a>(pub(crate) &'a [u8]);
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    pub(crate) fn number(&mut self) -> Result<u64, Malformed> {
+        self.number_if_whole()?.ok_or(Malformed("a number is cut short"))
+    }
+
+    /// `None` where more bytes may yet complete it.
+    #[inline]
+    pub(crate) fn number_if_whole(&mut self) -> Result<Option<u64>, Malformed> {
+        let mut number = 0;
+        for (at, &byte) in self.0.iter().enumerate() {
+            if at == LONGEST - 1 && byte > 1 {
+                return Err(Malformed("a number is too large"));
+            }
+            number |= u64::from(byte & 0x7f) << (7 * at);
+            if byte < 0x80 {
+                self.0 = &self.0[at + 1..];
+                return Ok(Some(number));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A number that indexes a table. One too large for this machine indexes nothing.
+    #[inline]
+    pub(crate) fn index(&mut self) -> Result<usize, Malformed> {
+        Ok(usize::try_from(self.number()?).unwrap_or(usize::MAX))
+    }
+
+    /// One MessagePack value, still encoded.
+    #[inline]
+    pub(crate) fn value(&mut self) -> Result<&'a [u8], Malformed> {
+        let (value, rest) = self.0.split_at(codec::value_len(self.0).ok_or(Malformed("a value is cut short"))?);
+        self.0 = rest;
+        Ok(value)
+    }
+}

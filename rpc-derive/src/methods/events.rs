@@ -1,0 +1,156 @@
+//! The event of each method, and the enum of all of a type's.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use syn::Visibility;
+
+use super::{
+    generate::{Names, local},
+    parse::{Block, Health, Rpc},
+};
+use crate::syntax::type_name;
+
+/// Declares a type that is no more visible than the remote type, through the macro of the same name.
+fn declare(attrs: &TokenStream, vis: &Visibility, item: &TokenStream, Names { owner, .. }: &Names<'_>) -> TokenStream {
+    let attrs = quote!(#attrs #[allow(dead_code, unreachable_pub)]);
+    if matches!(vis, Visibility::Inherited) { quote!(#attrs #item) } else { quote!(#owner! { [#attrs] [#vis] #item }) }
+}
+
+/// Bounds that may fail without an error: the impl then does not apply.
+fn if_all(types: &[TokenStream], bound: &TokenStream) -> TokenStream {
+    quote!(where #(for<'__any> #types: #bound,)*)
+}
+
+/// `Debug`, `Clone` and `PartialEq`, where the arguments have them.
+fn common_traits(event: &Ident, rpc: &Rpc) -> TokenStream {
+    let (fields, types): (Vec<_>, Vec<_>) = rpc.args.iter().map(|arg| (&arg.name, arg.ty.clone())).unzip();
+    let [debug, clone, eq] = [quote!(::core::fmt::Debug), quote!(::core::clone::Clone), quote!(::core::cmp::PartialEq)];
+    let [if_debug, if_clone, if_eq] = [&debug, &clone, &eq].map(|bound| if_all(&types, bound));
+    let cfgs = rpc.cfgs();
+    quote! {
+        #cfgs
+        impl #debug for #event #if_debug {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                f.debug_struct(::core::stringify!(#event))#(.field(::core::stringify!(#fields), &self.#fields))*.finish()
+            }
+        }
+        #cfgs
+        impl #clone for #event #if_clone {
+            fn clone(&self) -> Self {
+                Self { #(#fields: #clone::clone(&self.#fields)),* }
+            }
+        }
+        #cfgs
+        impl #eq for #event #if_eq {
+            fn eq(&self, _other: &Self) -> bool {
+                true #(&& self.#fields == _other.#fields)*
+            }
+        }
+    }
+}
+
+/// The struct, and its impls.
+pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenStream)> {
+    let (Names { fc, owner }, event, cfgs) = (names, rpc.keys.event.as_ref()?, rpc.cfgs());
+    let (fields, types): (Vec<_>, _) = (rpc.args.iter().map(|arg| &arg.name).collect(), &rpc.args);
+    let doc = format!("The event of `{}::{}`.", type_name(&quote!(#owner)), rpc.sig.ident);
+    let body = if fields.is_empty() { quote!(;) } else { quote!({ #(#[doc = "The argument of this name."] pub #fields: #types,)* }) };
+    let declaration = declare(&quote!(#cfgs #[doc = #doc]), &rpc.vis, &quote!(struct #event #body), names);
+
+    let (static_name, output, callers, locals) = (rpc.static_name(), rpc.output(fc), rpc.callers(fc), rpc.arg_locals());
+    let [out, rules, bytes, news] = ["out", "rules", "bytes", "news"].map(local);
+    let encode = rpc.encode(fc, fields.iter().map(|field| quote!(&self.#field)));
+    let (decoded, pattern) = rpc.decoded(fc, &locals);
+    let (common, bodiless) = (common_traits(event, rpc), (!rpc.has_body).then(|| bodiless(event, rpc, fc)));
+    let impls = quote! {
+        #cfgs
+        impl #fc::Event for #event {
+            type Target = #fc::Id<#owner>;
+            fn topic() -> #fc::Topic {
+                #fc::Topic::of_calls::<#owner>()
+            }
+            fn hear(#news: &#fc::News) -> ::core::option::Option<Self> {
+                let (#bytes, #rules) = #news.args_of(&#static_name)?;
+                <Self as #fc::CallEvent>::decode(#bytes, #rules).ok()
+            }
+        }
+        #cfgs
+        impl #fc::CallEvent for #event {
+            type Object = #owner;
+            type Output = #output;
+            type Callers = #callers;
+            fn method() -> &'static #fc::MethodDescriptor {
+                &#static_name
+            }
+            fn encode(&self, #out: &mut ::std::vec::Vec<u8>, #rules: #fc::Rules) -> ::core::result::Result<(), #fc::Reason> {
+                #encode
+            }
+            fn decode(#bytes: &[u8], #rules: #fc::Rules) -> ::core::result::Result<Self, #fc::Reason> {
+                #fc::decode::<#decoded>(#bytes, #rules).map(|#pattern| Self { #(#fields: #locals),* })
+            }
+        }
+        #common
+        #bodiless
+    };
+    Some((declaration, impls))
+}
+
+fn bodiless(event: &Ident, rpc: &Rpc, fc: &TokenStream) -> TokenStream {
+    let (cfgs, answer, returned) = (rpc.cfgs(), local("answer"), local("returned"));
+    let returns = rpc.returns.as_ref().map_or_else(|| quote!(()), |returns| returns.declared.clone());
+    let runs_on = match (rpc.keys.to().as_str(), rpc.health) {
+        ("server", Health::Sound) => quote!(OnlyServer),
+        ("peer", Health::Sound) => quote!(OnlyClients),
+        _ => quote!(BothSides),
+    };
+    let give = rpc.give_answer(&answer, &quote!(#returned));
+    quote! {
+        #cfgs
+        impl #fc::Bodiless for #event {
+            type Returns = #returns;
+            type RunsOn = #fc::#runs_on;
+            fn answer(#answer: &mut #fc::Answer, #returned: #returns) {
+                #give
+            }
+        }
+    }
+}
+
+/// The enum, and its impls. It is as visible as the least visible of its events.
+pub(super) fn category(block: &Block, names: &Names<'_>) -> Option<(TokenStream, TokenStream)> {
+    let (Names { fc, owner }, category) = (names, block.category.as_ref()?);
+    let members: Vec<&Rpc> = block.methods.iter().filter(|rpc| rpc.keys.event.is_some() && rpc.health > Health::Unusable).collect();
+    let (events, cfgs): (Vec<_>, Vec<_>) = members.iter().map(|rpc| (&rpc.keys.event, rpc.cfgs())).unzip();
+    let reach = |vis: &&Visibility| match vis {
+        Visibility::Inherited => 0,
+        Visibility::Restricted(_) => 1,
+        Visibility::Public(_) => 2,
+    };
+    let vis = members.iter().map(|rpc| &rpc.vis).min_by_key(reach)?;
+    let doc = format!("Every event of `{}`, so that one listener or inbox hears them in order.", type_name(&quote!(#owner)));
+    let item = quote!(enum #category { #(#cfgs #[doc = "The event of this name."] #events(#events),)* });
+    let declaration = declare(&quote!(#[doc = #doc] #[allow(clippy::large_enum_variant)]), vis, &item, names);
+
+    let always_there: Vec<_> = members.iter().filter(|rpc| rpc.cfgs().is_empty()).map(|rpc| &rpc.keys.event).map(|event| quote!(#event)).collect();
+    let if_debug = if_all(&always_there, &quote!(::core::fmt::Debug));
+    let impls = quote! {
+        impl #fc::Event for #category {
+            type Target = #fc::Id<#owner>;
+            fn topic() -> #fc::Topic {
+                #fc::Topic::of_calls::<#owner>()
+            }
+            fn hear(news: &#fc::News) -> ::core::option::Option<Self> {
+                #(#cfgs if let ::core::option::Option::Some(event) = <#events as #fc::Event>::hear(news) {
+                    return ::core::option::Option::Some(Self::#events(event));
+                })*
+                ::core::option::Option::None
+            }
+        }
+        impl ::core::fmt::Debug for #category #if_debug {
+            fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                match self { #(#cfgs Self::#events(event) => ::core::fmt::Debug::fmt(event, f),)* }
+            }
+        }
+    };
+    Some((declaration, impls))
+}

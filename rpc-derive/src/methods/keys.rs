@@ -1,0 +1,76 @@
+//! Reads the keys of `#[rpc(..)]`.
+
+use proc_macro2::{Ident, TokenTree};
+use syn::{Attribute, ExprPath, LitStr, Meta, Path, meta::ParseNestedMeta};
+
+use crate::{
+    problems::{Problems, set_once, unknown},
+    syntax::{key_name, positive_number},
+};
+
+const KEYS: &[&str] =
+    &["to", "from", "event", "allow_if", "rate", "unreliable", "latest", "channel", "priority", "allow_non_finite"];
+
+/// Each value keeps its token, for errors to point at.
+#[derive(Default)]
+pub(super) struct Keys {
+    pub(super) to: Option<Ident>,
+    pub(super) from: Option<Ident>,
+    pub(super) event: Option<Ident>,
+    pub(super) allow_if: Option<ExprPath>,
+    pub(super) rate: Option<(Path, f32)>,
+    pub(super) unreliable: Option<Path>,
+    pub(super) latest: Option<Path>,
+    pub(super) channel: Option<LitStr>,
+    pub(super) priority: Option<Ident>,
+    pub(super) allow_non_finite: Option<Path>,
+}
+
+impl Keys {
+    pub(super) fn read(attr: &Attribute, problems: &mut Problems) -> Self {
+        let mut keys = Self::default();
+        let is_read = matches!(attr.meta, Meta::Path(_)) || problems.note(attr.parse_nested_meta(|key| keys.read_one(&key))).is_some();
+        if is_read && keys.to.is_none() {
+            problems.add(attr, "say where the method runs: `#[rpc(to = server)]`, `to = all` or `to = peer`");
+        }
+        keys
+    }
+
+    fn read_one(&mut self, key: &ParseNestedMeta<'_>) -> syn::Result<()> {
+        let flag = key.path.clone();
+        match key_name(key).as_str() {
+            "to" => set_once(&mut self.to, key, word(key, &["server", "all", "peer"])?),
+            "from" => set_once(&mut self.from, key, word(key, &["server", "owner", "anyone"])?),
+            "priority" => set_once(&mut self.priority, key, word(key, &["low", "normal", "high"])?),
+            "event" => set_once(&mut self.event, key, value(key, "the name of a new type, as in `event = Moved`")?),
+            "allow_if" => set_once(&mut self.allow_if, key, value(key, "a function, as in `allow_if = Self::is_alive`")?),
+            "channel" => set_once(&mut self.channel, key, value(key, "a string, as in `channel = \"chat\"`")?),
+            "rate" => set_once(&mut self.rate, key, (flag, positive_number(key)?)),
+            "unreliable" => set_once(&mut self.unreliable, key, flag),
+            "latest" => set_once(&mut self.latest, key, flag),
+            "allow_non_finite" => set_once(&mut self.allow_non_finite, key, flag),
+            _ => Err(unknown("key", &key.path, KEYS)),
+        }
+    }
+
+    pub(super) fn to(&self) -> String {
+        self.to.as_ref().map_or_else(|| "server".into(), Ident::to_string)
+    }
+
+    pub(super) fn from(&self) -> String {
+        let default = if self.to() == "server" { "owner" } else { "server" };
+        self.from.as_ref().map_or_else(|| default.into(), Ident::to_string)
+    }
+}
+
+fn value<T: syn::parse::Parse>(key: &ParseNestedMeta<'_>, wanted: &str) -> syn::Result<T> {
+    let explain = |error: syn::Error| syn::Error::new(error.span(), format!("`{}` takes {wanted}", key_name(key)));
+    key.value().and_then(|input| input.parse()).map_err(explain)
+}
+
+fn word(key: &ParseNestedMeta<'_>, known: &[&str]) -> syn::Result<Ident> {
+    match value(key, &format!("one of `{}`", known.join("`, `")))? {
+        TokenTree::Ident(word) if known.iter().any(|known| word == known) => Ok(word),
+        other => Err(unknown("value", other, known)),
+    }
+}

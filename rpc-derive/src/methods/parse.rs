@@ -1,0 +1,167 @@
+//! Takes the `#[rpc]` methods out of an `impl` block.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident};
+use syn::{
+    Attribute, FnArg, GenericArgument, ImplItem, ItemImpl, Pat, PatType, Path, PathArguments, ReturnType, Signature,
+    Token, Type, Visibility,
+    ext::IdentExt,
+    parse::{ParseStream, Parser},
+    parse_quote,
+};
+
+use super::keys::Keys;
+use crate::{
+    problems::{Problems, set_once, unknown},
+    syntax::{key_name, last_segment, without_self},
+};
+
+pub(super) struct Block {
+    /// Without the `#[rpc]` attributes and the methods that have no body.
+    pub(super) item: ItemImpl,
+    pub(super) farcall: Option<Path>,
+    pub(super) category: Option<Ident>,
+    pub(super) methods: Vec<Rpc>,
+}
+
+pub(super) struct Rpc {
+    pub(super) keys: Keys,
+    pub(super) attrs: Vec<Attribute>,
+    pub(super) vis: Visibility,
+    pub(super) sig: Signature,
+    pub(super) has_body: bool,
+    pub(super) context: Option<PatType>,
+    pub(super) args: Vec<Arg>,
+    pub(super) returns: Option<Returns>,
+    pub(super) health: Health,
+}
+
+/// How much can be generated for a method.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Health {
+    /// Its argument types cannot even stand in a struct.
+    Unusable,
+    /// It has been reported; its proxy and event are still made, for the code that uses them.
+    Faulty,
+    Sound,
+}
+
+pub(super) struct Arg {
+    pub(super) written: PatType,
+    /// Without leading underscores.
+    pub(super) name: Ident,
+    pub(super) ty: TokenStream,
+}
+
+pub(super) struct Returns {
+    /// As it was declared.
+    pub(super) declared: TokenStream,
+    /// Without the `Reply` of a method that answers later.
+    pub(super) value: TokenStream,
+    pub(super) is_later: bool,
+}
+
+pub(super) fn block(keys: TokenStream, mut item: ItemImpl, problems: &mut Problems) -> Block {
+    let (mut farcall, mut category) = (None, None);
+    let read_key = syn::meta::parser(|key| match key_name(&key).as_str() {
+        "crate" => set_once(&mut farcall, &key, key.value()?.parse()?),
+        "events" => set_once(&mut category, &key, key.value()?.parse()?),
+        _ => Err(unknown("key", &key.path, &["events", "crate"])),
+    });
+    problems.note(read_key.parse2(keys));
+
+    let (mut methods, owner) = (Vec::new(), (*item.self_ty).clone());
+    item.items.retain_mut(|item| match item {
+        ImplItem::Fn(method) => {
+            if let Some(keys) = take_keys(&mut method.attrs, problems) {
+                let rpc = Rpc::new(keys, method.attrs.clone(), method.vis.clone(), method.sig.clone(), &owner);
+                if rpc.keys.event.is_some() {
+                    // The listeners may be all that reads the arguments.
+                    method.attrs.push(parse_quote!(#[allow(unused_variables)]));
+                }
+                methods.push(rpc);
+            }
+            true
+        }
+        ImplItem::Verbatim(tokens) => {
+            let Ok((mut attrs, vis, sig)) = declaration.parse2(tokens.clone()) else { return true };
+            let Some(mut keys) = take_keys(&mut attrs, problems) else { return true };
+            keys.event.get_or_insert_with(|| camel_case(&sig.ident));
+            methods.push(Rpc { has_body: false, ..Rpc::new(keys, attrs, vis, sig, &owner) });
+            false
+        }
+        _ => true,
+    });
+    Block { item, farcall, category, methods }
+}
+
+fn declaration(input: ParseStream<'_>) -> syn::Result<(Vec<Attribute>, Visibility, Signature)> {
+    let parts = (input.call(Attribute::parse_outer)?, input.parse()?, input.parse()?);
+    input.parse::<Token![;]>().map(|_| parts)
+}
+
+fn take_keys(attrs: &mut Vec<Attribute>, problems: &mut Problems) -> Option<Keys> {
+    let rpcs: Vec<Attribute> = attrs.extract_if(.., |attr| attr.path().is_ident("rpc")).collect();
+    if let Some(second) = rpcs.get(1) {
+        problems.add(second, "a method has one `#[rpc(..)]`; put all its keys in the first");
+    }
+    rpcs.first().map(|attr| Keys::read(attr, problems))
+}
+
+fn camel_case(name: &Ident) -> Ident {
+    let capitalised = |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
+    let text: String = name.unraw().to_string().split('_').map(capitalised).collect();
+    syn::parse_str::<Ident>(&text).map_or_else(|_| name.clone(), |_| Ident::new(&text, name.span()))
+}
+
+/// The name of the context that a type is, behind a reference or not.
+pub(super) fn context_name(ty: &Type) -> Option<&Ident> {
+    let ty = if let Type::Reference(reference) = ty { &reference.elem } else { ty };
+    last_segment(ty).map(|segment| &segment.ident).filter(|name| ["ServerCx", "ClientCx", "Cx"].iter().any(|cx| name == cx))
+}
+
+impl Rpc {
+    fn new(keys: Keys, attrs: Vec<Attribute>, vis: Visibility, sig: Signature, owner: &Type) -> Self {
+        let typed = sig.inputs.iter().filter_map(|input| if let FnArg::Typed(typed) = input { Some(typed) } else { None });
+        let mut typed = typed.cloned().peekable();
+        let context = typed.next_if(|first| context_name(&first.ty).is_some());
+        let args = typed.enumerate().map(|(position, written)| Arg::new(written, position, owner)).collect();
+        let returns = match &sig.output {
+            ReturnType::Type(_, ty) if ty.to_token_stream().to_string() != "()" => Some(Returns::new(ty, owner)),
+            _ => None,
+        };
+        Self { keys, attrs, vis, sig, has_body: true, context, args, returns, health: Health::Sound }
+    }
+
+    /// Its `#[cfg]` attributes, which all that is generated for it must share.
+    pub(super) fn cfgs(&self) -> TokenStream {
+        self.attrs.iter().filter(|attr| attr.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
+    }
+}
+
+impl Arg {
+    fn new(written: PatType, position: usize, owner: &Type) -> Self {
+        let name = match &*written.pat {
+            Pat::Ident(pat) => {
+                let bare = pat.ident.unraw().to_string().trim_start_matches('_').to_owned();
+                let parsed = syn::parse_str::<Ident>(&bare).or_else(|_| syn::parse_str(&format!("r#{bare}")));
+                let mut name = parsed.unwrap_or_else(|_| pat.ident.clone());
+                name.set_span(pat.ident.span());
+                name
+            }
+            _ => format_ident!("argument_{position}"),
+        };
+        Self { ty: without_self(&written.ty, owner), name, written }
+    }
+}
+
+impl Returns {
+    fn new(ty: &Type, owner: &Type) -> Self {
+        let later = last_segment(ty).filter(|segment| segment.ident == "Reply").and_then(|reply| match &reply.arguments {
+            PathArguments::AngleBracketed(generics) => generics.args.first().filter(|arg| matches!(arg, GenericArgument::Type(_))),
+            _ => None,
+        });
+        let declared = without_self(ty, owner);
+        Self { value: later.map_or_else(|| declared.clone(), |value| without_self(value, owner)), declared, is_later: later.is_some() }
+    }
+}

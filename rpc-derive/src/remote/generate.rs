@@ -1,0 +1,140 @@
+//! The glue for one remote type.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{Member, Visibility, ext::IdentExt, spanned::Spanned};
+
+use super::parse::{RemoteField, RemoteType};
+use crate::syntax::{doc_text, private_module, type_name, without_self};
+
+pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
+    let (ty, fc) = (&remote.input.ident, private_module(remote.farcall.as_ref()));
+    let visibility = visibility_macro(remote);
+    if !remote.input.generics.params.is_empty() {
+        return visibility;
+    }
+    let RemoteType { name, singleton, importance, .. } = remote;
+    let (doc, fields) = (doc_text(&remote.input.attrs), remote.fields.iter().map(|field| field_descriptor(ty, field, &fc)));
+    let fielded = fielded(remote, &fc);
+    let defined_at = quote_spanned!(ty.span()=> ::core::concat!(
+        "`", ::core::module_path!(), "::", ::core::stringify!(#ty), "` at ", ::core::file!(), ":", ::core::line!()
+    ));
+    let new = quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default());
+    let id = singleton.then(|| {
+        quote! {
+            impl #fc::Singleton for #ty {}
+            impl #ty {
+                /// The constant id of this singleton.
+                #[allow(dead_code)]
+                pub const ID: #fc::Id<#ty> = #fc::singleton_id(#name);
+            }
+        }
+    });
+    quote! {
+        #visibility
+        const _: () = {
+            fn __new() -> #ty {
+                #new
+            }
+            static __TYPE: #fc::TypeDescriptor = #fc::TypeDescriptor {
+                index: #fc::Index::unset(),
+                name: #name,
+                defined_at: #defined_at,
+                doc: #doc,
+                singleton: #singleton,
+                importance: #importance,
+                size: ::core::mem::size_of::<#ty>(),
+                fields: &[#(#fields),*],
+                new: || ::std::boxed::Box::new(__new()),
+            };
+            #fc::inventory::submit!(#fc::SubmittedType(&__TYPE));
+            impl #fc::Remote for #ty {
+                #[inline]
+                fn descriptor() -> &'static #fc::TypeDescriptor {
+                    &__TYPE
+                }
+            }
+            #fielded
+            #id
+        };
+    }
+}
+
+/// An event must be no more visible than its type, or its trait impls do not compile. `#[methods]` cannot
+/// see the type, so it declares events through this macro, which is imported along with the type's name.
+fn visibility_macro(remote: &RemoteType<'_>) -> TokenStream {
+    let ty = &remote.input.ident;
+    let name = format_ident!("__farcall_{}_{}", ty.unraw(), ty.span().unwrap().line());
+    let visibility = match &remote.input.vis {
+        Visibility::Public(_) => quote!($($visibility)*),
+        narrower => quote!(#narrower),
+    };
+    quote! {
+        #[doc(hidden)]
+        #[allow(unused_macros)]
+        macro_rules! #name {
+            ([$($attrs:tt)*] [$($visibility:tt)*] $($item:tt)*) => { $($attrs)* #visibility $($item)* };
+        }
+        #[doc(hidden)]
+        #[allow(unused_imports)]
+        pub(crate) use #name as #ty;
+    }
+}
+
+fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> TokenStream {
+    let RemoteField { field, member, holders, latest } = field;
+    let name = match member {
+        Member::Named(ident) => ident.unraw().to_string(),
+        Member::Unnamed(index) => index.index.to_string(),
+    };
+    let (field_type, doc, holders) = (without_self(&field.ty, ty), doc_text(&field.attrs), format_ident!("{holders}"));
+    let type_name = type_name(&field_type);
+    quote! {
+        #fc::FieldDescriptor {
+            name: #name,
+            type_name: #type_name,
+            doc: #doc,
+            holders: #fc::Holders::#holders,
+            latest: #latest,
+            offset: ::core::mem::offset_of!(#ty, #member),
+            type_id: ::core::any::TypeId::of::<#field_type>,
+        }
+    }
+}
+
+fn fielded(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream {
+    let ty = &remote.input.ident;
+    let [index, out, bytes, rules, mask, fresh] =
+        ["index", "out", "bytes", "rules", "mask", "fresh"].map(|name| Ident::new(name, Span::mixed_site()));
+    let (mut encodes, mut decodes, mut resets) = (Vec::new(), Vec::new(), Vec::new());
+    for (at, RemoteField { field, member, .. }) in remote.fields.iter().enumerate().take(64) {
+        // Spanned, so that a missing serde impl is reported at the field's type.
+        let (span, field_type) = (field.ty.span(), &field.ty);
+        encodes.push(quote_spanned!(span=> #at => #fc::encode::<#field_type>(&self.#member, #out, #rules),));
+        decodes.push(quote_spanned!(span=> #at => #fc::decode::<#field_type>(#bytes, #rules).map(|value| self.#member = value),));
+        resets.push(quote!(if #mask >> #at & 1 != 0 { ::core::mem::swap(&mut self.#member, &mut #fresh.#member); }));
+    }
+    let position = match &remote.position {
+        Some(member) => quote_spanned!(member.span()=> ::core::option::Option::Some(#fc::Position::xyz(&self.#member))),
+        None => quote!(::core::option::Option::None),
+    };
+    let done = quote!(::core::result::Result<(), #fc::Reason>);
+    quote! {
+        #[allow(unused_variables, unused_mut, clippy::all, clippy::pedantic)]
+        impl #fc::Fielded for #ty {
+            fn encode_field(&self, #index: usize, #out: &mut ::std::vec::Vec<u8>, #rules: #fc::Rules) -> #done {
+                match #index { #(#encodes)* _ => ::core::result::Result::Ok(()) }
+            }
+            fn decode_field(&mut self, #index: usize, #bytes: &[u8], #rules: #fc::Rules) -> #done {
+                match #index { #(#decodes)* _ => ::core::result::Result::Ok(()) }
+            }
+            fn reset_fields(&mut self, #mask: u64) {
+                let mut #fresh = __new();
+                #(#resets)*
+            }
+            fn position(&self) -> ::core::option::Option<[f32; 3]> {
+                #position
+            }
+        }
+    }
+}

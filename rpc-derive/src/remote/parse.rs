@@ -1,0 +1,106 @@
+//! Reads and checks a struct and its `#[remote(..)]` attributes.
+
+use syn::{Attribute, Data, DeriveInput, Field, LitStr, Member, Path, ext::IdentExt, meta::ParseNestedMeta};
+
+use crate::{
+    problems::{Problems, set_once, unknown},
+    syntax::{key_name, positive_number},
+};
+
+const MOST_FIELDS: usize = 64;
+const TYPE_KEYS: &[&str] = &["name", "singleton", "importance", "crate"];
+const FIELD_KEYS: &[&str] = &["latest", "owner_only", "server_only", "skip", "position"];
+
+pub(super) struct RemoteType<'a> {
+    pub(super) input: &'a DeriveInput,
+    pub(super) name: String,
+    pub(super) singleton: bool,
+    pub(super) importance: f32,
+    pub(super) farcall: Option<Path>,
+    pub(super) fields: Vec<RemoteField<'a>>,
+    pub(super) position: Option<Member>,
+}
+
+pub(super) struct RemoteField<'a> {
+    pub(super) field: &'a Field,
+    pub(super) member: Member,
+    /// The variant of `Holders`.
+    pub(super) holders: &'static str,
+    pub(super) latest: bool,
+}
+
+fn each_key(attrs: &[Attribute], problems: &mut Problems, mut read: impl FnMut(ParseNestedMeta<'_>) -> syn::Result<()>) {
+    for attr in attrs.iter().filter(|attr| attr.path().is_ident("remote")) {
+        problems.note(attr.parse_nested_meta(&mut read));
+    }
+}
+
+pub(super) fn remote_type<'a>(input: &'a DeriveInput, problems: &mut Problems) -> RemoteType<'a> {
+    let (mut name, mut singleton, mut importance, mut farcall) = (None, None, None, None);
+    each_key(&input.attrs, problems, |key| match key_name(&key).as_str() {
+        "name" => set_once(&mut name, &key, wire_name(&key)?),
+        "singleton" => set_once(&mut singleton, &key, ()),
+        "importance" => set_once(&mut importance, &key, positive_number(&key)?),
+        "crate" => set_once(&mut farcall, &key, key.value()?.parse()?),
+        word if FIELD_KEYS.contains(&word) => Err(key.error(format!("`{word}` belongs on a field, not on the type"))),
+        _ => Err(unknown("key", &key.path, TYPE_KEYS)),
+    });
+    let mut remote = RemoteType {
+        input,
+        name: name.unwrap_or_else(|| input.ident.unraw().to_string()),
+        singleton: singleton.is_some(),
+        importance: importance.unwrap_or(1.0),
+        farcall,
+        fields: Vec::new(),
+        position: None,
+    };
+    if !input.generics.params.is_empty() {
+        problems.add(&input.generics, "a remote type cannot be generic, because it is registered by one name; use concrete types");
+    } else if let Data::Struct(data) = &input.data {
+        data.fields.iter().zip(data.fields.members()).for_each(|(field, member)| add_field(&mut remote, field, member, problems));
+    } else {
+        problems.add(&input.ident, "a remote type must be a struct; make this a field of one");
+    }
+    remote
+}
+
+fn wire_name(key: &ParseNestedMeta<'_>) -> syn::Result<String> {
+    let name: LitStr = key.value()?.parse()?;
+    let is_plain = |text: String| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.'));
+    if is_plain(name.value()) {
+        return Ok(name.value());
+    }
+    Err(syn::Error::new_spanned(name, "a wire name has only letters, digits, `_` and `.`, as in \"lobby.Chat\""))
+}
+
+fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, problems: &mut Problems) {
+    let (mut holders, mut latest, mut position) = (None::<String>, None, None);
+    each_key(&field.attrs, problems, |key| match key_name(&key).as_str() {
+        "latest" => set_once(&mut latest, &key, key.path.clone()),
+        "position" => set_once(&mut position, &key, key.path.clone()),
+        word @ ("owner_only" | "server_only" | "skip") => match holders.replace(word.into()) {
+            Some(other) => Err(key.error(format!("`{word}` and `{other}` both say who holds the field; keep one"))),
+            None => Ok(()),
+        },
+        word if TYPE_KEYS.contains(&word) => Err(key.error(format!("`{word}` belongs on the type, not on a field"))),
+        _ => Err(unknown("key", &key.path, FIELD_KEYS)),
+    });
+    if let Some(key) = position
+        && remote.position.replace(member.clone()).is_some()
+    {
+        problems.add(key, "a type has one `position`; remove it from one of the fields");
+    }
+    if let (Some(key), Some(word @ ("server_only" | "skip"))) = (&latest, holders.as_deref()) {
+        problems.add(key, format!("a `{word}` field is never sent; remove `latest`"));
+    }
+    let holders = match holders.as_deref() {
+        Some("skip") => return,
+        Some("owner_only") => "Owner",
+        Some(_) => "Server",
+        None => "Everyone",
+    };
+    if remote.fields.len() == MOST_FIELDS {
+        problems.add(&member, "a type has at most 64 fields that are not `skip`; group some in a struct, or move them to a part");
+    }
+    remote.fields.push(RemoteField { field, member, holders, latest: latest.is_some() });
+}
