@@ -1,0 +1,75 @@
+//! How bad a network is.
+
+use std::time::Duration;
+
+/// Longer than any time-out that makes sense, and short enough that sums of times cannot overflow.
+pub(crate) const FOREVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+/// What a network does to each packet, in each direction. The default is a perfect network.
+///
+/// ```
+/// # use farcall_transport::Conditions;
+/// use std::time::Duration;
+///
+/// // A poor mobile link: a round trip of 120 to 160 ms, 3% loss and 1 Mbit/s.
+/// let mobile = Conditions::default()
+///     .delay(Duration::from_millis(60))
+///     .jitter(Duration::from_millis(20))
+///     .loss(0.03)
+///     .bandwidth(1_000_000);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Conditions {
+    delay: Duration,
+    jitter: Duration,
+    loss: f64,
+    bits_per_second: Option<u64>,
+}
+
+impl Conditions {
+    /// The time that a packet takes one way. A round trip takes twice as long.
+    pub fn delay(self, delay: Duration) -> Self {
+        Self { delay: delay.min(FOREVER), ..self }
+    }
+
+    /// A further delay, drawn for each packet between zero and `jitter`, so that packets overtake each other.
+    pub fn jitter(self, jitter: Duration) -> Self {
+        Self { jitter: jitter.min(FOREVER), ..self }
+    }
+
+    /// The share of packets that are lost, clamped to between 0 and 1. Reliable data is sent again, and so
+    /// comes late. At 1 the cable is cut, and connections end after their idle time-out.
+    pub fn loss(self, share: f64) -> Self {
+        Self { loss: if share.is_nan() { 0.0 } else { share.clamp(0.0, 1.0) }, ..self }
+    }
+
+    /// The most that each direction carries, packet headers included. There is no cap by default; 0 counts as 1.
+    pub fn bandwidth(self, bits_per_second: u64) -> Self {
+        Self { bits_per_second: Some(bits_per_second.max(1)), ..self }
+    }
+
+    pub(crate) fn is_cut(&self) -> bool {
+        self.loss >= 1.0
+    }
+
+    pub(crate) fn draw_loss(&self, rng: &mut fastrand::Rng) -> bool {
+        self.loss > 0.0 && rng.f64() < self.loss
+    }
+
+    pub(crate) fn draw_delay(&self, rng: &mut fastrand::Rng) -> Duration {
+        if self.jitter.is_zero() {
+            return self.delay;
+        }
+        self.delay + Duration::from_nanos(rng.u64(0..=self.jitter.as_nanos() as u64))
+    }
+
+    pub(crate) fn mean_round_trip(&self) -> Duration {
+        2 * self.delay + self.jitter
+    }
+
+    /// For how long a packet of this size occupies the line.
+    pub(crate) fn time_on_line(&self, bytes: usize) -> Duration {
+        self.bits_per_second.map_or(Duration::ZERO, |rate| Duration::from_nanos(bytes as u64 * 8_000_000_000 / rate))
+    }
+}

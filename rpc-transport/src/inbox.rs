@@ -1,0 +1,96 @@
+//! What has arrived on one connection and waits for the game.
+
+use std::{collections::VecDeque, mem, time::Duration};
+
+use bytes::{Bytes, BytesMut};
+use farcall_core::link::{CloseCause, ConnId, Lane, LinkEvent};
+
+/// Beyond either bound the oldest datagram goes, since it is the stalest.
+const MOST_DATAGRAMS: usize = 4_096;
+const MOST_DATAGRAM_BYTES: usize = 512 << 10;
+
+/// An idle one holds no buffer, as a server may have thousands.
+#[derive(Default)]
+pub(crate) struct Inbox {
+    newly_opened: bool,
+    lanes: Vec<InLane>,
+    datagrams: VecDeque<(Bytes, Duration)>,
+    datagram_bytes: usize,
+    closed: Option<CloseCause>,
+}
+
+#[derive(Default)]
+struct InLane {
+    bytes: BytesMut,
+    paused: bool,
+}
+
+impl Inbox {
+    pub(crate) fn open(&mut self) {
+        self.newly_opened = true;
+    }
+
+    pub(crate) fn close(&mut self, cause: CloseCause) {
+        self.closed.get_or_insert(cause);
+    }
+
+    pub(crate) fn pause(&mut self, lane: Lane, paused: bool) {
+        self.lane(lane).paused = paused;
+    }
+
+    /// Copies the bytes: a slice of one byte would keep its whole packet alive.
+    pub(crate) fn push(&mut self, lane: Lane, bytes: &[u8]) {
+        self.lane(lane).bytes.extend_from_slice(bytes);
+    }
+
+    pub(crate) fn buffered(&self, lane: Lane) -> usize {
+        self.lanes.get(usize::from(lane)).map_or(0, |lane| lane.bytes.len())
+    }
+
+    pub(crate) fn push_datagram(&mut self, bytes: Bytes, arrival: Duration) {
+        self.datagram_bytes += bytes.len();
+        self.datagrams.push_back((bytes, arrival));
+        while self.datagrams.len() > MOST_DATAGRAMS || self.datagram_bytes > MOST_DATAGRAM_BYTES {
+            self.datagram_bytes -= self.datagrams.pop_front().map_or(0, |(oldest, _)| oldest.len());
+        }
+    }
+
+    pub(crate) fn has_news(&self) -> bool {
+        self.newly_opened
+            || self.closed.is_some()
+            || !self.datagrams.is_empty()
+            || self.lanes.iter().any(|lane| !lane.paused && !lane.bytes.is_empty())
+    }
+
+    /// Reports the news, and says whether the connection's end was among them.
+    pub(crate) fn drain(&mut self, conn: ConnId, events: &mut Vec<LinkEvent>) -> bool {
+        if mem::take(&mut self.newly_opened) {
+            events.push(LinkEvent::Opened(conn));
+        }
+        let ended = self.closed.is_some();
+        for (number, lane) in (0..).zip(&mut self.lanes) {
+            if !lane.bytes.is_empty() && (ended || !lane.paused) {
+                events.push(LinkEvent::Stream(conn, number, mem::take(&mut lane.bytes).freeze()));
+            }
+        }
+        events.extend(self.datagrams.drain(..).map(|(bytes, arrival)| LinkEvent::Datagram(conn, bytes, arrival)));
+        self.datagrams.shrink_to(16);
+        self.datagram_bytes = 0;
+        events.extend(self.closed.take().map(|cause| LinkEvent::Closed(conn, cause)));
+        ended
+    }
+
+    fn lane(&mut self, lane: Lane) -> &mut InLane {
+        grown(&mut self.lanes, lane)
+    }
+}
+
+/// A lane's entry in a table that grows only as far as the lanes in use.
+pub(crate) fn grown<T: Default>(table: &mut Vec<T>, lane: Lane) -> &mut T {
+    let index = usize::from(lane);
+    if table.len() <= index {
+        table.reserve_exact(index + 1 - table.len());
+        table.resize_with(index + 1, T::default);
+    }
+    &mut table[index]
+}

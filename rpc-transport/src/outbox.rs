@@ -1,0 +1,102 @@
+//! What the game has sent on one connection and waits for the network, and which of it goes next.
+
+use std::{cmp::Reverse, collections::VecDeque, time::Duration};
+
+use bytes::{Buf, Bytes};
+use farcall_core::link::{DATAGRAM_SHELF_LIFE, Lane};
+
+use crate::inbox::grown;
+
+#[derive(Default)]
+pub(crate) struct Outbox {
+    lanes: Vec<OutLane>,
+    turn: u64,
+    queued_bytes: usize,
+    datagrams: VecDeque<(Bytes, Duration)>,
+    datagrams_held_since: Option<Duration>,
+}
+
+#[derive(Default)]
+struct OutLane {
+    chunks: VecDeque<Bytes>,
+    priority: i8,
+    last_turn: u64,
+}
+
+impl Outbox {
+    pub(crate) fn push(&mut self, lane: Lane, priority: i8, bytes: Bytes) {
+        if !bytes.is_empty() {
+            self.queued_bytes += bytes.len();
+            let lane = grown(&mut self.lanes, lane);
+            lane.priority = priority;
+            lane.chunks.push_back(bytes);
+        }
+    }
+
+    pub(crate) fn queued_bytes(&self) -> usize {
+        self.queued_bytes
+    }
+
+    /// The lane to serve, and its priority: the highest that has room, and of equals the one that waited longest.
+    pub(crate) fn next_lane(&self, has_room: impl Fn(Lane) -> bool) -> Option<(Lane, i8)> {
+        (0..)
+            .zip(&self.lanes)
+            .filter(|(number, lane)| !lane.chunks.is_empty() && has_room(*number))
+            .min_by_key(|(_, lane)| (Reverse(lane.priority), lane.last_turn))
+            .map(|(number, lane)| (number, lane.priority))
+    }
+
+    /// The next bytes of a lane, as far as they lie in one piece.
+    pub(crate) fn peek(&self, lane: Lane, most: usize) -> Option<Bytes> {
+        let chunk = self.lanes.get(usize::from(lane))?.chunks.front()?;
+        Some(chunk.slice(..most.min(chunk.len())))
+    }
+
+    /// Removes the start of what `peek` gave, and ends the lane's turn.
+    pub(crate) fn consume(&mut self, lane: Lane, count: usize) {
+        let lane = grown(&mut self.lanes, lane);
+        let Some(chunk) = lane.chunks.front_mut() else { return };
+        chunk.advance(count);
+        if chunk.is_empty() {
+            lane.chunks.pop_front();
+        }
+        self.queued_bytes -= count;
+        self.turn += 1;
+        lane.last_turn = self.turn;
+    }
+
+    pub(crate) fn push_datagram(&mut self, bytes: Bytes, now: Duration) {
+        self.drop_stale(now);
+        self.datagrams.push_back((bytes, now));
+    }
+
+    pub(crate) fn pop_datagram(&mut self, now: Duration) -> Option<Bytes> {
+        self.drop_stale(now);
+        let next = self.datagrams.pop_front();
+        if self.datagrams.is_empty() {
+            self.datagrams_held_since = None;
+        }
+        next.map(|(bytes, _)| bytes)
+    }
+
+    pub(crate) fn has_datagrams(&self) -> bool {
+        !self.datagrams.is_empty()
+    }
+
+    /// Notes that the network has no room for the datagrams that are left.
+    pub(crate) fn hold_datagrams(&mut self, now: Duration) {
+        if self.has_datagrams() {
+            self.datagrams_held_since.get_or_insert(now);
+        }
+    }
+
+    pub(crate) fn datagrams_held_since(&self) -> Option<Duration> {
+        self.datagrams_held_since
+    }
+
+    fn drop_stale(&mut self, now: Duration) {
+        while self.datagrams.front().is_some_and(|(_, queued)| now.saturating_sub(*queued) >= DATAGRAM_SHELF_LIFE) {
+            self.datagrams.pop_front();
+        }
+    }
+}

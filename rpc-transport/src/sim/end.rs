@@ -1,0 +1,138 @@
+//! One side of a simulated connection.
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use farcall_core::link::{ConnId, Lane, LinkStats};
+
+use crate::{
+    inbox::{Inbox, grown},
+    outbox::Outbox,
+};
+
+/// The stream bytes in one packet.
+const PACKET_BYTES: usize = 1_200;
+/// How far a sender may be ahead of the game that reads the lane.
+pub(super) const WINDOW: u64 = 1 << 20;
+
+/// A client's end is even, and the server's end of that connection is the next number.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct EndId(pub(super) u64);
+
+impl EndId {
+    pub(super) fn peer(self) -> Self {
+        Self(self.0 ^ 1)
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Phase {
+    #[default]
+    Dialling,
+    Open,
+    /// It is over, and the game has yet to hear so.
+    Ended,
+}
+
+pub(super) enum Packet {
+    Stream { lane: Lane, offset: u64, bytes: Bytes },
+    Datagram(Bytes),
+}
+
+impl Packet {
+    /// With QUIC's header, frame and tag.
+    pub(super) fn size(&self) -> usize {
+        let (Self::Stream { bytes, .. } | Self::Datagram(bytes)) = self;
+        bytes.len() + 32
+    }
+}
+
+#[derive(Default)]
+pub(super) struct End {
+    pub(super) conn: u64,
+    pub(super) node: usize,
+    /// The node whose conditions rule this connection.
+    pub(super) client: usize,
+    pub(super) phase: Phase,
+    pub(super) inbox: Inbox,
+    pub(super) outbox: Outbox,
+    /// Set once the game has closed it.
+    pub(super) farewell: Option<Bytes>,
+    pub(super) silent_since: Option<Duration>,
+    pub(super) line_free_at: Duration,
+    pub(super) awaits_line: bool,
+    pub(super) to_resend: VecDeque<Packet>,
+    /// Stream packets that have left the outbox and not yet arrived.
+    pub(super) in_flight: usize,
+    pub(super) stats: LinkStats,
+    pub(super) lanes: Vec<Flow>,
+}
+
+/// The offsets of one lane, in both directions.
+#[derive(Default)]
+pub(super) struct Flow {
+    sent: u64,
+    /// How much of `sent` the other game is known to have read.
+    pub(super) credited: u64,
+    received: u64,
+    early: BTreeMap<u64, Bytes>,
+    /// What this game has read without the sender knowing.
+    pub(super) owed: u64,
+}
+
+impl End {
+    pub(super) fn conn(&self) -> ConnId {
+        ConnId(self.conn)
+    }
+
+    pub(super) fn has_delivered_all(&self) -> bool {
+        self.in_flight == 0 && self.outbox.queued_bytes() == 0
+    }
+
+    /// Datagrams go ahead of streams, as in QUIC.
+    pub(super) fn next_packet(&mut self, now: Duration) -> Option<Packet> {
+        self.outbox
+            .pop_datagram(now)
+            .map(Packet::Datagram)
+            .or_else(|| self.to_resend.pop_front())
+            .or_else(|| self.cut())
+    }
+
+    fn cut(&mut self) -> Option<Packet> {
+        let (lane, _) = self.outbox.next_lane(|lane| self.room(lane) > 0)?;
+        let most = PACKET_BYTES.min(self.room(lane));
+        let mut bytes = Vec::new();
+        while bytes.len() < most {
+            let Some(piece) = self.outbox.peek(lane, most - bytes.len()) else { break };
+            self.outbox.consume(lane, piece.len());
+            bytes.extend_from_slice(&piece);
+        }
+        let flow = grown(&mut self.lanes, lane);
+        let offset = flow.sent;
+        flow.sent += bytes.len() as u64;
+        self.in_flight += 1;
+        Some(Packet::Stream { lane, offset, bytes: bytes.into() })
+    }
+
+    fn room(&self, lane: Lane) -> usize {
+        self.lanes.get(usize::from(lane)).map_or(WINDOW, |flow| flow.credited + WINDOW - flow.sent) as usize
+    }
+
+    pub(super) fn accept(&mut self, packet: Packet, now: Duration) {
+        self.stats.bytes_received += packet.size() as u64;
+        match packet {
+            Packet::Datagram(bytes) => self.inbox.push_datagram(bytes, now),
+            Packet::Stream { lane, offset, bytes } => {
+                let flow = grown(&mut self.lanes, lane);
+                flow.early.insert(offset, bytes);
+                while let Some(bytes) = flow.early.remove(&flow.received) {
+                    flow.received += bytes.len() as u64;
+                    self.inbox.push(lane, &bytes);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! How simulated connections begin and end.
+
+use std::time::Duration;
+
+use farcall_core::link::CloseCause;
+
+use super::{
+    end::{End, EndId, Phase},
+    state::{Event, SERVER, State},
+    traffic::resend_delay,
+};
+
+/// How often a dial tries again while nothing can answer.
+const KNOCK_INTERVAL: Duration = Duration::from_millis(100);
+
+impl State {
+    pub(super) fn dial(&mut self, client: usize) {
+        let id = EndId(2 * self.dials);
+        self.dials += 1;
+        self.add_end(id, client, client).stats.address = Some(SERVER);
+        self.schedule(self.conditions_of(&self.ends[&id]).mean_round_trip(), Event::Handshake(id));
+        self.schedule(self.nodes[client].connect_timeout, Event::DialTimeout(id));
+        self.run_due();
+    }
+
+    fn add_end(&mut self, id: EndId, node: usize, client: usize) -> &mut End {
+        let owner = &mut self.nodes[node];
+        let end = End { conn: owner.next_conn, node, client, ..End::default() };
+        owner.next_conn += 1;
+        owner.ends.insert(end.conn(), id);
+        self.ends.entry(id).or_insert(end)
+    }
+
+    /// A round trip after a client knocked: opens both ends, or knocks again.
+    pub(super) fn shake_hands(&mut self, id: EndId) {
+        let Some(end) = self.ends.get(&id).filter(|end| end.phase == Phase::Dialling) else { return };
+        let (client, conditions) = (end.client, self.conditions_of(end));
+        let Some(server) = self.server.filter(|_| !conditions.is_cut() && !self.nodes[client].crashed) else {
+            return self.schedule(KNOCK_INTERVAL.max(conditions.mean_round_trip()), Event::Handshake(id));
+        };
+        if conditions.draw_loss(&mut self.rng) || conditions.draw_loss(&mut self.rng) {
+            return self.schedule(resend_delay(&conditions), Event::Handshake(id));
+        }
+        self.add_end(id.peer(), server, client).stats.address = Some(self.nodes[client].address);
+        for id in [id.peer(), id] {
+            self.update(id, |end| {
+                end.phase = Phase::Open;
+                end.inbox.open();
+            });
+            self.announce(id);
+        }
+    }
+
+    pub(super) fn crash(&mut self, node: usize) {
+        self.nodes[node].crashed = true;
+        self.server.take_if(|server| *server == node);
+        self.review_paths(Some(node));
+    }
+
+    /// Looks again at the connections of one node, or of all, after their conditions changed.
+    pub(super) fn review_paths(&mut self, node: Option<usize>) {
+        let ids: Vec<EndId> = match node {
+            Some(node) => self.nodes[node].ends.values().flat_map(|id| [*id, id.peer()]).collect(),
+            None => self.ends.keys().copied().collect(),
+        };
+        ids.into_iter().for_each(|id| self.review(id));
+        self.run_due();
+    }
+
+    /// Starts or stops an end's idle timer. Keep-alives are not simulated, so an idle connection costs nothing.
+    fn review(&mut self, id: EndId) {
+        let Some(end) = self.ends.get(&id).filter(|end| end.phase == Phase::Open) else { return };
+        let runs = |end: &End| end.phase == Phase::Open && !self.nodes[end.node].crashed;
+        let hears = runs(end) && self.ends.get(&id.peer()).is_some_and(runs) && !self.conditions_of(end).is_cut();
+        if hears {
+            self.update(id, |end| end.silent_since = None);
+        } else if end.silent_since.is_none() {
+            let now = self.now;
+            self.schedule(self.nodes[end.node].idle_timeout, Event::IdleTimeout(id));
+            self.update(id, |end| end.silent_since = Some(now));
+        }
+    }
+
+    pub(super) fn check_silence(&mut self, id: EndId) {
+        let Some(end) = self.ends.get(&id) else { return };
+        if end.silent_since.is_some_and(|since| self.now - since >= self.nodes[end.node].idle_timeout) {
+            self.end(id, CloseCause::Lost);
+        }
+    }
+
+    /// Ends a connection for a reason that is not this side's own.
+    pub(super) fn end(&mut self, id: EndId, cause: CloseCause) {
+        let Some(end) = self.ends.get_mut(&id).filter(|end| end.phase != Phase::Ended) else { return };
+        if end.farewell.is_some() {
+            return self.remove(id);
+        }
+        end.phase = Phase::Ended;
+        end.inbox.close(cause);
+        self.announce(id);
+        self.review(id.peer());
+    }
+
+    /// Finishes a close: sends the farewell, if it can get through, and forgets the end.
+    pub(super) fn hang_up(&mut self, id: EndId) {
+        let Some(end) = self.ends.get(&id) else { return };
+        if end.phase == Phase::Open && end.silent_since.is_none() {
+            let farewell = Event::Farewell(id.peer(), end.farewell.clone().unwrap_or_default());
+            let delay = self.conditions_of(end).draw_delay(&mut self.rng);
+            self.schedule(delay, farewell);
+        }
+        self.remove(id);
+    }
+
+    pub(super) fn remove(&mut self, id: EndId) {
+        if let Some(end) = self.ends.remove(&id) {
+            let node = &mut self.nodes[end.node];
+            node.ends.remove(&end.conn());
+            node.news.remove(&id);
+            self.review(id.peer());
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! A server's or a client's handle on the simulated network.
+
+use std::{fmt, net::SocketAddr, sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use farcall_core::link::{Bell, ConnId, LINGER, Lane, Link, LinkEvent, LinkStats, Platform, Pressure};
+
+use super::{
+    Network,
+    end::{End, EndId, Phase},
+    state::{Event, SERVER, State},
+};
+
+/// One machine on a [`Network`]. After it is dropped, its connections go on closing as time passes.
+pub struct SimLink {
+    network: Network,
+    node: usize,
+    touched: Vec<EndId>,
+    /// Closes that await the commit, and whether each delivers first.
+    closed: Vec<(EndId, bool)>,
+}
+
+impl SimLink {
+    pub(super) fn new(network: Network, node: usize) -> Self {
+        Self { network, node, touched: Vec::new(), closed: Vec::new() }
+    }
+
+    /// The end of a connection that this side has not closed.
+    fn find(&self, state: &State, conn: ConnId) -> Option<EndId> {
+        let id = *state.nodes[self.node].ends.get(&conn)?;
+        state.ends[&id].farewell.is_none().then_some(id)
+    }
+
+    fn change(&self, conn: ConnId, change: impl FnOnce(&mut End, Duration)) -> Option<EndId> {
+        let state = &mut *self.network.state();
+        let id = self.find(state, conn)?;
+        change(state.ends.get_mut(&id)?, state.now);
+        Some(id)
+    }
+}
+
+impl Link for SimLink {
+    fn platform(&self) -> Arc<dyn Platform> {
+        Arc::new(self.network.clone())
+    }
+
+    fn bell(&self) -> Arc<Bell> {
+        self.network.state().nodes[self.node].bell.clone()
+    }
+
+    fn receive(&mut self, events: &mut Vec<LinkEvent>) {
+        self.network.state().receive(self.node, events);
+    }
+
+    fn pause(&mut self, conn: ConnId, lane: Lane, paused: bool) {
+        if let Some(id) = self.change(conn, |end, _| end.inbox.pause(lane, paused)) {
+            self.network.state().announce(id);
+        }
+    }
+
+    fn send(&mut self, conn: ConnId, lane: Lane, priority: i8, bytes: Bytes) {
+        self.touched.extend(self.change(conn, |end, _| end.outbox.push(lane, priority, bytes)));
+    }
+
+    fn send_datagram(&mut self, conn: ConnId, bytes: Bytes) {
+        self.touched.extend(self.change(conn, |end, now| end.outbox.push_datagram(bytes, now)));
+    }
+
+    fn close(&mut self, conn: ConnId, farewell: Bytes, deliver: bool) {
+        self.closed.extend(self.change(conn, |end, _| end.farewell = Some(farewell)).map(|id| (id, deliver)));
+    }
+
+    fn commit(&mut self) {
+        let mut state = self.network.state();
+        for (id, deliver) in self.closed.drain(..) {
+            if deliver && state.ends.get(&id).is_some_and(|end| end.phase == Phase::Open) {
+                state.schedule(LINGER, Event::LingerTimeout(id));
+                self.touched.push(id);
+            } else {
+                state.hang_up(id);
+            }
+        }
+        self.touched.drain(..).for_each(|id| state.transmit(id));
+        state.run_due();
+    }
+
+    fn pressure(&self, conn: ConnId) -> Pressure {
+        let state = self.network.state();
+        let Some(outbox) = self.find(&state, conn).map(|id| &state.ends[&id].outbox) else {
+            return Pressure::default();
+        };
+        Pressure {
+            queued_bytes: outbox.queued_bytes(),
+            datagram_wait: outbox.datagrams_held_since().map_or(Duration::ZERO, |since| state.now - since),
+        }
+    }
+
+    fn stats(&self, conn: ConnId) -> LinkStats {
+        let state = self.network.state();
+        let Some(end) = self.find(&state, conn).map(|id| &state.ends[&id]) else { return LinkStats::default() };
+        LinkStats { round_trip: state.conditions_of(end).mean_round_trip(), ..end.stats }
+    }
+
+    fn local_addr(&self) -> SocketAddr {
+        self.network.state().nodes[self.node].address
+    }
+
+    fn redial(&mut self) {
+        if self.local_addr() != SERVER {
+            self.network.state().dial(self.node);
+        }
+    }
+
+    fn starves_server(&self) -> bool {
+        true
+    }
+}
+
+impl Drop for SimLink {
+    fn drop(&mut self) {
+        let conns: Vec<ConnId> = {
+            let mut state = self.network.state();
+            state.server.take_if(|server| *server == self.node);
+            state.nodes[self.node].ends.keys().copied().collect()
+        };
+        conns.into_iter().for_each(|conn| self.close(conn, Bytes::new(), true));
+        self.commit();
+    }
+}
+
+impl fmt::Debug for SimLink {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SimLink").field("address", &self.local_addr()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,133 @@
+//! A seeded network with a virtual clock and no threads: the same seed and steps give the same run.
+
+mod end;
+mod lifecycle;
+mod link;
+mod state;
+mod traffic;
+
+use std::{
+    fmt,
+    net::{IpAddr, SocketAddr},
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use farcall_core::{
+    Limits,
+    link::{Bell, Platform, lock},
+};
+
+pub use link::SimLink;
+use state::{Event, State};
+
+use crate::{Conditions, thread};
+
+/// The calendar time at which every run starts: the first second of 2030.
+const START_DATE: Duration = Duration::from_secs(1_893_456_000);
+
+/// One server's address, its clients, and the paths between them. Clones are the same network.
+#[derive(Clone)]
+pub struct Network(Arc<Mutex<State>>);
+
+impl Network {
+    /// A perfect network at time zero.
+    pub fn new(seed: u64) -> Self {
+        Self(Arc::new(Mutex::new(State::new(seed))))
+    }
+
+    /// Starts the server. There is one at a time, always at the same address: one that still runs crashes.
+    pub fn listen(&self, limits: &Limits) -> SimLink {
+        let node = self.state().add_server(limits);
+        SimLink::new(self.clone(), node)
+    }
+
+    /// Whether a server runs.
+    pub fn is_listening(&self) -> bool {
+        self.state().server.is_some()
+    }
+
+    /// Starts a client with an IP address of its own.
+    pub fn dial(&self, limits: &Limits) -> SimLink {
+        let node = self.state().add_client(None, limits);
+        SimLink::new(self.clone(), node)
+    }
+
+    /// Starts a client at `ip`, with a port of its own.
+    pub fn dial_from(&self, ip: IpAddr, limits: &Limits) -> SimLink {
+        let node = self.state().add_client(Some(ip), limits);
+        SimLink::new(self.clone(), node)
+    }
+
+    /// Sets the conditions of every client that has none of its own.
+    pub fn set_conditions(&self, conditions: Conditions) {
+        let mut state = self.state();
+        state.conditions = conditions;
+        state.review_paths(None);
+    }
+
+    /// Sets the conditions of the client at this address, both ways, for its later connections too.
+    pub fn set_conditions_for(&self, client: SocketAddr, conditions: Conditions) {
+        let mut state = self.state();
+        if let Some(&node) = state.addresses.get(&client) {
+            state.nodes[node].conditions = Some(conditions);
+            state.review_paths(Some(node));
+        }
+    }
+
+    /// Silences the client or server at this address for good, with no farewell.
+    pub fn crash(&self, address: SocketAddr) {
+        let mut state = self.state();
+        if let Some(&node) = state.addresses.get(&address) {
+            state.crash(node);
+        }
+    }
+
+    /// Lets time pass.
+    pub fn advance(&self, time: Duration) {
+        self.state().run_for(time, || false);
+    }
+
+    /// The time that has passed.
+    pub fn now(&self) -> Duration {
+        self.state().now
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.0)
+    }
+}
+
+impl fmt::Debug for Network {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Network").field("now", &self.now()).finish_non_exhaustive()
+    }
+}
+
+impl Platform for Network {
+    fn now(&self) -> Duration {
+        self.state().now
+    }
+
+    fn unix_time(&self) -> Duration {
+        START_DATE + self.state().now
+    }
+
+    fn random(&self) -> u64 {
+        self.state().game_rng.u64(..)
+    }
+
+    fn thread_token(&self) -> u64 {
+        thread::token()
+    }
+
+    fn park(&self, bell: &Bell, timeout: Duration) {
+        self.state().run_for(timeout, || bell.has_rung());
+    }
+
+    fn ring_after(&self, bell: &Arc<Bell>, delay: Duration) {
+        let mut state = self.state();
+        state.schedule(delay, Event::Ring(Arc::downgrade(bell)));
+        state.run_due();
+    }
+}

@@ -1,0 +1,172 @@
+//! The machines of a simulated network, its clock, and what is due when.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use bytes::Bytes;
+use farcall_core::{
+    Limits,
+    link::{Bell, CloseCause, ConnId, Lane},
+};
+
+use super::end::{End, EndId, Packet, Phase};
+use crate::conditions::{Conditions, FOREVER};
+
+/// In 198.18.0.0/15, which is set aside for tests. Clients take the addresses after it.
+const SERVER_IP: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
+pub(super) const SERVER: SocketAddr = SocketAddr::new(IpAddr::V4(SERVER_IP), 4433);
+const CLIENT_IPS: usize = (1 << 17) - 3;
+
+/// Each names the end at which it happens.
+pub(super) enum Event {
+    Handshake(EndId),
+    DialTimeout(EndId),
+    IdleTimeout(EndId),
+    LingerTimeout(EndId),
+    LineFree(EndId),
+    Arrive(EndId, Packet),
+    Resend(EndId, Packet),
+    Credit(EndId, Lane, u64),
+    Farewell(EndId, Bytes),
+    Ring(Weak<Bell>),
+}
+
+/// A server or a client.
+pub(super) struct Node {
+    pub(super) address: SocketAddr,
+    pub(super) connect_timeout: Duration,
+    pub(super) idle_timeout: Duration,
+    pub(super) conditions: Option<Conditions>,
+    pub(super) crashed: bool,
+    pub(super) bell: Arc<Bell>,
+    pub(super) next_conn: u64,
+    pub(super) ends: BTreeMap<ConnId, EndId>,
+    pub(super) news: BTreeSet<EndId>,
+}
+
+pub(super) struct State {
+    pub(super) now: Duration,
+    pub(super) rng: fastrand::Rng,
+    /// Apart from `rng`, so that a game that draws a number does not change which packets are lost.
+    pub(super) game_rng: fastrand::Rng,
+    pub(super) conditions: Conditions,
+    pub(super) nodes: Vec<Node>,
+    pub(super) addresses: BTreeMap<SocketAddr, usize>,
+    pub(super) server: Option<usize>,
+    pub(super) ends: BTreeMap<EndId, End>,
+    pub(super) dials: u64,
+    /// By time, then in the order of scheduling.
+    agenda: BTreeMap<(Duration, u64), Event>,
+    scheduled: u64,
+}
+
+impl State {
+    pub(super) fn new(seed: u64) -> Self {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        Self {
+            now: Duration::ZERO,
+            game_rng: rng.fork(),
+            rng,
+            conditions: Conditions::default(),
+            nodes: Vec::new(),
+            addresses: BTreeMap::new(),
+            server: None,
+            ends: BTreeMap::new(),
+            dials: 0,
+            agenda: BTreeMap::new(),
+            scheduled: 0,
+        }
+    }
+
+    pub(super) fn add_server(&mut self, limits: &Limits) -> usize {
+        if let Some(old) = self.server {
+            self.crash(old);
+        }
+        let node = self.add_node(SERVER, limits);
+        self.server = Some(node);
+        node
+    }
+
+    pub(super) fn add_client(&mut self, ip: Option<IpAddr>, limits: &Limits) -> usize {
+        let count = self.nodes.len();
+        let own_ip = Ipv4Addr::from_bits(SERVER_IP.to_bits() + 1 + (count % CLIENT_IPS) as u32);
+        let address = SocketAddr::new(ip.unwrap_or(own_ip.into()), 10_000 + (count % 55_000) as u16);
+        let node = self.add_node(address, limits);
+        self.dial(node);
+        node
+    }
+
+    fn add_node(&mut self, address: SocketAddr, limits: &Limits) -> usize {
+        let node = self.nodes.len();
+        self.addresses.insert(address, node);
+        self.nodes.push(Node {
+            address,
+            connect_timeout: limits.connect_timeout,
+            idle_timeout: limits.idle_timeout.min(FOREVER),
+            conditions: None,
+            crashed: false,
+            bell: Arc::default(),
+            next_conn: 0,
+            ends: BTreeMap::new(),
+            news: BTreeSet::new(),
+        });
+        node
+    }
+
+    pub(super) fn conditions_of(&self, end: &End) -> Conditions {
+        self.nodes[end.client].conditions.unwrap_or(self.conditions)
+    }
+
+    /// Tells an end's game if there is something for it to receive.
+    pub(super) fn announce(&mut self, id: EndId) {
+        if let Some(end) = self.ends.get(&id).filter(|end| end.farewell.is_none() && end.inbox.has_news()) {
+            let node = &mut self.nodes[end.node];
+            node.news.insert(id);
+            node.bell.ring();
+        }
+    }
+
+    pub(super) fn schedule(&mut self, delay: Duration, event: Event) {
+        self.scheduled += 1;
+        self.agenda.insert((self.now + delay.min(FOREVER), self.scheduled), event);
+    }
+
+    pub(super) fn run_due(&mut self) {
+        while let Some(next) = self.agenda.first_entry().filter(|next| next.key().0 <= self.now) {
+            let event = next.remove();
+            self.handle(event);
+        }
+    }
+
+    pub(super) fn run_for(&mut self, time: Duration, stop: impl Fn() -> bool) {
+        let until = self.now + time.min(FOREVER);
+        self.run_due();
+        while self.now < until && !stop() {
+            self.now = self.agenda.first_key_value().map_or(until, |((due, _), _)| until.min(*due));
+            self.run_due();
+        }
+    }
+
+    fn handle(&mut self, event: Event) {
+        match event {
+            Event::Handshake(id) => self.shake_hands(id),
+            Event::DialTimeout(id) => {
+                if self.ends.get(&id).is_some_and(|end| end.phase == Phase::Dialling) {
+                    self.end(id, CloseCause::Unreachable(format!("no server answered at {SERVER}")));
+                }
+            }
+            Event::IdleTimeout(id) => self.check_silence(id),
+            Event::LingerTimeout(id) => self.hang_up(id),
+            Event::LineFree(id) => self.update(id, |end| end.awaits_line = false),
+            Event::Arrive(id, packet) => self.arrive(id, packet),
+            Event::Resend(id, packet) => self.update(id, |end| end.to_resend.push_back(packet)),
+            Event::Credit(id, lane, bytes) => self.update(id, |end| end.lanes[usize::from(lane)].credited += bytes),
+            Event::Farewell(id, words) => self.end(id, CloseCause::Farewell(words)),
+            Event::Ring(bell) => bell.upgrade().iter().for_each(|bell| bell.ring()),
+        }
+    }
+}
