@@ -1,9 +1,22 @@
 //! The networks of farcall. Use it through the `farcall` crate.
 
+mod address;
 mod conditions;
+pub mod files;
 mod inbox;
+mod invite;
 mod outbox;
+mod quic;
 pub mod sim;
 mod thread;
+mod trust;
 
 pub use conditions::Conditions;
+pub use invite::Invite;
+pub use quic::{
+    bad_network::BadNetwork,
+    dial::{DialConfig, dial},
+    driver::system_platform,
+    listen::{ListenConfig, listen},
+};
+pub use trust::identity::Identity;

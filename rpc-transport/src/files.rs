@@ -1,0 +1,48 @@
+//! Small text files that people edit, and that must never be half written.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::Path,
+};
+
+/// What [`write_atomically`] does where the file exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfExists {
+    /// Replaces it.
+    Replace,
+    /// Leaves it, and fails with [`io::ErrorKind::AlreadyExists`].
+    Fail,
+}
+
+/// Reads UTF-8 or UTF-16, with or without a byte order mark. Every line end comes out as `\n`.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let text = match fs::read(path)?.as_slice() {
+        [0xff, 0xfe, rest @ ..] | rest @ [1..=0x7f, 0, ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] | rest @ [0, 1..=0x7f, ..] => utf16(rest, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).ok().map(str::to_owned),
+    };
+    let text = text.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 or UTF-16 text"))?;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Option<String> {
+    let (pairs, []) = bytes.as_chunks() else { return None };
+    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
+}
+
+/// Writes a file whole or not at all, and makes its folder. On Unix only its owner can read it.
+pub fn write_atomically(path: &Path, bytes: &[u8], if_exists: IfExists) -> io::Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    match if_exists {
+        IfExists::Replace => file.persist(path)?,
+        IfExists::Fail => file.persist_noclobber(path)?,
+    };
+    // This makes the new name survive a power cut. Not every system can open a folder.
+    let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
+}

@@ -1,0 +1,97 @@
+//! The one text that a client needs to join a server.
+
+use std::{fmt, str::FromStr};
+
+use data_encoding::BASE32_NOPAD;
+use farcall_core::{Error, ErrorKind, Result};
+
+use crate::{
+    address::{Address, tidy},
+    trust::fingerprint::Fingerprint,
+};
+
+const SCHEME: &str = "farcall://";
+
+/// Where a server is, the fingerprint of its key, and perhaps a ticket: `farcall://HOST:PORT/FINGERPRINT[/TICKET]`.
+///
+/// A plain `host:port` parses too. Stray spaces, quotes, line ends and upper case do no harm.
+/// `Display` gives the whole text; `Debug` and errors leave the ticket out.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Invite {
+    pub(crate) address: Address,
+    pub(crate) fingerprint: Option<Fingerprint>,
+    pub(crate) ticket: Option<u128>,
+}
+
+impl Invite {
+    /// The server's `host:port`.
+    pub fn address(&self) -> String {
+        self.address.to_string()
+    }
+
+    /// The same invite for another `host:port`, or for another host with the same port.
+    pub fn with_address(self, address: &str) -> Result<Self> {
+        Ok(Self { address: Address::parse(&tidy(address), Some(self.address.port()))?, ..self })
+    }
+
+    /// The secret that the client shows to the server.
+    pub fn ticket(&self) -> Option<u128> {
+        self.ticket
+    }
+
+    /// The same invite with this ticket.
+    #[must_use]
+    pub fn with_ticket(self, ticket: u128) -> Self {
+        Self { ticket: Some(ticket), ..self }
+    }
+}
+
+impl FromStr for Invite {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let error = |message: &str| Error::new(ErrorKind::Address, message);
+        let damaged =
+            |part| error(&format!("the invite's {part} is cut short or damaged; copy the whole invite again"));
+        let text = tidy(text);
+        let rest = text.strip_prefix(SCHEME).unwrap_or(&text);
+        if rest.contains("://") {
+            return Err(error("give one invite, which starts with `farcall://`, or a plain `host:port`"));
+        }
+        let mut parts = rest.trim_end_matches('/').splitn(3, '/');
+        let address = Address::parse(parts.next().unwrap_or_default(), None)?;
+        let fingerprint = match parts.next() {
+            None if text.starts_with(SCHEME) => return Err(damaged("fingerprint")),
+            None | Some("") => None,
+            Some(part) => Some(Fingerprint::parse(part).ok_or_else(|| damaged("fingerprint"))?),
+        };
+        let ticket = parts.next().map(|part| from_base32(part).ok_or_else(|| damaged("ticket"))).transpose()?;
+        Ok(Self { address, fingerprint, ticket: ticket.map(u128::from_be_bytes) })
+    }
+}
+
+impl fmt::Display for Invite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.fingerprint.is_none() && self.ticket.is_none() {
+            return self.address.fmt(f);
+        }
+        write!(f, "{SCHEME}{}/", self.address)?;
+        self.fingerprint.iter().try_for_each(|fingerprint| fingerprint.fmt(f))?;
+        self.ticket.iter().try_for_each(|ticket| write!(f, "/{}", to_base32(&ticket.to_be_bytes())))
+    }
+}
+
+impl fmt::Debug for Invite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ticket = if self.ticket.is_some() { " with a ticket" } else { "" };
+        write!(f, "Invite({}{ticket})", Self { ticket: None, ..self.clone() })
+    }
+}
+
+pub(crate) fn to_base32(bytes: &[u8]) -> String {
+    BASE32_NOPAD.encode(bytes).to_ascii_lowercase()
+}
+
+pub(crate) fn from_base32<const N: usize>(text: &str) -> Option<[u8; N]> {
+    BASE32_NOPAD.decode(text.to_ascii_uppercase().as_bytes()).ok()?.try_into().ok()
+}

@@ -1,0 +1,215 @@
+//! Makes a real socket slow and lossy.
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    io::{self, IoSliceMut},
+    net::{IpAddr, SocketAddr},
+    pin::Pin,
+    sync::{Arc, Mutex},
+    task::{Context, Poll, Waker},
+    time::Duration,
+};
+
+use farcall_core::link::lock;
+use quinn::{
+    AsyncUdpSocket, UdpPoller,
+    udp::{RecvMeta, Transmit},
+};
+use tokio::time::{Instant, Sleep, sleep};
+
+use crate::Conditions;
+
+/// Like a router, a capped line drops a packet that would queue for longer than this.
+const LONGEST_QUEUE: Duration = Duration::from_millis(100);
+const MOST_PACKETS: usize = 16_384;
+/// How many batches one poll reads, so that a flood cannot keep the thread.
+const READS_PER_POLL: usize = 32;
+
+/// Adds [`Conditions`] to both directions of a real socket, to try a game on a bad network.
+///
+/// Keep a clone to change them while the game runs. On a server, all clients share the bandwidth.
+#[derive(Clone, Debug, Default)]
+pub struct BadNetwork(Arc<Mutex<Conditions>>);
+
+impl BadNetwork {
+    /// Starts with these conditions.
+    pub fn new(conditions: Conditions) -> Self {
+        Self(Arc::new(Mutex::new(conditions)))
+    }
+
+    /// Changes them for every later packet, on every socket that was given a clone.
+    pub fn set(&self, conditions: Conditions) {
+        *lock(&self.0) = conditions;
+    }
+
+    /// The longest that a small packet is held.
+    pub(super) fn longest_wait(&self) -> Duration {
+        let conditions = self.get();
+        let queue = if conditions.time_on_line(1_200).is_zero() { Duration::ZERO } else { LONGEST_QUEUE };
+        conditions.mean_round_trip() + queue
+    }
+
+    /// Needs the runtime's context.
+    pub(super) fn wrap(&self, inner: Arc<dyn AsyncUdpSocket>) -> Arc<dyn AsyncUdpSocket> {
+        let lines = Lines { out: Line::new(), into: Line::new(), timer: Box::pin(sleep(Duration::ZERO)), reader: None };
+        Arc::new(BadSocket { inner, network: self.clone(), lines: lines.into() })
+    }
+
+    fn get(&self) -> Conditions {
+        *lock(&self.0)
+    }
+}
+
+struct Packet {
+    bytes: Vec<u8>,
+    remote: SocketAddr,
+    local: Option<IpAddr>,
+}
+
+/// The packets under way in one direction.
+struct Line {
+    packets: BTreeMap<(Instant, u64), Packet>,
+    count: u64,
+    free_at: Instant,
+    rng: fastrand::Rng,
+}
+
+impl Line {
+    fn new() -> Self {
+        Self { packets: BTreeMap::new(), count: 0, free_at: Instant::now(), rng: fastrand::Rng::new() }
+    }
+
+    fn push(&mut self, packet: Packet, conditions: Conditions) {
+        let now = Instant::now();
+        let on_line = conditions.time_on_line(packet.bytes.len());
+        let start = if on_line.is_zero() { now } else { self.free_at.max(now) };
+        if start > now + LONGEST_QUEUE || self.packets.len() >= MOST_PACKETS || conditions.draw_loss(&mut self.rng) {
+            return;
+        }
+        self.free_at = start + on_line;
+        self.count += 1;
+        self.packets.insert((self.free_at + conditions.draw_delay(&mut self.rng), self.count), packet);
+    }
+
+    fn next_due(&self) -> Option<Instant> {
+        self.packets.first_key_value().map(|((due, _), _)| *due)
+    }
+
+    fn pop_due(&mut self) -> Option<Packet> {
+        self.packets.first_entry().filter(|next| next.key().0 <= Instant::now()).map(|next| next.remove())
+    }
+}
+
+struct Lines {
+    out: Line,
+    into: Line,
+    timer: Pin<Box<Sleep>>,
+    reader: Option<Waker>,
+}
+
+/// QUIC reads a socket for as long as it has it, so reading also sends what is due, and no task is needed.
+struct BadSocket {
+    inner: Arc<dyn AsyncUdpSocket>,
+    network: BadNetwork,
+    lines: Mutex<Lines>,
+}
+
+impl BadSocket {
+    fn send_due(&self, line: &mut Line) {
+        while let Some(Packet { bytes, remote, local }) = line.pop_due() {
+            let transmit =
+                Transmit { destination: remote, ecn: None, contents: &bytes, segment_size: None, src_ip: local };
+            if self.inner.try_send(&transmit).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
+                line.count += 1;
+                line.packets
+                    .insert((Instant::now() + Duration::from_millis(1), line.count), Packet { bytes, remote, local });
+            }
+        }
+    }
+
+    fn read_into(
+        &self,
+        line: &mut Line,
+        cx: &mut Context,
+        bufs: &mut [IoSliceMut<'_>],
+        meta: &mut [RecvMeta],
+    ) -> io::Result<()> {
+        let conditions = self.network.get();
+        for _ in 0..READS_PER_POLL {
+            let Poll::Ready(count) = self.inner.poll_recv(cx, bufs, meta)? else { return Ok(()) };
+            for (buf, meta) in bufs.iter().zip(&*meta).take(count) {
+                for bytes in buf[..meta.len].chunks(meta.stride.max(1)) {
+                    line.push(Packet { bytes: bytes.to_vec(), remote: meta.addr, local: meta.dst_ip }, conditions);
+                }
+            }
+        }
+        cx.waker().wake_by_ref();
+        Ok(())
+    }
+}
+
+impl AsyncUdpSocket for BadSocket {
+    fn create_io_poller(self: Arc<Self>) -> Pin<Box<dyn UdpPoller>> {
+        Box::pin(AlwaysWritable)
+    }
+
+    fn try_send(&self, transmit: &Transmit) -> io::Result<()> {
+        let mut lines = lock(&self.lines);
+        let packet = Packet { bytes: transmit.contents.to_vec(), remote: transmit.destination, local: transmit.src_ip };
+        lines.out.push(packet, self.network.get());
+        lines.reader.take().into_iter().for_each(Waker::wake);
+        Ok(())
+    }
+
+    fn poll_recv(
+        &self,
+        cx: &mut Context,
+        bufs: &mut [IoSliceMut<'_>],
+        meta: &mut [RecvMeta],
+    ) -> Poll<io::Result<usize>> {
+        let lines = &mut *lock(&self.lines);
+        lines.reader = Some(cx.waker().clone());
+        self.send_due(&mut lines.out);
+        self.read_into(&mut lines.into, cx, bufs, meta)?;
+        if let Some(Packet { bytes, remote, local }) = lines.into.pop_due() {
+            bufs[0][..bytes.len()].copy_from_slice(&bytes);
+            meta[0] = RecvMeta { addr: remote, len: bytes.len(), stride: bytes.len(), ecn: None, dst_ip: local };
+            return Poll::Ready(Ok(1));
+        }
+        if let Some(due) = lines.out.next_due().into_iter().chain(lines.into.next_due()).min() {
+            lines.timer.as_mut().reset(due);
+            if lines.timer.as_mut().poll(cx).is_ready() {
+                cx.waker().wake_by_ref();
+            }
+        }
+        Poll::Pending
+    }
+
+    fn local_addr(&self) -> io::Result<SocketAddr> {
+        self.inner.local_addr()
+    }
+
+    fn max_receive_segments(&self) -> usize {
+        self.inner.max_receive_segments()
+    }
+
+    fn may_fragment(&self) -> bool {
+        self.inner.may_fragment()
+    }
+}
+
+impl fmt::Debug for BadSocket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.network.fmt(f)
+    }
+}
+
+#[derive(Debug)]
+struct AlwaysWritable;
+
+impl UdpPoller for AlwaysWritable {
+    fn poll_writable(self: Pin<&mut Self>, _: &mut Context) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}

@@ -1,0 +1,113 @@
+//! Starts a server.
+
+use std::{
+    io,
+    net::{SocketAddr, ToSocketAddrs, UdpSocket},
+    sync::Arc,
+};
+
+use farcall_core::{Error, ErrorKind, Limits, Result, link::Link};
+use quinn::{EndpointConfig, ServerConfig, Side, crypto::rustls::QuicServerConfig};
+use quinn_proto::HashedConnectionIdGenerator;
+use ring::hmac;
+
+use super::{
+    accept,
+    bad_network::BadNetwork,
+    driver::Driver,
+    link::{QuicLink, Role},
+    local_servers::LocalServer,
+    settings,
+    slot::Tether,
+    socket,
+};
+use crate::{
+    Identity, Invite,
+    address::{Address, tidy},
+    trust::{fingerprint::Fingerprint, identity::Credentials, tls},
+};
+
+const SOCKET_BUFFER_BYTES: usize = 8 << 20;
+
+/// How to [`listen`].
+#[derive(Clone, Debug, Default)]
+pub struct ListenConfig {
+    /// The bounds on connections, handshakes and silence.
+    pub limits: Limits,
+    /// The server's key.
+    pub identity: Identity,
+    /// The host, or `host:port`, that the invite names in place of this machine's own address.
+    pub public_address: Option<String>,
+    /// Makes the real network worse.
+    pub conditions: Option<BadNetwork>,
+}
+
+/// Binds `address` and accepts connections on a thread of its own. `[::]` takes IPv4 too.
+pub fn listen(address: &str, config: ListenConfig) -> Result<impl Link + use<>> {
+    let socket = bind(&Address::parse(&tidy(address), None)?)?;
+    let bound = socket.local_addr()?;
+    let credentials = config.identity.load()?;
+    let server = server_config(&credentials, &config.limits)?;
+
+    let ips = socket::own_addresses(bound.ip());
+    let mut invite = Invite {
+        address: Address::Ip(SocketAddr::new(ips[0], bound.port())),
+        fingerprint: Some(Fingerprint::of(&credentials.chain[0]).map_err(bad_certificate)?),
+        ticket: None,
+    };
+    if let Some(public) = &config.public_address {
+        invite = invite.with_address(public)?;
+    }
+
+    let driver = Driver::start("farcall-server")?;
+    let endpoint =
+        socket::endpoint(&driver, socket, endpoint_config(&credentials), Some(server), config.conditions.as_ref())?;
+    let (tether, tasks_ended) = Tether::new(config.conditions);
+    let hub = tether.hub.clone();
+    let acceptor = driver.runtime.spawn(accept::run(endpoint, config.limits, tether)).abort_handle();
+    let role = Role::Server { invite, acceptor, registration: LocalServer::register(ips, bound.port()) };
+    Ok(QuicLink::new(role, hub, bound, tasks_ended, driver))
+}
+
+fn bind(address: &Address) -> Result<UdpSocket> {
+    let resolved = match address {
+        Address::Ip(address) => Ok(*address),
+        Address::Name(name, port) => (name.as_str(), *port)
+            .to_socket_addrs()
+            .and_then(|all| all.min_by_key(SocketAddr::is_ipv6).ok_or(io::ErrorKind::NotFound.into())),
+    };
+    resolved.and_then(|address| socket::bind(address, SOCKET_BUFFER_BYTES)).map_err(|error| {
+        let fix = match error.kind() {
+            io::ErrorKind::AddrInUse => "; stop the program that has the port, or choose another",
+            io::ErrorKind::AddrNotAvailable => "; `0.0.0.0` stands for all of this machine's addresses",
+            _ => "",
+        };
+        Error::new(ErrorKind::Io, format!("cannot listen on {address}: {error}{fix}"))
+    })
+}
+
+fn server_config(credentials: &Credentials, limits: &Limits) -> Result<ServerConfig> {
+    let crypto =
+        QuicServerConfig::try_from(tls::server(credentials).map_err(bad_certificate)?).map_err(bad_certificate)?;
+    let mut config = ServerConfig::with_crypto(Arc::new(crypto));
+    config
+        .transport_config(settings::transport(Side::Server, limits))
+        .max_incoming(limits.pending_handshakes.max(1_024))
+        .incoming_buffer_size(16 << 10)
+        .incoming_buffer_size_total(16 << 20);
+    Ok(config)
+}
+
+/// With keys that follow from the identity, a restarted server can reset its old clients at once.
+fn endpoint_config(credentials: &Credentials) -> EndpointConfig {
+    let reset_key = hmac::Key::new(hmac::HMAC_SHA256, credentials.derive("farcall stateless reset").as_ref());
+    let id_key =
+        credentials.derive("farcall connection ids").as_ref().iter().fold(0, |key, byte| key << 8 | u64::from(*byte));
+    let mut config = EndpointConfig::new(Arc::new(reset_key));
+    config.cid_generator(move || Box::new(HashedConnectionIdGenerator::from_key(id_key)));
+    config
+}
+
+fn bad_certificate(error: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Identity, format!("the certificate is not valid, or does not go with the key: {error}"))
+}

@@ -1,0 +1,146 @@
+//! What the public API cannot reach on loopback: the stricter kinds of trust, and peers that break the rules.
+
+use std::{fs, path::Path, sync::Arc, time::Duration};
+
+use farcall_core::link::{CloseCause, Link, LinkEvent};
+use quinn::crypto::rustls::QuicServerConfig;
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+
+use super::{dial::start, driver::Driver};
+use crate::{
+    DialConfig, Identity, ListenConfig,
+    address::Address,
+    listen,
+    trust::{
+        fingerprint::Fingerprint,
+        policy::{Policy, read_roots},
+        tls,
+    },
+};
+
+fn first_event(link: &mut impl Link, wanted: fn(&LinkEvent) -> bool) -> LinkEvent {
+    let mut events = Vec::new();
+    loop {
+        link.platform().park(&link.bell(), Duration::from_secs(30));
+        assert!(link.bell().has_rung());
+        link.bell().silence();
+        link.receive(&mut events);
+        if let Some(event) = events.drain(..).find(wanted) {
+            return event;
+        }
+    }
+}
+
+/// Why the dial was rejected, if it was.
+fn objection(server: Address, policy: Policy) -> Option<String> {
+    match first_event(&mut start(server, policy, DialConfig::default()).unwrap(), |_| true) {
+        LinkEvent::Opened(_) => None,
+        LinkEvent::Closed(_, CloseCause::Rejected(why)) => Some(why),
+        other => panic!("{other:?}"),
+    }
+}
+
+/// A bare QUIC server.
+fn impostor(
+    config: rustls::ServerConfig,
+    with: impl FnOnce(quinn::Connection) + Send + 'static,
+) -> (Arc<Driver>, Address) {
+    let driver = Driver::start("impostor").unwrap();
+    let _inside = driver.runtime.enter();
+    let config = quinn::ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(config).unwrap()));
+    let endpoint = quinn::Endpoint::server(config, "127.0.0.1:0".parse().unwrap()).unwrap();
+    let address = Address::Ip(endpoint.local_addr().unwrap());
+    tokio::spawn(async move { endpoint.accept().await.unwrap().await.map(with) });
+    (driver.clone(), address)
+}
+
+fn honest_tls() -> rustls::ServerConfig {
+    tls::server(&Identity::Ephemeral.load().unwrap()).unwrap()
+}
+
+fn issue(folder: &Path, name: &str) -> Identity {
+    let mut params = CertificateParams::default();
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let authority = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
+    let key = KeyPair::generate().unwrap();
+    let certificate = CertificateParams::new([name.to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
+    fs::write(folder.join("ca.pem"), authority.pem()).unwrap();
+    fs::write(folder.join("chain.pem"), certificate.pem() + &authority.pem()).unwrap();
+    fs::write(folder.join("key.pem"), key.serialize_pem()).unwrap();
+    Identity::Pem { chain: folder.join("chain.pem"), key: folder.join("key.pem") }
+}
+
+#[test]
+fn a_host_name_needs_a_certificate_for_that_name_from_a_trusted_authority() {
+    for (name, trusted, accepted) in
+        [("localhost", true, true), ("localhost", false, false), ("other.test", true, false)]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        let server =
+            listen("127.0.0.1:0", ListenConfig { identity: issue(folder.path(), name), ..Default::default() }).unwrap();
+        let roots =
+            if trusted { read_roots(&folder.path().join("ca.pem")).unwrap() } else { rustls::RootCertStore::empty() };
+        let policy = Policy::Vouched { extra_roots: Some(roots), known_servers: None };
+        let why = objection(Address::Name("localhost".into(), server.local_addr().port()), policy);
+        assert_eq!(why.is_none(), accepted, "{why:?}");
+    }
+}
+
+#[test]
+fn the_first_key_is_remembered_and_a_changed_one_is_rejected() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("known");
+    let policy = || Policy::Vouched { extra_roots: None, known_servers: Some(file.clone()) };
+    let server = listen("127.0.0.1:0", ListenConfig::default()).unwrap();
+    let address = Address::Ip(server.local_addr());
+    assert_eq!(objection(address.clone(), policy()), None);
+    let edited = fs::read_to_string(&file).unwrap().to_uppercase().replace('\n', "  # mine\r\n\r\n ");
+    fs::write(&file, &edited).unwrap();
+    assert_eq!(objection(address.clone(), policy()), None);
+
+    drop(server);
+    let _server = listen(&address.to_string(), ListenConfig::default()).unwrap();
+    let why = objection(address.clone(), policy()).unwrap();
+    assert!(why.contains("has changed") && why.contains(file.to_str().unwrap()), "{why}");
+    assert_eq!(fs::read_to_string(&file).unwrap(), edited);
+
+    fs::write(&file, "farcall known-servers 1\n\nnonsense\n").unwrap();
+    assert!(objection(address, policy()).unwrap().contains("line 3"));
+}
+
+#[test]
+fn a_copied_certificate_without_its_key_is_rejected() {
+    let (real, other) = (Identity::Ephemeral.load().unwrap(), Identity::Ephemeral.load().unwrap());
+    let pin = Policy::Pinned(Fingerprint::of(&real.chain[0]).unwrap());
+    let key = tls::provider().key_provider.load_private_key(other.key).unwrap();
+    let mut config = honest_tls();
+    config.cert_resolver = Arc::new(SingleCertAndKey::from(CertifiedKey::new(real.chain, key)));
+    let (_driver, address) = impostor(config, drop);
+    assert!(objection(address, pin).is_some());
+}
+
+#[test]
+fn a_server_of_another_protocol_is_rejected_by_name() {
+    let mut config = honest_tls();
+    config.alpn_protocols = vec![b"farcall/999".into()];
+    let (_driver, address) = impostor(config, drop);
+    assert!(objection(address, Policy::Anyone).unwrap().contains("does not speak farcall/1"));
+}
+
+#[test]
+fn a_repeated_or_unknown_lane_ends_the_connection() {
+    for lanes in [[1, 1], [2, 16], [2, 255]] {
+        let (_driver, address) = impostor(honest_tls(), move |connection| {
+            tokio::spawn(async move {
+                for lane in lanes {
+                    connection.open_uni().await.unwrap().write_all(&[lane]).await.unwrap();
+                }
+                connection.closed().await
+            });
+        });
+        let mut client = start(address, Policy::Anyone, DialConfig::default()).unwrap();
+        let end = first_event(&mut client, |event| matches!(event, LinkEvent::Closed(..)));
+        assert!(matches!(end, LinkEvent::Closed(_, CloseCause::Lost)));
+    }
+}

@@ -1,0 +1,103 @@
+//! Writes the outbox's lanes to streams.
+
+use std::{
+    pin::{Pin, pin},
+    task::{Context, Poll},
+};
+
+use farcall_core::link::Lane;
+use quinn::{Connection, SendStream};
+
+use super::settings::{FAREWELL, LEAST_SEND_WINDOW};
+use crate::{inbox::grown, outbox::Outbox};
+
+/// What one lane writes before an equal one has its turn.
+const TURN_BYTES: usize = 16 << 10;
+
+#[derive(Default)]
+pub(super) struct Writer {
+    /// By lane, with the priority that QUIC was last told.
+    streams: Vec<Option<(SendStream, i8)>>,
+    send_window: u64,
+    /// The finished streams whose acknowledgement is awaited.
+    unacknowledged: Vec<Pin<Box<dyn Future<Output = ()> + Send>>>,
+}
+
+impl Writer {
+    pub(super) fn write(&mut self, cx: &mut Context<'_>, connection: &Connection, outbox: &mut Outbox) {
+        if outbox.queued_bytes() == 0 {
+            return;
+        }
+        self.fit_send_window(connection);
+        let mut blocked = 0u32;
+        while let Some((lane, priority)) = outbox.next_lane(|lane| blocked & (1 << lane) == 0) {
+            let mut piece = [outbox.peek(lane, TURN_BYTES).unwrap_or_default()];
+            let written = self
+                .stream(cx, connection, lane, priority)
+                .map(|stream| pin!(stream.write_chunks(&mut piece)).poll(cx));
+            match written {
+                Some(Poll::Ready(Ok(written))) => outbox.consume(lane, written.bytes),
+                // A lane that fails for good piles up like any that is not read, until the core drops the peer.
+                _ => blocked |= 1 << lane,
+            }
+        }
+    }
+
+    /// All streams share QUIC's send buffer. Kept near what is in flight, it cannot fill with bulk that
+    /// the main log would wait behind, and the backlog stays in the outbox, where the core can see it.
+    fn fit_send_window(&mut self, connection: &Connection) {
+        let wanted = (2 * connection.stats().path.cwnd).max(LEAST_SEND_WINDOW);
+        if wanted.abs_diff(self.send_window) > self.send_window / 8 {
+            self.send_window = wanted;
+            connection.set_send_window(wanted);
+        }
+    }
+
+    fn stream(
+        &mut self,
+        cx: &mut Context<'_>,
+        connection: &Connection,
+        lane: Lane,
+        priority: i8,
+    ) -> Option<&mut SendStream> {
+        let entry = grown(&mut self.streams, lane);
+        // A farcall peer allows all lanes from the start, so there is never anything to wait for.
+        if entry.is_none()
+            && let Poll::Ready(Ok(stream)) = pin!(connection.open_uni()).poll(cx)
+        {
+            *entry = Some((stream, 0));
+        }
+        let (stream, current) = entry.as_mut()?;
+        if *current != priority {
+            *current = priority;
+            stream.set_priority(priority.into()).ok()?;
+        }
+        Some(stream)
+    }
+
+    /// Finishes the channels, and once they are acknowledged lane 0, so that its end means that nothing is missing.
+    pub(super) fn poll_finish(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        loop {
+            self.unacknowledged.retain_mut(|ack| ack.as_mut().poll(cx).is_pending());
+            if !self.unacknowledged.is_empty() {
+                return Poll::Pending;
+            }
+            if self.streams.is_empty() {
+                return Poll::Ready(());
+            }
+            let first = usize::from(self.streams.len() > 1);
+            for (mut stream, _) in self.streams.drain(first..).flatten() {
+                let _ = stream.finish();
+                let ack = stream.stopped();
+                self.unacknowledged.push(Box::pin(async move { drop(ack.await) }));
+            }
+        }
+    }
+
+    /// Tells a closing peer that all has arrived. An acknowledgement would too, but QUIC delays those.
+    pub(super) fn abandon(&mut self, cx: &mut Context<'_>, connection: &Connection) {
+        if let Some(stream) = self.stream(cx, connection, 0, 0) {
+            let _ = stream.reset(FAREWELL);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! A server's key and certificate, and where they come from.
+
+use std::{
+    fmt, io,
+    path::{Path, PathBuf},
+};
+
+use farcall_core::{Error, ErrorKind, Result};
+use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
+use ring::hmac;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, pem::PemObject};
+
+use crate::files::{IfExists, read_text, write_atomically};
+
+const HEADER: &str = "farcall identity";
+const VERSION: &str = "1";
+
+/// Where a server's key comes from.
+#[derive(Clone, Debug, Default)]
+pub enum Identity {
+    /// A new key at each start, so an invite lasts as long as its server.
+    #[default]
+    Ephemeral,
+    /// A key kept in this file, which is made if it is missing and never overwritten.
+    File(PathBuf),
+    /// A certificate from an authority.
+    Pem {
+        /// The PEM file of certificates, the server's own first.
+        chain: PathBuf,
+        /// The PEM file of its private key.
+        key: PathBuf,
+    },
+}
+
+pub(crate) struct Credentials {
+    pub(crate) chain: Vec<CertificateDer<'static>>,
+    pub(crate) key: PrivateKeyDer<'static>,
+}
+
+impl Credentials {
+    /// A secret that is the same whenever the key is, and differs for each purpose.
+    pub(crate) fn derive(&self, purpose: &str) -> hmac::Tag {
+        hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, self.key.secret_der()), purpose.as_bytes())
+    }
+}
+
+impl Identity {
+    pub(crate) fn load(&self) -> Result<Credentials> {
+        match self {
+            Self::Ephemeral => self_signed(&new_key()?),
+            Self::File(path) => self_signed(&kept_key(path)?),
+            Self::Pem { chain, key } => Ok(Credentials { chain: read_certificates(chain)?, key: read_key(key)? }),
+        }
+    }
+}
+
+fn new_key() -> Result<KeyPair> {
+    KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).map_err(|error| Error::new(ErrorKind::Identity, error))
+}
+
+fn self_signed(key: &KeyPair) -> Result<Credentials> {
+    let certificate = CertificateParams::new(["farcall".to_owned()])
+        .and_then(|params| params.self_signed(key))
+        .map_err(|error| Error::new(ErrorKind::Identity, error))?;
+    Ok(Credentials { chain: vec![certificate.into()], key: PrivatePkcs8KeyDer::from(key.serialize_der()).into() })
+}
+
+fn kept_key(path: &Path) -> Result<KeyPair> {
+    if matches!(path.try_exists(), Ok(false)) {
+        let text =
+            format!("{HEADER} {VERSION}\n# A server's private key. Keep it secret.\n{}", new_key()?.serialize_pem());
+        match write_atomically(path, text.as_bytes(), IfExists::Fail) {
+            // Where another process was first, its key counts.
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                return Err(Error::new(ErrorKind::Io, format!("cannot write {}: {error}", path.display())));
+            }
+            _ => {}
+        }
+    }
+    read_text(path).map_err(|error| error.to_string()).and_then(|text| parse_key(&text)).map_err(|why| {
+        let fix = "It is left as it is: restore it, or delete it for a new identity, which voids the old invites";
+        unusable(path, format_args!("{why}. {fix}"))
+    })
+}
+
+fn parse_key(text: &str) -> Result<KeyPair, String> {
+    match text.lines().find_map(|line| line.trim().strip_prefix(HEADER)).map(str::trim) {
+        Some(VERSION) => {}
+        Some(_) => return Err("it is from a newer version of farcall".into()),
+        None => return Err("it is not an identity file".into()),
+    }
+    PrivatePkcs8KeyDer::from_pem_slice(unindented(text).as_bytes())
+        .ok()
+        .and_then(|key| KeyPair::try_from(&key).ok())
+        .ok_or_else(|| "its key is damaged".into())
+}
+
+pub(crate) fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    CertificateDer::pem_slice_iter(read_pem(path)?.as_bytes())
+        .collect::<Result<Vec<_>, _>>()
+        .ok()
+        .filter(|certificates| !certificates.is_empty())
+        .ok_or_else(|| unusable(path, "it holds no whole PEM certificate"))
+}
+
+// The parser's own errors quote the file, which is secret.
+fn read_key(path: &Path) -> Result<PrivateKeyDer<'static>> {
+    PrivateKeyDer::from_pem_slice(read_pem(path)?.as_bytes())
+        .map_err(|_| unusable(path, "it holds no unencrypted PEM private key"))
+}
+
+fn read_pem(path: &Path) -> Result<String> {
+    read_text(path).map(|text| unindented(&text)).map_err(|error| unusable(path, error))
+}
+
+fn unindented(text: &str) -> String {
+    text.lines().flat_map(|line| [line.trim(), "\n"]).collect()
+}
+
+pub(crate) fn unusable(path: &Path, why: impl fmt::Display) -> Error {
+    Error::new(ErrorKind::Identity, format!("cannot use {}: {why}", path.display()))
+}

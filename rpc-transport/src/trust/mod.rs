@@ -1,0 +1,8 @@
+//! Who a server is, and why a client believes it.
+
+pub(crate) mod fingerprint;
+pub(crate) mod identity;
+pub(crate) mod known_servers;
+pub(crate) mod policy;
+pub(crate) mod tls;
+pub(crate) mod verifier;

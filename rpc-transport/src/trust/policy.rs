@@ -1,0 +1,102 @@
+//! Which keys a client accepts from the server that it dials.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, LazyLock},
+};
+
+use farcall_core::{Error, ErrorKind, Result};
+use rustls::{RootCertStore, client::WebPkiServerVerifier};
+
+use super::{
+    fingerprint::Fingerprint,
+    identity::{read_certificates, unusable},
+    known_servers, tls,
+    verifier::Rule,
+};
+use crate::{Invite, address::Address};
+
+pub(crate) const HOW_TO_TRUST: &str =
+    "use the server's invite, or opt in with `ClientOptions::trust_on_first_use(path)`";
+
+pub(crate) enum Policy {
+    Anyone,
+    Pinned(Fingerprint),
+    /// By an authority, for a host name, or else by memory. At least one is set.
+    Vouched {
+        extra_roots: Option<RootCertStore>,
+        known_servers: Option<PathBuf>,
+    },
+}
+
+impl Policy {
+    /// Reads the user's files at once, so that a mistake in them is an error of the call.
+    pub(crate) fn choose(invite: &Invite, known_servers: Option<&Path>, extra_roots: Option<&Path>) -> Result<Self> {
+        let address = &invite.address;
+        if let Some(fingerprint) = invite.fingerprint {
+            return Ok(Self::Pinned(fingerprint));
+        }
+        if address.is_loopback() {
+            return Ok(Self::Anyone);
+        }
+        let extra_roots = match address {
+            Address::Name(..) => Some(extra_roots.map_or_else(|| Ok(RootCertStore::empty()), read_roots)?),
+            Address::Ip(_) if known_servers.is_some() => None,
+            Address::Ip(_) => {
+                let message = format!("nothing proves who answers at {address}: {HOW_TO_TRUST}");
+                return Err(Error::new(ErrorKind::Trust, message));
+            }
+        };
+        known_servers.map(|path| known_servers::look_up(path, address)).transpose()?;
+        Ok(Self::Vouched { extra_roots, known_servers: known_servers.map(Path::to_owned) })
+    }
+
+    /// The rule for one dial. It may read files, so it blocks.
+    pub(crate) fn rule(&self, server: &Address) -> Result<Rule> {
+        Ok(match self {
+            Self::Anyone => Rule::Anyone,
+            Self::Pinned(fingerprint) => Rule::Pinned(*fingerprint),
+            Self::Vouched { extra_roots, known_servers: file } => Rule::Vouched {
+                authorities: extra_roots.as_ref().and_then(authorities),
+                known: file.as_ref().map(|path| known_servers::look_up(path, server)).transpose()?.flatten(),
+                file: file.clone(),
+            },
+        })
+    }
+}
+
+pub(crate) fn read_roots(path: &Path) -> Result<RootCertStore> {
+    let mut roots = RootCertStore::empty();
+    read_certificates(path)?.into_iter().try_for_each(|root| roots.add(root)).map_err(|error| unusable(path, error))?;
+    Ok(roots)
+}
+
+/// `None` where there is no authority at all.
+fn authorities(extra: &RootCertStore) -> Option<Arc<WebPkiServerVerifier>> {
+    static SYSTEM: LazyLock<RootCertStore> = LazyLock::new(|| {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        roots
+    });
+    let roots = SYSTEM.roots.iter().chain(&extra.roots).cloned().collect::<RootCertStore>();
+    WebPkiServerVerifier::builder_with_provider(Arc::new(roots), tls::provider()).build().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn choose(text: &str) -> Result<Policy> {
+        Policy::choose(&text.parse()?, None, None)
+    }
+
+    #[test]
+    fn only_loopback_is_trusted_without_proof() {
+        for text in ["127.0.0.1:1", "[::1]:1", "[::ffff:127.0.0.1]:1", "LOCALHOST:1", "0.0.0.0:1"] {
+            assert!(matches!(choose(text), Ok(Policy::Anyone)));
+        }
+        assert!(matches!(choose("localhost.example.com:1"), Ok(Policy::Vouched { .. })));
+        let error = choose("192.0.2.1:1").err().unwrap();
+        assert!(error.kind() == ErrorKind::Trust && error.to_string().contains("trust_on_first_use"));
+    }
+}

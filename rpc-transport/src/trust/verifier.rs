@@ -1,0 +1,117 @@
+//! Judges a server's certificate during the handshake.
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
+
+use farcall_core::Escaped;
+use rustls::{
+    CertificateError, DigitallySignedStruct, Error, SignatureScheme,
+    client::{
+        WebPkiServerVerifier,
+        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+    },
+    crypto::{verify_tls12_signature, verify_tls13_signature},
+    pki_types::{CertificateDer, ServerName, UnixTime},
+};
+
+use super::{fingerprint::Fingerprint, policy::HOW_TO_TRUST, tls::provider};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Rule {
+    Anyone,
+    Pinned(Fingerprint),
+    Vouched { authorities: Option<Arc<WebPkiServerVerifier>>, file: Option<PathBuf>, known: Option<Fingerprint> },
+}
+
+/// Serves one handshake.
+#[derive(Debug)]
+pub(crate) struct Verifier {
+    rule: Rule,
+    /// Kept here and not in the TLS error, whose text goes to the server.
+    verdict: OnceLock<Result<Fingerprint, String>>,
+}
+
+impl Verifier {
+    pub(crate) fn new(rule: Rule) -> Self {
+        Self { rule, verdict: OnceLock::new() }
+    }
+
+    pub(crate) fn objection(&self) -> Option<String> {
+        self.verdict.get()?.clone().err()
+    }
+
+    /// A key to write down once the handshake has proved that the server holds it. One that an authority
+    /// vouched for counts too, or an impostor could later pass as a first use.
+    pub(crate) fn key_to_remember(&self) -> Option<(PathBuf, Fingerprint)> {
+        let Rule::Vouched { file: Some(file), known, .. } = &self.rule else { return None };
+        let key = *self.verdict.get()?.as_ref().ok()?;
+        (*known != Some(key)).then(|| (file.clone(), key))
+    }
+
+    fn judge(
+        &self,
+        key: Fingerprint,
+        ask: impl Fn(&WebPkiServerVerifier) -> Result<ServerCertVerified, Error>,
+    ) -> Result<(), String> {
+        let (authorities, file, known) = match &self.rule {
+            Rule::Pinned(pinned) if *pinned != key => {
+                return Err("its key is not the one in the invite. If it has restarted, ask for a new invite".into());
+            }
+            Rule::Anyone | Rule::Pinned(_) => return Ok(()),
+            Rule::Vouched { authorities, file, known } => (authorities, file, known),
+        };
+        let Err(error) = authorities.as_deref().map_or(Err(CertificateError::UnknownIssuer.into()), ask) else {
+            return Ok(());
+        };
+        match file {
+            None => Err(format!("no authority vouches for it ({}): {HOW_TO_TRUST}", Escaped(&error.to_string()))),
+            Some(file) if known.is_some_and(|known| known != key) => Err(format!(
+                "its key has changed, so it may be an impostor. If you expect the change, delete its line from {}",
+                file.display()
+            )),
+            Some(_) => Ok(()),
+        }
+    }
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        certificate: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, Error> {
+        let key = Fingerprint::of(certificate)?;
+        let verdict =
+            self.judge(key, |authorities| authorities.verify_server_cert(certificate, intermediates, name, ocsp, now));
+        let accepted = verdict.is_ok();
+        let _ = self.verdict.set(verdict.map(|()| key));
+        accepted.then(ServerCertVerified::assertion).ok_or(CertificateError::ApplicationVerificationFailure.into())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls12_signature(message, certificate, signature, &provider().signature_verification_algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signature: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, Error> {
+        verify_tls13_signature(message, certificate, signature, &provider().signature_verification_algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        provider().signature_verification_algorithms.supported_schemes()
+    }
+}
