@@ -22,7 +22,9 @@ pub(crate) fn positive_number(key: &ParseNestedMeta<'_>) -> syn::Result<f32> {
         _ => None,
     };
     let message = || format!("`{0}` takes a number from 0.00001 up, as in `{0} = 5`", key_name(key));
-    number.filter(|number: &f32| number.is_finite() && *number >= 0.000_01).ok_or_else(|| syn::Error::new_spanned(value, message()))
+    number
+        .filter(|number: &f32| number.is_finite() && *number >= 0.000_01)
+        .ok_or_else(|| syn::Error::new_spanned(value, message()))
 }
 
 pub(crate) fn doc_text(attrs: &[Attribute]) -> String {
@@ -61,7 +63,9 @@ fn write_type_name(tokens: TokenStream, name: &mut String) {
     for token in tokens {
         match token {
             TokenTree::Punct(punct) if punct.as_char() == ':' => {
-                name.truncate(name.trim_end_matches(|c: char| c.is_alphanumeric() || matches!(c, '_' | '#' | '$')).len());
+                name.truncate(
+                    name.trim_end_matches(|c: char| c.is_alphanumeric() || matches!(c, '_' | '#' | '$')).len(),
+                );
             }
             TokenTree::Punct(punct) if matches!(punct.as_char(), ',' | ';') => name.extend([punct.as_char(), ' ']),
             TokenTree::Group(group) => {

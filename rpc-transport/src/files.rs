@@ -17,12 +17,19 @@ pub enum IfExists {
 
 /// Reads UTF-8 or UTF-16, with or without a byte order mark. Every line end comes out as `\n`.
 pub fn read_text(path: &Path) -> io::Result<String> {
-    let text = match fs::read(path)?.as_slice() {
+    let bytes = fs::read(path)?;
+    let text = match bytes.as_slice() {
         [0xff, 0xfe, rest @ ..] | rest @ [1..=0x7f, 0, ..] => utf16(rest, u16::from_le_bytes),
         [0xfe, 0xff, rest @ ..] | rest @ [0, 1..=0x7f, ..] => utf16(rest, u16::from_be_bytes),
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => str::from_utf8(rest).ok().map(str::to_owned),
     };
-    let text = text.ok_or_else(|| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8 or UTF-16 text"))?;
+    let text = text.ok_or_else(|| {
+        let line = bytes.split(|&byte| byte == b'\n').position(|line| str::from_utf8(line).is_err()).unwrap_or(0) + 1;
+        io::Error::new(
+            io::ErrorKind::InvalidData,
+            format!("line {line} is not UTF-8 or UTF-16 text; save the file as UTF-8"),
+        )
+    })?;
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 

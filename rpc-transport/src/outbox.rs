@@ -14,6 +14,8 @@ pub(crate) struct Outbox {
     queued_bytes: usize,
     datagrams: VecDeque<(Bytes, Duration)>,
     datagrams_held_since: Option<Duration>,
+    /// All the spells of waiting that have ended.
+    datagrams_held_before: Duration,
 }
 
 #[derive(Default)]
@@ -73,8 +75,8 @@ impl Outbox {
     pub(crate) fn pop_datagram(&mut self, now: Duration) -> Option<Bytes> {
         self.drop_stale(now);
         let next = self.datagrams.pop_front();
-        if self.datagrams.is_empty() {
-            self.datagrams_held_since = None;
+        if let Some(since) = self.datagrams_held_since.take_if(|_| self.datagrams.is_empty()) {
+            self.datagrams_held_before += now.saturating_sub(since);
         }
         next.map(|(bytes, _)| bytes)
     }
@@ -92,6 +94,10 @@ impl Outbox {
 
     pub(crate) fn datagrams_held_since(&self) -> Option<Duration> {
         self.datagrams_held_since
+    }
+
+    pub(crate) fn datagrams_held_before(&self) -> Duration {
+        self.datagrams_held_before
     }
 
     fn drop_stale(&mut self, now: Duration) {

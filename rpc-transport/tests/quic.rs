@@ -21,7 +21,7 @@ fn call(target: &str) -> Side {
 
 fn pair(server: ListenConfig, client: DialConfig) -> (Side, Side) {
     let mut server = serve(server);
-    let mut client = Side::new(dial(&server.link.invite(), client).unwrap());
+    let mut client = Side::new(dial(&server.link.invite(None), client).unwrap());
     client.until_open();
     server.until_open();
     (server, client)
@@ -157,7 +157,7 @@ fn localhost_reaches_a_server_of_either_family() {
     for address in ["127.0.0.1:0", "[::1]:0"].into_iter().filter(|address| UdpSocket::bind(address).is_ok()) {
         let server = Side::new(listen(address, ListenConfig::default()).unwrap());
         call(&format!("localhost:{}", server.link.local_addr().port())).until_open();
-        call(&server.link.invite()).until_open();
+        call(&server.link.invite(None)).until_open();
     }
 }
 
@@ -165,7 +165,7 @@ fn localhost_reaches_a_server_of_either_family() {
 fn another_servers_fingerprint_is_rejected() {
     let (server, other) = (serve(ListenConfig::default()), serve(ListenConfig::default()));
     let invite =
-        other.link.invite().parse::<Invite>().unwrap().with_address(&server.link.local_addr().to_string()).unwrap();
+        other.link.invite(None).parse::<Invite>().unwrap().with_address(&server.link.local_addr().to_string()).unwrap();
     let mut client = call(&invite.to_string());
     assert!(matches!(client.until_closed(), CloseCause::Rejected(why) if why.contains("new invite")));
     assert!(client.opened.is_empty());
@@ -183,7 +183,7 @@ fn a_silent_address_is_unreachable() {
 fn churn_during_a_stall_is_refused_until_the_game_looks() {
     let limits = limits(|limits| (limits.connections_per_address, limits.pending_handshakes) = (1, 3));
     let mut server = serve(ListenConfig { limits, ..Default::default() });
-    let invite = server.link.invite();
+    let invite = server.link.invite(None);
     (0..17).for_each(|_| call(&invite).until_open());
     assert!(
         matches!(call(&invite).until_closed(), CloseCause::Unreachable(why) if why.contains("connections_per_address"))
@@ -217,7 +217,7 @@ fn the_ipv6_wildcard_takes_ipv4_clients_too() {
         return;
     }
     let mut server = Side::new(listen("[::]:0", ListenConfig::default()).unwrap());
-    assert!(!server.link.invite().contains("[::]"));
+    assert!(!server.link.invite(None).contains("[::]"));
     let client = call(&format!("127.0.0.1:{}", server.link.local_addr().port()));
     server.until_open();
     assert_eq!(server.link.stats(FIRST).address, Some(client.link.local_addr()));

@@ -11,7 +11,7 @@ const KEY: &str = "3s4mn7eqdfujxxfjyex24bsd6e5mqz5fcpnpann5dazdmaf4iepq";
 
 fn fingerprint(path: &Path) -> Result<String> {
     let server = listen("127.0.0.1:0", ListenConfig { identity: Identity::File(path.into()), ..Default::default() })?;
-    Ok(server.invite().rsplit('/').next().unwrap().to_owned())
+    Ok(server.invite(None).rsplit('/').next().unwrap().to_owned())
 }
 
 #[test]
@@ -90,5 +90,5 @@ fn a_damaged_invite_says_what_is_wrong_and_never_shows_its_ticket() {
 fn the_invite_names_the_public_address() {
     let config = ListenConfig { public_address: Some("Play.Example.com".into()), ..Default::default() };
     let server = listen("127.0.0.1:0", config).unwrap();
-    assert!(server.invite().starts_with(&format!("farcall://play.example.com:{}/", server.local_addr().port())));
+    assert!(server.invite(None).starts_with(&format!("farcall://play.example.com:{}/", server.local_addr().port())));
 }

@@ -16,7 +16,8 @@ pub(crate) const DEFAULT_BUDGET: u32 = 1 << 20;
 const SLOWEST_RATE: f64 = 2_000.0;
 /// The time, in seconds, over which recent traffic is averaged.
 const MEMORY: f64 = 0.25;
-const BETWEEN_CUTS: Duration = Duration::from_millis(100);
+/// How often the rate is reviewed.
+const REVIEW: Duration = Duration::from_millis(100);
 
 /// Finds the datagram rate that both the budget and the link allow.
 ///
@@ -28,14 +29,23 @@ pub(crate) struct Pace {
     recent_datagrams: f64,
     recent_streams: f64,
     at: Option<Duration>,
-    next_cut: Duration,
+    /// The time of the last review, and how long datagrams had waited by then.
+    reviewed: (Duration, Duration),
 }
 
 impl Pace {
     pub(crate) fn new(budget: u32) -> Self {
         let budget = f64::from(budget);
         let (tokens, recent_datagrams, recent_streams) = (0.0, 0.0, 0.0);
-        Self { budget, rate: f64::MAX, tokens, recent_datagrams, recent_streams, at: None, next_cut: Duration::ZERO }
+        Self {
+            budget,
+            rate: f64::MAX,
+            tokens,
+            recent_datagrams,
+            recent_streams,
+            at: None,
+            reviewed: Default::default(),
+        }
     }
 
     pub(crate) fn allowance(&mut self, now: Duration, datagram_wait: Duration, stream_bytes: usize) -> usize {
@@ -43,15 +53,15 @@ impl Pace {
         let fading = 1.0 + elapsed / MEMORY;
         self.recent_datagrams /= fading;
         self.recent_streams = self.recent_streams / fading + stream_bytes as f64;
-        if datagram_wait.as_secs_f64() > (elapsed * 0.6).clamp(0.03, 0.08) {
-            if now >= self.next_cut {
-                self.rate = (self.rate.min(self.recent_datagrams / MEMORY) * 0.7).max(SLOWEST_RATE);
-                self.next_cut = now + BETWEEN_CUTS;
+        self.rate = self.rate.min(self.budget) * (1.0 + elapsed / 2.0);
+        if now >= self.reviewed.0 + REVIEW {
+            let (then, waited_then) = mem::replace(&mut self.reviewed, (now, datagram_wait));
+            if datagram_wait.saturating_sub(waited_then) > (now - then).min(REVIEW * 3 / 2).mul_f32(0.6) {
+                self.rate = self.rate.min(self.recent_datagrams / MEMORY) * 0.6;
+                self.tokens = self.tokens.min(0.0);
             }
-            self.tokens = self.tokens.min(0.0);
-            return 0;
         }
-        self.rate = (self.rate.min(self.budget) * (1.0 + elapsed / 2.0)).max(SLOWEST_RATE);
+        self.rate = self.rate.max(SLOWEST_RATE);
         // Reliable bytes come out of the budget first, but leave a quarter.
         let rate = self.rate.min((self.budget - self.recent_streams / MEMORY).max(self.budget / 4.0));
         self.tokens = (self.tokens + rate * elapsed).min(rate * elapsed.clamp(0.1, 0.25));

@@ -3,7 +3,6 @@
 use std::{
     any::Any,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
-
 };
 
 use sync_wrapper::SyncWrapper;
@@ -59,7 +58,9 @@ impl<S: Side> World<S> {
     }
 
     pub(crate) fn queue_edit(&mut self, edit: impl FnOnce(&mut Self) + Send + 'static) {
-        let erased = move |world: &mut dyn Any| world.downcast_mut().into_iter().zip([edit]).for_each(|(world, edit)| edit(world));
+        let erased = move |world: &mut dyn Any| {
+            world.downcast_mut().into_iter().zip([edit]).for_each(|(world, edit)| edit(world))
+        };
         self.hub.jobs.push(Job::Edit(SyncWrapper::new(Box::new(erased))));
     }
 
@@ -177,7 +178,12 @@ impl<S: Side> World<S> {
 
     /// Takes a part out for `body`, and puts it back even after a panic. `None` if it is out already.
     #[inline]
-    fn lend<R>(&mut self, at: PartRef, mutates: bool, body: impl FnOnce(&mut Self, &mut dyn Any) -> R) -> Option<Caught<R>> {
+    fn lend<R>(
+        &mut self,
+        at: PartRef,
+        mutates: bool,
+        body: impl FnOnce(&mut Self, &mut dyn Any) -> R,
+    ) -> Option<Caught<R>> {
         let (mut value, was_dirty) = self.objects.store.lend(at)?;
         let result = catch_unwind(AssertUnwindSafe(|| body(self, &mut *value)));
         self.objects.store.put_back(at, value, mutates || was_dirty);
@@ -219,7 +225,8 @@ impl<S: Side> World<S> {
     pub(crate) fn announce_call(&mut self, run: &Run<'_>) {
         let topic = Topic::calls(run.method.of);
         if run.method.descriptor.event.is_some() && self.hub.listeners.any_on(topic) {
-            let body = Body::Call { method: run.method.index, args: Encoded::from_slice(run.args), rules: self.hub.rules };
+            let body =
+                Body::Call { method: run.method.index, args: Encoded::from_slice(run.args), rules: self.hub.rules };
             let Occasion { target, caller, sent } = run.occasion;
             let news = News { topic, subject: target.0, caller, sent, body };
             self.hub.jobs.push_next(Job::Tell(news, self.hub.listeners.horizon()));
@@ -237,7 +244,11 @@ impl<S: Side> World<S> {
         let part = self.objects.store.remove_part(at);
         let size = part.published.iter().map(|field| field.len()).sum();
         if let Some(last) = part.value {
-            self.announce_life(part.id, at, || Body::Gone { why, last: (last as Box<dyn Any + Send + Sync>).into(), size });
+            self.announce_life(part.id, at, || Body::Gone {
+                why,
+                last: (last as Box<dyn Any + Send + Sync>).into(),
+                size,
+            });
         }
     }
 

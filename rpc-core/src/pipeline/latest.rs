@@ -41,7 +41,12 @@ struct Unsettled {
 
 impl Unsettled {
     fn frame(&self, Key { handle, method, caller }: Key) -> Frame<'_> {
-        Frame::Call(CallFrame { method, handle, kind: CallKind::Latest { caller, stamp: self.stamp }, args: &self.args })
+        Frame::Call(CallFrame {
+            method,
+            handle,
+            kind: CallKind::Latest { caller, stamp: self.stamp },
+            args: &self.args,
+        })
     }
 }
 

@@ -83,7 +83,8 @@ impl<S: Side> World<S> {
 
     fn send_answer(&mut self, to: Asker, named: Named, outcome: Result<&[u8], Reason>) {
         let too_large = Reason::OverLimit(Limit::MessageBytes);
-        let outcome = outcome.and_then(|bytes| if bytes.len() > self.hub.sendable_bytes { Err(too_large) } else { Ok(bytes) });
+        let outcome =
+            outcome.and_then(|bytes| if bytes.len() > self.hub.sendable_bytes { Err(too_large) } else { Ok(bytes) });
         if let Err(reason) = &outcome {
             self.fault(to.peer, Fault::dropped(CallError::new(named.method, named.target, reason.clone())));
         }
@@ -128,7 +129,9 @@ impl<S: Side> World<S> {
             reply.slot.end(Ok(Encoded::from_slice(&[NIL])));
             return Ok(CallKind::Plain);
         }
-        Ok(CallKind::Ask { request: self.hub.requests.open(Asked { slot: reply.slot, peer, deadline: reply.deadline }) })
+        Ok(CallKind::Ask {
+            request: self.hub.requests.open(Asked { slot: reply.slot, peer, deadline: reply.deadline }),
+        })
     }
 
     pub(crate) fn take_answer(&mut self, from: PeerId, request: u64, outcome: Result<&[u8], Reason>) {

@@ -65,7 +65,12 @@ struct Unreliable {
 
 impl Unreliable {
     fn frame<'a>(&self, args: &'a [u8]) -> Frame<'a> {
-        Frame::Call(CallFrame { method: self.method, handle: self.handle, kind: self.kind, args: &args[self.args.clone()] })
+        Frame::Call(CallFrame {
+            method: self.method,
+            handle: self.handle,
+            kind: self.kind,
+            args: &args[self.args.clone()],
+        })
     }
 }
 

@@ -130,11 +130,11 @@ pub struct MethodDescriptor {
 }
 
 /// Decodes the arguments and runs a method.
-pub type Invoke = fn(Invocation<'_>) -> Result<(), Reason>;
+pub(crate) type Invoke = fn(Invocation<'_>) -> Result<(), Reason>;
 /// Checks that arguments fit a method, and appends them in their exact form.
-pub type Recode = fn(&[u8], &mut Vec<u8>, Rules) -> Result<(), Reason>;
+pub(crate) type Recode = fn(&[u8], &mut Vec<u8>, Rules) -> Result<(), Reason>;
 
-/// The [`Recode`] of a method whose arguments are the tuple `A`.
+/// The `recode` of a method whose arguments are the tuple `A`.
 pub fn recode<A: Serialize + DeserializeOwned>(bytes: &[u8], out: &mut Vec<u8>, rules: Rules) -> Result<(), Reason> {
     codec::encode(&codec::decode::<A>(bytes, rules.rounding_floats())?, out, rules)
 }

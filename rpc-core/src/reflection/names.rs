@@ -47,7 +47,12 @@ impl Names {
         let ours = registry();
         let by_name: HashMap<&str, usize> = ours.schema.types.iter().map(|of| of.name.as_str()).zip(0..).collect();
         let missing = |method: &Method| Err(format!("the server's build has no `{}`", method.name));
-        let mut names = Self { types: vec![], fields: vec![vec![]; ours.types.len()], inbound: vec![], outbound: ours.methods.iter().map(missing).collect() };
+        let mut names = Self {
+            types: vec![],
+            fields: vec![vec![]; ours.types.len()],
+            inbound: vec![],
+            outbound: ours.methods.iter().map(missing).collect(),
+        };
         for theirs in &server.types {
             let local = by_name.get(theirs.name.as_str()).copied();
             let map = match local {

@@ -131,12 +131,18 @@ impl Bans {
         self.list.iter().filter(move |(_, ban)| ban.until.is_none_or(|until| unix_time < until))
     }
 
-    pub(crate) fn check(&self, name: Option<&str>, address: Option<IpAddr>, unix_time: Duration) -> Result<(), Refusal> {
+    pub(crate) fn check(
+        &self,
+        name: Option<&str>,
+        address: Option<IpAddr>,
+        unix_time: Duration,
+    ) -> Result<(), Refusal> {
         if self.list.is_empty() {
             return Ok(());
         }
         let keys = [name.map(|name| Banned::Name(name_key(name))), address.map(|ip| Banned::Address(subscriber(ip)))];
-        let Some((_, ban)) = self.in_force(unix_time).find(|(key, _)| keys.iter().flatten().any(|own| own == key)) else {
+        let Some((_, ban)) = self.in_force(unix_time).find(|(key, _)| keys.iter().flatten().any(|own| own == key))
+        else {
             return Ok(());
         };
         let reason = if ban.reason.is_empty() { "no reason given" } else { &ban.reason };

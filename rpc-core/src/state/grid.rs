@@ -82,7 +82,10 @@ struct Cell {
 /// The cells that a view covers.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Span {
-    Cells { low: [i32; 2], high: [i32; 2] },
+    Cells {
+        low: [i32; 2],
+        high: [i32; 2],
+    },
     /// Too many to list.
     Everywhere,
 }
@@ -116,7 +119,12 @@ impl Grid {
         if is_listable { Span::Cells { low, high } } else { Span::Everywhere }
     }
 
-    pub(crate) fn relocate(&mut self, object: usize, from: Option<(Option<Room>, Point)>, to: Option<(Option<Room>, Point)>) {
+    pub(crate) fn relocate(
+        &mut self,
+        object: usize,
+        from: Option<(Option<Room>, Point)>,
+        to: Option<(Option<Room>, Point)>,
+    ) {
         let [from, to] = [from, to].map(|place| place.map(|(room, point)| (room, self.cell_at(point))));
         if from != to {
             from.into_iter().for_each(|key| self.take_from(key, |cell| cell.objects.swap_remove(&object)));
@@ -165,9 +173,9 @@ impl Grid {
 fn keys(rooms: &[Option<Room>], span: Span) -> impl Iterator<Item = Key> {
     let corners = if let Span::Cells { low, high } = span { Some((low, high)) } else { None };
     let cells = move || {
-        corners.into_iter().flat_map(|(low, high)| {
-            (low[0]..=high[0]).flat_map(move |x| (low[1]..=high[1]).map(move |y| [x, y]))
-        })
+        corners
+            .into_iter()
+            .flat_map(|(low, high)| (low[0]..=high[0]).flat_map(move |x| (low[1]..=high[1]).map(move |y| [x, y])))
     };
     rooms.iter().flat_map(move |&room| cells().map(move |cell| (room, cell)))
 }

@@ -363,7 +363,8 @@ impl Interest {
 
     /// The entries of all its tables.
     pub(crate) fn len(&self) -> usize {
-        let of_objects = self.objects.iter().map(|seen| seen.viewers.len() + seen.overridden.len() + seen.followers.len());
+        let of_objects =
+            self.objects.iter().map(|seen| seen.viewers.len() + seen.overridden.len() + seen.followers.len());
         let of_rooms = self.rooms.values().map(|members| members.peers.len() + members.objects.len());
         of_objects.chain(of_rooms).sum::<usize>() + self.grid.len()
     }

@@ -62,7 +62,15 @@ pub(crate) struct Motion {
 
 impl Motion {
     pub(crate) fn new() -> Self {
-        Self { tracks: FxHashMap::default(), now: 0.0, drawn: None, gap: 0.1, lateness: None, jitter: 0.0, measured: 0.0 }
+        Self {
+            tracks: FxHashMap::default(),
+            now: 0.0,
+            drawn: None,
+            gap: 0.1,
+            lateness: None,
+            jitter: 0.0,
+            measured: 0.0,
+        }
     }
 
     /// Moves the drawn time on. It never goes back.

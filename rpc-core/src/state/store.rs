@@ -85,7 +85,13 @@ pub(crate) struct Store {
 impl Store {
     pub(crate) fn new() -> Self {
         let parts = registry().types.iter().map(|_| Slab::new()).collect();
-        Self { objects: Slab::new(), parts, by_id: FxHashMap::default(), by_handle: FxHashMap::default(), dirty: vec![] }
+        Self {
+            objects: Slab::new(),
+            parts,
+            by_id: FxHashMap::default(),
+            by_handle: FxHashMap::default(),
+            dirty: vec![],
+        }
     }
 
     pub(crate) fn add_object(&mut self, id: AnyId, owner: PeerId) -> usize {

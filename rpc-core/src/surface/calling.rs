@@ -202,8 +202,12 @@ impl<'a, S: Side> Caller<'a, S> {
         let method = self.world.find_method(call.target(), call.method())?;
         let mut args = Vec::new();
         (method.descriptor.recode)(&call.args().0, &mut args, self.world.hub.rules).map_err(|reason| {
-            let signature = registry().schema.methods().nth(method.index).map(|(of, info)| format!("{}.{info}", of.name));
-            Error::new(ErrorKind::Invalid, format!("the arguments do not fit `{}`: {reason}", signature.unwrap_or_default()))
+            let signature =
+                registry().schema.methods().nth(method.index).map(|(of, info)| format!("{}.{info}", of.name));
+            Error::new(
+                ErrorKind::Invalid,
+                format!("the arguments do not fit `{}`: {reason}", signature.unwrap_or_default()),
+            )
         })?;
         let recode = |out: &mut Vec<u8>, rules| (method.descriptor.recode)(&args, out, rules);
         let Dynamic(reply) = Aimed(self, call.target()).call(method.descriptor, recode);

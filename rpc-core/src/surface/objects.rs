@@ -98,7 +98,10 @@ impl Objects {
 #[track_caller]
 pub(super) fn expect_state<R>(state: Option<&mut R>) -> &mut R {
     let Some(state) = state else {
-        panic!("there is no state of type `{}`: store it with `insert_state`, or lend it with `poll_with`", type_name::<R>())
+        panic!(
+            "there is no state of type `{}`: store it with `insert_state`, or lend it with `poll_with`",
+            type_name::<R>()
+        )
     };
     state
 }

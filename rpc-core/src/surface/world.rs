@@ -131,7 +131,8 @@ impl<S: Side> World<S> {
         then: impl FnOnce(&mut Scope<'_, S>, Result<T, CallError>) + Send + 'static,
     ) {
         let slot = reply.slot.clone();
-        let erased = move |world: &mut dyn Any, lent: Lent<'_>| then(&mut Scope::recover(world, lent), reply.take_ended());
+        let erased =
+            move |world: &mut dyn Any, lent: Lent<'_>| then(&mut Scope::recover(world, lent), reply.take_ended());
         self.hub.continuations.watch(&slot, (slot.method, Box::new(erased)));
     }
 

@@ -26,27 +26,64 @@ const FIRST_CALL: u64 = 16;
 #[derive(Clone, Copy)]
 pub(crate) enum Frame<'a> {
     Call(CallFrame<'a>),
-    Answer { request: u64, value: &'a [u8] },
+    Answer {
+        request: u64,
+        value: &'a [u8],
+    },
     /// The request is 0 where the call awaited no reply.
-    Refusal { request: u64, method: usize, handle: Handle, reason: &'a [u8] },
-    Goodbye { reason: &'a [u8] },
+    Refusal {
+        request: u64,
+        method: usize,
+        handle: Handle,
+        reason: &'a [u8],
+    },
+    Goodbye {
+        reason: &'a [u8],
+    },
     /// The stamp of the `latest` values that follow on the main log.
     Stamp(u64),
     /// Begins an object, or further parts of one. `Part` frames follow.
-    Appear { object: u64, owner: u64 },
-    Part { object: u64, handle: Handle, of: usize, fields: Fields<'a> },
+    Appear {
+        object: u64,
+        owner: u64,
+    },
+    Part {
+        object: u64,
+        handle: Handle,
+        of: usize,
+        fields: Fields<'a>,
+    },
     /// An `effect` belongs to the frame before it, whose listeners wait for it.
-    Change { handle: Handle, fields: Fields<'a>, effect: bool },
-    Owner { object: u64, owner: u64 },
-    Vanish { object: u64, despawned: bool },
+    Change {
+        handle: Handle,
+        fields: Fields<'a>,
+        effect: bool,
+    },
+    Owner {
+        object: u64,
+        owner: u64,
+    },
+    Vanish {
+        object: u64,
+        despawned: bool,
+    },
     Detach(Handle),
     /// The world that was there at joining has been sent.
     Synced,
     /// Times are in microseconds.
-    Ping { sent: u64 },
-    Pong { ping_sent: u64, held: u64, server_time: u64 },
+    Ping {
+        sent: u64,
+    },
+    Pong {
+        ping_sent: u64,
+        held: u64,
+        server_time: u64,
+    },
     /// So many batches of a lane have been taken, and need not be kept for a resume.
-    Ack { lane: usize, batches: u64 },
+    Ack {
+        lane: usize,
+        batches: u64,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -60,10 +97,17 @@ pub(crate) struct CallFrame<'a> {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum CallKind {
     Plain,
-    Ask { request: u64 },
+    Ask {
+        request: u64,
+    },
     /// A client's call that the server passes on.
-    Relayed { caller: u64 },
-    Latest { caller: u64, stamp: u64 },
+    Relayed {
+        caller: u64,
+    },
+    Latest {
+        caller: u64,
+        stamp: u64,
+    },
 }
 
 impl<'a> Frame<'a> {
@@ -116,7 +160,9 @@ impl<'a> Frame<'a> {
             Self::Stamp(stamp) => write(&[STAMP, stamp], &[]),
             Self::Appear { object, owner } => write(&[APPEAR, object, owner], &[]),
             Self::Part { object, handle, of, fields } => write(&[PART, object, handle.0, of as u64], fields.0),
-            Self::Change { handle, fields, effect } => write(&[if effect { EFFECT } else { CHANGE }, handle.0], fields.0),
+            Self::Change { handle, fields, effect } => {
+                write(&[if effect { EFFECT } else { CHANGE }, handle.0], fields.0)
+            }
             Self::Owner { object, owner } => write(&[OWNER, object, owner], &[]),
             Self::Vanish { object, despawned } => write(&[if despawned { DESPAWN } else { HIDE }, object], &[]),
             Self::Detach(handle) => write(&[DETACH, handle.0], &[]),
@@ -174,9 +220,15 @@ pub(crate) struct Fields<'a>(&'a [u8]);
 
 #[derive(Clone, Copy)]
 pub(crate) enum Entry<'a> {
-    Value { field: usize, bytes: &'a [u8] },
+    Value {
+        field: usize,
+        bytes: &'a [u8],
+    },
     /// The field equals an argument of the call that this effect belongs to.
-    Argument { field: usize, position: usize },
+    Argument {
+        field: usize,
+        position: usize,
+    },
     /// How often the part has been teleported. It comes first, and is left out while it is 0.
     Jumps(u64),
 }

@@ -21,7 +21,6 @@ pub(crate) const HELLO_BYTES: usize = 16 << 10;
 /// What a client says first. It holds secrets, so it has no `Debug`.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-#[expect(missing_docs, reason = "the options that fill it in are documented")]
 pub struct Hello {
     /// The hash of the client's schema. On a mismatch, the server sends its own.
     pub(crate) schema: u64,

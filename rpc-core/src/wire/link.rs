@@ -63,7 +63,7 @@ pub enum CloseCause {
 pub struct Pressure {
     /// Stream bytes that were sent and still wait for room on the network.
     pub queued_bytes: usize,
-    /// For how long datagrams have been waiting for room without a break.
+    /// For how long in all, since the connection opened, datagrams have been waiting for room.
     pub datagram_wait: Duration,
 }
 

@@ -75,7 +75,9 @@ impl Client {
         match self.connection() {
             ConnectionState::Connected => Ok(()),
             ConnectionState::Closed(reason) => Err(reason),
-            _ => Err(LeaveReason::Unreachable("only this thread polls the server; poll both, or give the server a thread".into())),
+            _ => Err(LeaveReason::Unreachable(
+                "only this thread polls the server; poll both, or give the server a thread".into(),
+            )),
         }
     }
 

@@ -20,7 +20,10 @@ pub(super) fn block(block: &mut Block, problems: &mut Problems) -> bool {
         return false;
     }
     if !block.item.generics.params.is_empty() {
-        problems.add(&block.item.generics, "a remote type cannot be generic, because it is registered by one name; use concrete types");
+        problems.add(
+            &block.item.generics,
+            "a remote type cannot be generic, because it is registered by one name; use concrete types",
+        );
         return false;
     }
     let mut events = Vec::new();
@@ -34,7 +37,11 @@ pub(super) fn block(block: &mut Block, problems: &mut Problems) -> bool {
             route(&rpc.keys, problems);
             delivery(rpc, problems);
         }
-        if let Some(event) = rpc.keys.event.take_if(|event| rpc.attrs.iter().all(|attr| !attr.path().is_ident("cfg")) && events.contains(event)) {
+        if let Some(event) = rpc
+            .keys
+            .event
+            .take_if(|event| rpc.attrs.iter().all(|attr| !attr.path().is_ident("cfg")) && events.contains(event))
+        {
             problems.add(&event, format!("`{event}` is already the event of another method; give each its own"));
         }
         events.extend(rpc.keys.event.clone());
@@ -58,10 +65,12 @@ fn signature(rpc: &Rpc, problems: &mut Problems) {
         None => problems.add(&sig.ident, "a remote method runs on an object; take `&self` or `&mut self` first"),
     }
     if let Some(token) = &sig.asyncness {
-        problems.add(token, "a remote method cannot be `async`; to answer later, return the reply of `Reply::pending()`");
+        problems
+            .add(token, "a remote method cannot be `async`; to answer later, return the reply of `Reply::pending()`");
     }
     if let Safety::Unsafe(token) = &sig.safety {
-        problems.add(token, "a remote method cannot be `unsafe`, because a peer chooses its arguments; remove `unsafe`");
+        problems
+            .add(token, "a remote method cannot be `unsafe`, because a peer chooses its arguments; remove `unsafe`");
     }
 }
 
@@ -69,7 +78,10 @@ fn signature(rpc: &Rpc, problems: &mut Problems) {
 fn arguments(rpc: &Rpc, problems: &mut Problems) -> bool {
     let before = problems.count();
     if !rpc.sig.generics.params.is_empty() {
-        problems.add(&rpc.sig.generics, "a remote method cannot be generic, because it is registered by one name; use concrete types");
+        problems.add(
+            &rpc.sig.generics,
+            "a remote method cannot be generic, because it is registered by one name; use concrete types",
+        );
         return false;
     }
     let is_borrowed = |token: &TokenTree| matches!(token, TokenTree::Punct(punct) if punct.as_char() == '&');
@@ -79,9 +91,13 @@ fn arguments(rpc: &Rpc, problems: &mut Problems) -> bool {
         if rpc.args.get(position).is_some_and(|arg| context_name(&arg.written.ty).is_some()) {
             problems.add(ty, "the context comes first; move it to right after `self`");
         } else if has_token(&ty, &is_opaque) {
-            problems.add(ty, "a remote method cannot be generic, because it is registered by one name; use a concrete type");
+            problems.add(
+                ty,
+                "a remote method cannot be generic, because it is registered by one name; use a concrete type",
+            );
         } else if has_token(&ty, &is_borrowed) {
-            problems.add(ty, "a value that crosses the network is owned; use `String` for `&str`, and `Vec<T>` for `&[T]`");
+            problems
+                .add(ty, "a value that crosses the network is owned; use `String` for `&str`, and `Vec<T>` for `&[T]`");
         }
     }
     if let Some(arg) = rpc.args.get(MOST_ARGS) {
@@ -89,7 +105,10 @@ fn arguments(rpc: &Rpc, problems: &mut Problems) -> bool {
     }
     for (position, arg) in rpc.args.iter().enumerate() {
         if !matches!(*arg.written.pat, Pat::Ident(_)) {
-            problems.add(&arg.written.pat, "an argument's name is part of the protocol; give it a plain one, such as `_unused`");
+            problems.add(
+                &arg.written.pat,
+                "an argument's name is part of the protocol; give it a plain one, such as `_unused`",
+            );
         } else if rpc.args[..position].iter().any(|other| other.name == arg.name) {
             problems.add(&arg.written.pat, "leading underscores are not part of an argument's name; rename this one");
         }
@@ -112,10 +131,16 @@ fn context(rpc: &Rpc, problems: &mut Problems) {
 
 fn route(keys: &Keys, problems: &mut Problems) {
     if let Some(from) = keys.from.as_ref().filter(|from| keys.to() == "peer" && *from != "server") {
-        return problems.add(from, "only the server calls a `to = peer` method; remove `from`, or go through a `to = server` method");
+        return problems.add(
+            from,
+            "only the server calls a `to = peer` method; remove `from`, or go through a `to = server` method",
+        );
     }
     if keys.from() == "server" {
-        let for_clients = [("allow_if", keys.allow_if.to_token_stream()), ("rate", keys.rate.as_ref().map(|(key, _)| key).to_token_stream())];
+        let for_clients = [
+            ("allow_if", keys.allow_if.to_token_stream()),
+            ("rate", keys.rate.as_ref().map(|(key, _)| key).to_token_stream()),
+        ];
         for (name, tokens) in for_clients.into_iter().filter(|(_, tokens)| !tokens.is_empty()) {
             problems.add(tokens, format!("`{name}` limits clients, and none may call this method; add `from = owner` or `from = anyone`, or remove it"));
         }
@@ -133,9 +158,15 @@ fn delivery(rpc: &Rpc, problems: &mut Problems) {
     }
     let Some(returns) = &rpc.returns else { return };
     if keys.to() == "all" {
-        problems.add(&returns.declared, "a `to = all` method runs on many machines, so it cannot return a value; use `to = server` or `to = peer`");
+        problems.add(
+            &returns.declared,
+            "a `to = all` method runs on many machines, so it cannot return a value; use `to = server` or `to = peer`",
+        );
     } else if let Some(class) = keys.unreliable.as_ref().or(keys.latest.as_ref()) {
         let name = class.to_token_stream();
-        problems.add(&returns.declared, format!("a call that is `{name}` may never run, so it cannot return a value; remove one of the two"));
+        problems.add(
+            &returns.declared,
+            format!("a call that is `{name}` may never run, so it cannot return a value; remove one of the two"),
+        );
     }
 }

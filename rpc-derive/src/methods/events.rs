@@ -54,7 +54,11 @@ pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenS
     let (Names { fc, owner }, event, cfgs) = (names, rpc.keys.event.as_ref()?, rpc.cfgs());
     let (fields, types): (Vec<_>, _) = (rpc.args.iter().map(|arg| &arg.name).collect(), &rpc.args);
     let doc = format!("The event of `{}::{}`.", type_name(&quote!(#owner)), rpc.sig.ident);
-    let body = if fields.is_empty() { quote!(;) } else { quote!({ #(#[doc = "The argument of this name."] pub #fields: #types,)* }) };
+    let body = if fields.is_empty() {
+        quote!(;)
+    } else {
+        quote!({ #(#[doc = "The argument of this name."] pub #fields: #types,)* })
+    };
     let declaration = declare(&quote!(#cfgs #[doc = #doc]), &rpc.vis, &quote!(struct #event #body), names);
 
     let (static_name, output, callers, locals) = (rpc.static_name(), rpc.output(fc), rpc.callers(fc), rpc.arg_locals());
@@ -119,7 +123,8 @@ fn bodiless(event: &Ident, rpc: &Rpc, fc: &TokenStream) -> TokenStream {
 /// The enum, and its impls. It is as visible as the least visible of its events.
 pub(super) fn category(block: &Block, names: &Names<'_>) -> Option<(TokenStream, TokenStream)> {
     let (Names { fc, owner }, category) = (names, block.category.as_ref()?);
-    let members: Vec<&Rpc> = block.methods.iter().filter(|rpc| rpc.keys.event.is_some() && rpc.health > Health::Unusable).collect();
+    let members: Vec<&Rpc> =
+        block.methods.iter().filter(|rpc| rpc.keys.event.is_some() && rpc.health > Health::Unusable).collect();
     let (events, cfgs): (Vec<_>, Vec<_>) = members.iter().map(|rpc| (&rpc.keys.event, rpc.cfgs())).unzip();
     let reach = |vis: &&Visibility| match vis {
         Visibility::Inherited => 0,
@@ -127,11 +132,17 @@ pub(super) fn category(block: &Block, names: &Names<'_>) -> Option<(TokenStream,
         Visibility::Public(_) => 2,
     };
     let vis = members.iter().map(|rpc| &rpc.vis).min_by_key(reach)?;
-    let doc = format!("Every event of `{}`, so that one listener or inbox hears them in order.", type_name(&quote!(#owner)));
+    let doc =
+        format!("Every event of `{}`, so that one listener or inbox hears them in order.", type_name(&quote!(#owner)));
     let item = quote!(enum #category { #(#cfgs #[doc = "The event of this name."] #events(#events),)* });
     let declaration = declare(&quote!(#[doc = #doc] #[allow(clippy::large_enum_variant)]), vis, &item, names);
 
-    let always_there: Vec<_> = members.iter().filter(|rpc| rpc.cfgs().is_empty()).map(|rpc| &rpc.keys.event).map(|event| quote!(#event)).collect();
+    let always_there: Vec<_> = members
+        .iter()
+        .filter(|rpc| rpc.cfgs().is_empty())
+        .map(|rpc| &rpc.keys.event)
+        .map(|event| quote!(#event))
+        .collect();
     let if_debug = if_all(&always_there, &quote!(::core::fmt::Debug));
     let impls = quote! {
         impl #fc::Event for #category {

@@ -64,25 +64,40 @@ impl Rpc {
 
     /// What a call gives its maker.
     pub(super) fn output(&self, fc: &TokenStream) -> TokenStream {
-        self.returns.as_ref().map(|returns| &returns.value).map_or_else(|| quote!(()), |value| quote!(#fc::Reply<#value>))
+        self.returns
+            .as_ref()
+            .map(|returns| &returns.value)
+            .map_or_else(|| quote!(()), |value| quote!(#fc::Reply<#value>))
     }
 
     /// The marker of the sides that may call it.
     pub(super) fn callers(&self, fc: &TokenStream) -> TokenStream {
-        if self.keys.from() == "server" && self.health == Health::Sound { quote!(#fc::OnlyServer) } else { quote!(#fc::BothSides) }
+        if self.keys.from() == "server" && self.health == Health::Sound {
+            quote!(#fc::OnlyServer)
+        } else {
+            quote!(#fc::BothSides)
+        }
     }
 
     /// Encodes a tuple of references as the arguments.
     pub(super) fn encode(&self, fc: &TokenStream, values: impl Iterator<Item = TokenStream>) -> TokenStream {
         let (out, rules) = (local("out"), local("rules"));
-        
-        if self.args.is_empty() { quote!(#fc::encode(&#fc::NO_ARGS, #out, #rules)) } else { quote!(#fc::encode(&(#(#values,)*), #out, #rules)) }
+
+        if self.args.is_empty() {
+            quote!(#fc::encode(&#fc::NO_ARGS, #out, #rules))
+        } else {
+            quote!(#fc::encode(&(#(#values,)*), #out, #rules))
+        }
     }
 
     /// The type that its arguments decode to, and a pattern that binds them to `names`.
     pub(super) fn decoded(&self, fc: &TokenStream, names: &[Ident]) -> (TokenStream, TokenStream) {
         let types = &self.args;
-        if types.is_empty() { (quote!(#fc::NoArgs), quote!([])) } else { (quote!((#(#types,)*)), quote!((#(#names,)*))) }
+        if types.is_empty() {
+            (quote!(#fc::NoArgs), quote!([]))
+        } else {
+            (quote!((#(#types,)*)), quote!((#(#names,)*)))
+        }
     }
 
     pub(super) fn arg_locals(&self) -> Vec<Ident> {
@@ -118,7 +133,8 @@ fn variant(word: &str) -> Ident {
 
 fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
     let (Names { fc, owner }, keys) = (names, &rpc.keys);
-    let (cfgs, static_name, name, doc) = (rpc.cfgs(), rpc.static_name(), rpc.sig.ident.unraw().to_string(), doc_text(&rpc.attrs));
+    let (cfgs, static_name, name, doc) =
+        (rpc.cfgs(), rpc.static_name(), rpc.sig.ident.unraw().to_string(), doc_text(&rpc.attrs));
     let args = rpc.args.iter().map(|arg| {
         let (name, ty) = (arg.name.unraw().to_string(), type_name(&arg.ty));
         quote!((#name, #ty))
@@ -126,12 +142,19 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
     let returns = option(rpc.returns.as_ref().map(|returns| type_name(&returns.value)));
     let event = option(keys.event.as_ref().map(Ident::to_string));
     let (to, from) = (variant(&keys.to()), variant(&keys.from()));
-    let delivery = variant(if keys.unreliable.is_some() { "unreliable" } else if keys.latest.is_some() { "latest" } else { "reliable" });
+    let delivery = variant(if keys.unreliable.is_some() {
+        "unreliable"
+    } else if keys.latest.is_some() {
+        "latest"
+    } else {
+        "reliable"
+    });
     let channel = option(keys.channel.as_ref());
     let priority = option(keys.priority.as_ref().map(|word| i8::from(word == "high") - i8::from(word == "low")));
     let (rate, allow_non_finite) = (option(keys.rate.as_ref().map(|(_, rate)| rate)), keys.allow_non_finite.is_some());
     // `handle` lends the object mutably, however the method was declared.
-    let mutates = !rpc.has_body || rpc.sig.receiver().is_some_and(|own| matches!(own.kind, ReceiverKind::Reference(_, _, Some(_))));
+    let mutates = !rpc.has_body
+        || rpc.sig.receiver().is_some_and(|own| matches!(own.kind, ReceiverKind::Reference(_, _, Some(_))));
     let [call, object, cx] = ["call", "object", "cx"].map(local);
     let allow_if = option(keys.allow_if.as_ref().filter(|_| rpc.health == Health::Sound).map(|path| {
         let guard = without_self(path, owner);

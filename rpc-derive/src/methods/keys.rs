@@ -29,7 +29,8 @@ pub(super) struct Keys {
 impl Keys {
     pub(super) fn read(attr: &Attribute, problems: &mut Problems) -> Self {
         let mut keys = Self::default();
-        let is_read = matches!(attr.meta, Meta::Path(_)) || problems.note(attr.parse_nested_meta(|key| keys.read_one(&key))).is_some();
+        let is_read = matches!(attr.meta, Meta::Path(_))
+            || problems.note(attr.parse_nested_meta(|key| keys.read_one(&key))).is_some();
         if is_read && keys.to.is_none() {
             problems.add(attr, "say where the method runs: `#[rpc(to = server)]`, `to = all` or `to = peer`");
         }
@@ -43,7 +44,9 @@ impl Keys {
             "from" => set_once(&mut self.from, key, word(key, &["server", "owner", "anyone"])?),
             "priority" => set_once(&mut self.priority, key, word(key, &["low", "normal", "high"])?),
             "event" => set_once(&mut self.event, key, value(key, "the name of a new type, as in `event = Moved`")?),
-            "allow_if" => set_once(&mut self.allow_if, key, value(key, "a function, as in `allow_if = Self::is_alive`")?),
+            "allow_if" => {
+                set_once(&mut self.allow_if, key, value(key, "a function, as in `allow_if = Self::is_alive`")?)
+            }
             "channel" => set_once(&mut self.channel, key, value(key, "a string, as in `channel = \"chat\"`")?),
             "rate" => set_once(&mut self.rate, key, (flag, positive_number(key)?)),
             "unreliable" => set_once(&mut self.unreliable, key, flag),

@@ -109,7 +109,8 @@ fn take_keys(attrs: &mut Vec<Attribute>, problems: &mut Problems) -> Option<Keys
 }
 
 fn camel_case(name: &Ident) -> Ident {
-    let capitalised = |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
+    let capitalised =
+        |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
     let text: String = name.unraw().to_string().split('_').map(capitalised).collect();
     syn::parse_str::<Ident>(&text).map_or_else(|_| name.clone(), |_| Ident::new(&text, name.span()))
 }
@@ -117,12 +118,15 @@ fn camel_case(name: &Ident) -> Ident {
 /// The name of the context that a type is, behind a reference or not.
 pub(super) fn context_name(ty: &Type) -> Option<&Ident> {
     let ty = if let Type::Reference(reference) = ty { &reference.elem } else { ty };
-    last_segment(ty).map(|segment| &segment.ident).filter(|name| ["ServerCx", "ClientCx", "Cx"].iter().any(|cx| name == cx))
+    last_segment(ty)
+        .map(|segment| &segment.ident)
+        .filter(|name| ["ServerCx", "ClientCx", "Cx"].iter().any(|cx| name == cx))
 }
 
 impl Rpc {
     fn new(keys: Keys, attrs: Vec<Attribute>, vis: Visibility, sig: Signature, owner: &Type) -> Self {
-        let typed = sig.inputs.iter().filter_map(|input| if let FnArg::Typed(typed) = input { Some(typed) } else { None });
+        let typed =
+            sig.inputs.iter().filter_map(|input| if let FnArg::Typed(typed) = input { Some(typed) } else { None });
         let mut typed = typed.cloned().peekable();
         let context = typed.next_if(|first| context_name(&first.ty).is_some());
         let args = typed.enumerate().map(|(position, written)| Arg::new(written, position, owner)).collect();
@@ -157,11 +161,18 @@ impl Arg {
 
 impl Returns {
     fn new(ty: &Type, owner: &Type) -> Self {
-        let later = last_segment(ty).filter(|segment| segment.ident == "Reply").and_then(|reply| match &reply.arguments {
-            PathArguments::AngleBracketed(generics) => generics.args.first().filter(|arg| matches!(arg, GenericArgument::Type(_))),
-            _ => None,
-        });
+        let later =
+            last_segment(ty).filter(|segment| segment.ident == "Reply").and_then(|reply| match &reply.arguments {
+                PathArguments::AngleBracketed(generics) => {
+                    generics.args.first().filter(|arg| matches!(arg, GenericArgument::Type(_)))
+                }
+                _ => None,
+            });
         let declared = without_self(ty, owner);
-        Self { value: later.map_or_else(|| declared.clone(), |value| without_self(value, owner)), declared, is_later: later.is_some() }
+        Self {
+            value: later.map_or_else(|| declared.clone(), |value| without_self(value, owner)),
+            declared,
+            is_later: later.is_some(),
+        }
     }
 }

@@ -14,7 +14,8 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
         return visibility;
     }
     let RemoteType { name, singleton, importance, .. } = remote;
-    let (doc, fields) = (doc_text(&remote.input.attrs), remote.fields.iter().map(|field| field_descriptor(ty, field, &fc)));
+    let (doc, fields) =
+        (doc_text(&remote.input.attrs), remote.fields.iter().map(|field| field_descriptor(ty, field, &fc)));
     let fielded = fielded(remote, &fc);
     let defined_at = quote_spanned!(ty.span()=> ::core::concat!(
         "`", ::core::module_path!(), "::", ::core::stringify!(#ty), "` at ", ::core::file!(), ":", ::core::line!()
@@ -111,7 +112,9 @@ fn fielded(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream {
         // Spanned, so that a missing serde impl is reported at the field's type.
         let (span, field_type) = (field.ty.span(), &field.ty);
         encodes.push(quote_spanned!(span=> #at => #fc::encode::<#field_type>(&self.#member, #out, #rules),));
-        decodes.push(quote_spanned!(span=> #at => #fc::decode::<#field_type>(#bytes, #rules).map(|value| self.#member = value),));
+        decodes.push(
+            quote_spanned!(span=> #at => #fc::decode::<#field_type>(#bytes, #rules).map(|value| self.#member = value),),
+        );
         resets.push(quote!(if #mask >> #at & 1 != 0 { ::core::mem::swap(&mut self.#member, &mut #fresh.#member); }));
     }
     let position = match &remote.position {

@@ -29,7 +29,11 @@ pub(super) struct RemoteField<'a> {
     pub(super) latest: bool,
 }
 
-fn each_key(attrs: &[Attribute], problems: &mut Problems, mut read: impl FnMut(ParseNestedMeta<'_>) -> syn::Result<()>) {
+fn each_key(
+    attrs: &[Attribute],
+    problems: &mut Problems,
+    mut read: impl FnMut(ParseNestedMeta<'_>) -> syn::Result<()>,
+) {
     for attr in attrs.iter().filter(|attr| attr.path().is_ident("remote")) {
         problems.note(attr.parse_nested_meta(&mut read));
     }
@@ -55,9 +59,15 @@ pub(super) fn remote_type<'a>(input: &'a DeriveInput, problems: &mut Problems) -
         position: None,
     };
     if !input.generics.params.is_empty() {
-        problems.add(&input.generics, "a remote type cannot be generic, because it is registered by one name; use concrete types");
+        problems.add(
+            &input.generics,
+            "a remote type cannot be generic, because it is registered by one name; use concrete types",
+        );
     } else if let Data::Struct(data) = &input.data {
-        data.fields.iter().zip(data.fields.members()).for_each(|(field, member)| add_field(&mut remote, field, member, problems));
+        data.fields
+            .iter()
+            .zip(data.fields.members())
+            .for_each(|(field, member)| add_field(&mut remote, field, member, problems));
     } else {
         problems.add(&input.ident, "a remote type must be a struct; make this a field of one");
     }
@@ -66,7 +76,8 @@ pub(super) fn remote_type<'a>(input: &'a DeriveInput, problems: &mut Problems) -
 
 fn wire_name(key: &ParseNestedMeta<'_>) -> syn::Result<String> {
     let name: LitStr = key.value()?.parse()?;
-    let is_plain = |text: String| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.'));
+    let is_plain =
+        |text: String| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.'));
     if is_plain(name.value()) {
         return Ok(name.value());
     }
@@ -100,7 +111,10 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
         None => "Everyone",
     };
     if remote.fields.len() == MOST_FIELDS {
-        problems.add(&member, "a type has at most 64 fields that are not `skip`; group some in a struct, or move them to a part");
+        problems.add(
+            &member,
+            "a type has at most 64 fields that are not `skip`; group some in a struct, or move them to a part",
+        );
     }
     remote.fields.push(RemoteField { field, member, holders, latest: latest.is_some() });
 }

@@ -127,9 +127,9 @@ impl Link for QuicLink {
         self.address
     }
 
-    fn invite(&self) -> String {
+    fn invite(&self, ticket: Option<u128>) -> String {
         match &self.role {
-            Role::Server { invite, .. } => invite.to_string(),
+            Role::Server { invite, .. } => Invite { ticket, ..invite.clone() }.to_string(),
             _ => self.address.to_string(),
         }
     }

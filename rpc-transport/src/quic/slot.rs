@@ -54,6 +54,7 @@ impl Hub {
             state: Mutex::default(),
             queued_bytes: AtomicUsize::new(0),
             datagrams_held_since: AtomicU64::new(NOT_HELD),
+            datagrams_held_before: AtomicU64::new(0),
             _seat: seat,
         })
     }
@@ -95,6 +96,7 @@ pub(super) struct Slot {
     state: Mutex<SlotState>,
     queued_bytes: AtomicUsize,
     datagrams_held_since: AtomicU64,
+    datagrams_held_before: AtomicU64,
     _seat: Option<Seat>,
 }
 
@@ -150,13 +152,15 @@ impl Slot {
         self.queued_bytes.store(outbox.queued_bytes(), Relaxed);
         let since = outbox.datagrams_held_since().map_or(NOT_HELD, |since| since.as_micros() as u64);
         self.datagrams_held_since.store(since, Relaxed);
+        self.datagrams_held_before.store(outbox.datagrams_held_before().as_micros() as u64, Relaxed);
     }
 
     pub(super) fn pressure(&self) -> Pressure {
-        let datagram_wait = match self.datagrams_held_since.load(Relaxed) {
-            NOT_HELD => Duration::ZERO,
-            since => now().saturating_sub(Duration::from_micros(since)),
-        };
+        let datagram_wait = Duration::from_micros(self.datagrams_held_before.load(Relaxed))
+            + match self.datagrams_held_since.load(Relaxed) {
+                NOT_HELD => Duration::ZERO,
+                since => now().saturating_sub(Duration::from_micros(since)),
+            };
         Pressure { queued_bytes: self.queued_bytes.load(Relaxed), datagram_wait }
     }
 

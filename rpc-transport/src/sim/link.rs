@@ -91,7 +91,8 @@ impl Link for SimLink {
         };
         Pressure {
             queued_bytes: outbox.queued_bytes(),
-            datagram_wait: outbox.datagrams_held_since().map_or(Duration::ZERO, |since| state.now - since),
+            datagram_wait: outbox.datagrams_held_before()
+                + outbox.datagrams_held_since().map_or(Duration::ZERO, |since| state.now - since),
         }
     }
 

@@ -153,7 +153,8 @@ impl World<ClientSide> {
         if self.side.is_muted {
             return;
         }
-        let asker = Asker { peer: PeerId::SERVER, request: call.request(), method: call.method, handle: call.handle, lane: 0 };
+        let asker =
+            Asker { peer: PeerId::SERVER, request: call.request(), method: call.method, handle: call.handle, lane: 0 };
         let method = match self.side.names.inbound.get(call.method) {
             Some(Ok(method)) => *method,
             unusable => {
@@ -176,7 +177,8 @@ impl World<ClientSide> {
             CallKind::Plain | CallKind::Ask { .. } => PeerId::SERVER,
         };
         let target = self.store.part(at).id;
-        let (run, mut answer) = (Run { at, method, occasion: Occasion { target, caller, sent }, args: call.args }, Answer::default());
+        let (run, mut answer) =
+            (Run { at, method, occasion: Occasion { target, caller, sent }, args: call.args }, Answer::default());
         let result = self.run_in_turn(lent, |world, lent| world.invoke(&run, lent, &mut answer));
         self.take_back_writes();
         match result {

@@ -42,7 +42,8 @@ impl ServerClock {
         if self.samples.len() == SAMPLES {
             self.samples.pop_front();
         }
-        self.samples.push_back((round_trip, i128::from(server_us) + i128::from(round_trip / 2) - i128::from(micros(arrived))));
+        self.samples
+            .push_back((round_trip, i128::from(server_us) + i128::from(round_trip / 2) - i128::from(micros(arrived))));
         self.offset = self.samples.iter().min().map_or(self.offset, |&(_, offset)| offset);
     }
 }

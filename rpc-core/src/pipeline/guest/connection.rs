@@ -9,7 +9,11 @@ use crate::{
     reflection::names::Names,
     state::events::{Body, PeerEvent, Topic},
     surface::world::{ClientSide, World},
-    vocabulary::{id::PeerId, reason::LeaveReason, text::{Escaped, clip}},
+    vocabulary::{
+        id::PeerId,
+        reason::LeaveReason,
+        text::{Escaped, clip},
+    },
     wire::{
         greeting::{self, Greeting, Hello, Resume, Status, Welcome},
         link::{CloseCause, ConnId},
@@ -60,7 +64,18 @@ pub(super) struct Connection {
 impl Connection {
     pub(super) fn new(hello: Hello, patience: Duration) -> Self {
         let (open, admission, give_up_at, redial_at, ended, status) = (None, None, None, None, None, None);
-        Self { hello, open, admission, is_synced: false, is_resuming: false, patience, give_up_at, redial_at, ended, status }
+        Self {
+            hello,
+            open,
+            admission,
+            is_synced: false,
+            is_resuming: false,
+            patience,
+            give_up_at,
+            redial_at,
+            ended,
+            status,
+        }
     }
 
     pub(super) fn next_timer(&self) -> Option<Duration> {
@@ -154,7 +169,8 @@ impl World<ClientSide> {
         side.session.outbound.keeps = side.connection.hello.resumable && welcome.resume_grace_ms > 0;
         self.hub.sendable_bytes = self.hub.limits.message_bytes.min(welcome.message_bytes);
         let (name, grace) = (clip(Escaped(&welcome.name)), Duration::from_millis(welcome.resume_grace_ms));
-        side.connection.admission = Some(Admission { peer: welcome.peer, name: name.clone(), token: welcome.token, grace });
+        side.connection.admission =
+            Some(Admission { peer: welcome.peer, name: name.clone(), token: welcome.token, grace });
         self.read_clock();
         self.announce_self(PeerEvent::Joined { name });
     }
@@ -166,7 +182,9 @@ impl World<ClientSide> {
         side.connection.open = None;
         let final_reason = match (side.session.goodbye.take(), cause) {
             (Some(reason), _) => return Err(reason),
-            (None, CloseCause::Farewell(words)) => return Err(read_goodbye(&words).unwrap_or(LeaveReason::ServerClosed)),
+            (None, CloseCause::Farewell(words)) => {
+                return Err(read_goodbye(&words).unwrap_or(LeaveReason::ServerClosed));
+            }
             // The key has changed, so it is not the server that was left.
             (None, CloseCause::Rejected(_)) if side.connection.is_resuming => return Err(LeaveReason::ServerClosed),
             (None, CloseCause::Rejected(why) | CloseCause::Unreachable(why)) => LeaveReason::Unreachable(why),

@@ -5,7 +5,10 @@ use std::{any::TypeId, time::Duration};
 use serde::de::DeserializeOwned;
 
 use crate::{
-    reflection::{descriptor::Remote, registry::{registry, type_index}},
+    reflection::{
+        descriptor::Remote,
+        registry::{registry, type_index},
+    },
     state::{
         events::{Body, Fault, GoneReason},
         interpolate::Interpolate,
@@ -43,7 +46,8 @@ pub(super) struct Arrival<'a> {
 
 fn base_bytes(at: PartRef) -> usize {
     let entry = at.entry();
-    let fields = entry.descriptor.fields.len() * size_of::<Encoded>() + entry.latest.count_ones() as usize * HISTORY_BYTES;
+    let fields =
+        entry.descriptor.fields.len() * size_of::<Encoded>() + entry.latest.count_ones() as usize * HISTORY_BYTES;
     OBJECT_BYTES + entry.descriptor.size + fields
 }
 
@@ -67,8 +71,12 @@ impl World<ClientSide> {
         let current = field(object);
         let offset = std::ptr::from_ref(current).addr().wrapping_sub(std::ptr::from_ref(object).addr());
         let mut fields = T::descriptor().fields.iter();
-        let Some(index) = fields.position(|of| of.latest && of.offset == offset && (of.type_id)() == TypeId::of::<V>()) else {
-            panic!("`interpolated` takes a whole field of `{}` that is marked `#[remote(latest)]`", T::descriptor().name)
+        let Some(index) = fields.position(|of| of.latest && of.offset == offset && (of.type_id)() == TypeId::of::<V>())
+        else {
+            panic!(
+                "`interpolated` takes a whole field of `{}` that is marked `#[remote(latest)]`",
+                T::descriptor().name
+            )
         };
         let read = |bytes: &[u8]| codec::decode::<V>(bytes, self.hub.rules).ok();
         let blend = self.side.motion.blend(self.store.part(at).handle, index);
@@ -115,7 +123,11 @@ impl World<ClientSide> {
 
     fn grow(&mut self, bytes: usize) -> Result<(), LeaveReason> {
         self.side.world_bytes += bytes;
-        if self.side.world_bytes > self.hub.limits.world_bytes { Err(LeaveReason::OverLimit(Limit::WorldBytes)) } else { Ok(()) }
+        if self.side.world_bytes > self.hub.limits.world_bytes {
+            Err(LeaveReason::OverLimit(Limit::WorldBytes))
+        } else {
+            Ok(())
+        }
     }
 
     fn object(&self, number: u64) -> Result<usize, Malformed> {
@@ -158,7 +170,12 @@ impl World<ClientSide> {
         Ok(())
     }
 
-    pub(super) fn change(&mut self, handle: Handle, fields: Fields<'_>, arrival: &mut Arrival<'_>) -> Result<(), LeaveReason> {
+    pub(super) fn change(
+        &mut self,
+        handle: Handle,
+        fields: Fields<'_>,
+        arrival: &mut Arrival<'_>,
+    ) -> Result<(), LeaveReason> {
         // Its type may be unknown to this build, or a datagram may have overtaken its spawn.
         let Some(at) = self.store.resolve(handle) else { return Ok(()) };
         let changed = self.apply_fields(at, fields, arrival)?;
@@ -168,7 +185,12 @@ impl World<ClientSide> {
         Ok(())
     }
 
-    fn apply_fields(&mut self, at: PartRef, fields: Fields<'_>, arrival: &mut Arrival<'_>) -> Result<Mask, LeaveReason> {
+    fn apply_fields(
+        &mut self,
+        at: PartRef,
+        fields: Fields<'_>,
+        arrival: &mut Arrival<'_>,
+    ) -> Result<Mask, LeaveReason> {
         let (entry, handle) = (at.entry(), self.store.part(at).handle);
         let is_owner = Some(self.store.objects[self.store.part(at).object].owner) == self.peer_id();
         let held = entry.held_by(is_owner) & if arrival.own_stamp.is_some() { entry.latest } else { !0 };
@@ -187,9 +209,14 @@ impl World<ClientSide> {
                     continue;
                 }
             };
-            let Some(field) = self.side.names.local_field(at.of(), field).filter(|field| held & 1 << field != 0) else { continue };
-            let update = Update { stamp: arrival.own_stamp.unwrap_or(self.side.stamp), sent: arrival.sent, jumps, bytes };
-            if entry.latest & 1 << field == 0 || self.side.motion.record(handle, field, &update, arrival.own_stamp.is_some()) {
+            let Some(field) = self.side.names.local_field(at.of(), field).filter(|field| held & 1 << field != 0) else {
+                continue;
+            };
+            let update =
+                Update { stamp: arrival.own_stamp.unwrap_or(self.side.stamp), sent: arrival.sent, jumps, bytes };
+            if entry.latest & 1 << field == 0
+                || self.side.motion.record(handle, field, &update, arrival.own_stamp.is_some())
+            {
                 changed |= Mask::from(self.set_field(at, field, bytes)?) << field;
             }
         }
@@ -204,7 +231,11 @@ impl World<ClientSide> {
             return Ok(false);
         }
         let is_too_large = bytes.len() > self.hub.limits.field_bytes;
-        let decoded = if is_too_large { Err(Reason::OverLimit(Limit::FieldBytes)) } else { value.decode_field(field, bytes, self.hub.rules) };
+        let decoded = if is_too_large {
+            Err(Reason::OverLimit(Limit::FieldBytes))
+        } else {
+            value.decode_field(field, bytes, self.hub.rules)
+        };
         if let Err(reason) = decoded {
             let error = CallError::new(at.entry().field_name(field), Some(part.id), reason);
             self.fault(PeerId::SERVER, Fault::Dropped(error));

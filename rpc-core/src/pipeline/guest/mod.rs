@@ -65,12 +65,13 @@ pub struct Guest {
 
 impl ClientConfig {
     /// Fails where no client could start with it.
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         registry().check()?;
         self.limits.check()?;
         // A resume adds its token and counts.
         if greeting::write(&self.hello).len() + 512 > HELLO_BYTES {
-            let message = format!("the name, password and credentials must together stay under {} KiB", (HELLO_BYTES >> 10) - 1);
+            let message =
+                format!("the name, password and credentials must together stay under {} KiB", (HELLO_BYTES >> 10) - 1);
             return Err(Error::new(ErrorKind::Invalid, message));
         }
         Ok(())

@@ -87,7 +87,8 @@ impl World<ClientSide> {
 
     fn take_batch(&mut self, batch: &Batch, mut lent: Lent<'_>) -> Result<(), LeaveReason> {
         let own_stamp = if let Source::Datagram { stamp, .. } = batch.source { Some(stamp) } else { None };
-        let mut arrival = Arrival { sent: batch.sent, own_stamp, args: &[], may_copy: 64 * batch.frames.len() + (1 << 20) };
+        let mut arrival =
+            Arrival { sent: batch.sent, own_stamp, args: &[], may_copy: 64 * batch.frames.len() + (1 << 20) };
         let mut cursor = Cursor(&batch.frames);
         while !cursor.0.is_empty() {
             let frame = Frame::read(&mut cursor)?;
@@ -107,12 +108,14 @@ impl World<ClientSide> {
         arrival: &mut Arrival<'a>,
         lent: Lent<'_>,
     ) -> Result<(), LeaveReason> {
-                match (frame, batch.source) {
+        match (frame, batch.source) {
             (Frame::Call(call), _) => {
                 arrival.args = call.args;
                 self.take_call(call, batch, lent);
             }
-            (Frame::Change { handle, fields, .. }, Source::Lane(0) | Source::Datagram { .. }) => self.change(handle, fields, arrival)?,
+            (Frame::Change { handle, fields, .. }, Source::Lane(0) | Source::Datagram { .. }) => {
+                self.change(handle, fields, arrival)?
+            }
             (Frame::Answer { request, value }, Source::Lane(_)) => {
                 self.take_answer(PeerId::SERVER, request, Ok(value));
                 self.continue_unless_muted(lent);
@@ -126,7 +129,9 @@ impl World<ClientSide> {
             }
             (Frame::Stamp(stamp), Source::Lane(0)) => self.side.stamp = stamp,
             (Frame::Appear { object, owner }, Source::Lane(0)) => self.appear(object, owner)?,
-            (Frame::Part { object, handle, of, fields }, Source::Lane(0)) => self.add_part(object, handle, of, fields, arrival)?,
+            (Frame::Part { object, handle, of, fields }, Source::Lane(0)) => {
+                self.add_part(object, handle, of, fields, arrival)?
+            }
             (Frame::Owner { object, owner }, Source::Lane(0)) => self.change_owner(object, owner)?,
             (Frame::Vanish { object, despawned }, Source::Lane(0)) => self.vanish(object, despawned)?,
             (Frame::Detach(handle), Source::Lane(0)) => self.detach_part(handle),
@@ -191,7 +196,8 @@ impl World<ClientSide> {
 
     fn has_undeliverable_calls(&self) -> bool {
         let side = &self.side;
-        let is_cut_off = side.session.conn.is_none() && side.session.outbound.unflushed_bytes() + side.session.backlog > 0;
+        let is_cut_off =
+            side.session.conn.is_none() && side.session.outbound.unflushed_bytes() + side.session.backlog > 0;
         side.connection.ended.is_none() && (!side.held.is_empty() || is_cut_off)
     }
 }

@@ -42,7 +42,8 @@ pub(super) struct Guard {
 impl Guard {
     pub(super) fn new(limits: &Limits, now: Duration) -> Self {
         // One message at the limit always fits.
-        let bytes = |rate: usize| Bucket::new(rate as f64, rate as f64 * BURST_SECONDS + limits.message_bytes as f64, now);
+        let bytes =
+            |rate: usize| Bucket::new(rate as f64, rate as f64 * BURST_SECONDS + limits.message_bytes as f64, now);
         let calls = f64::from(limits.calls_per_second);
         Self {
             calls: Bucket::new(calls, calls * BURST_SECONDS, now),
@@ -90,7 +91,8 @@ impl Guard {
     }
 
     fn count_rated(&mut self, method: &Method, rate: f32, now: Duration) -> Result<(), Reason> {
-        let bucket = self.rates.entry(method.index).or_insert_with(|| Bucket::new(rate.into(), rate.max(1.0).into(), now));
+        let bucket =
+            self.rates.entry(method.index).or_insert_with(|| Bucket::new(rate.into(), rate.max(1.0).into(), now));
         if bucket.try_take(now) { Ok(()) } else { Err(Reason::OverLimit(Limit::Rate)) }
     }
 }
@@ -155,7 +157,13 @@ impl World<ServerSide> {
 
     /// Applies the method's `rate` and, for a `latest` call, "the newest wins". Says whether it runs now.
     #[inline]
-    fn check_turn(&mut self, slot: usize, method: &Method, call: CallFrame<'_>, sent: Duration) -> Result<bool, Reason> {
+    fn check_turn(
+        &mut self,
+        slot: usize,
+        method: &Method,
+        call: CallFrame<'_>,
+        sent: Duration,
+    ) -> Result<bool, Reason> {
         let (peer, now, rate) = (&mut self.side.peers[slot], self.hub.now, method.descriptor.rate);
         let (CallKind::Latest { stamp, .. }, Delivery::Latest) = (call.kind, method.descriptor.delivery) else {
             return rate.map_or(Ok(()), |rate| peer.guard.count_rated(method, rate, now)).map(|()| true);
@@ -192,10 +200,13 @@ impl World<ServerSide> {
         });
         for (Key { handle, method, .. }, (args, sent)) in due {
             let asker = Asker { peer: id, request: 0, method, handle, lane: 0 };
-            let (call, method) = (CallFrame { method, handle, kind: CallKind::Plain, args: &args }, &registry().methods[method]);
+            let (call, method) =
+                (CallFrame { method, handle, kind: CallKind::Plain, args: &args }, &registry().methods[method]);
             self.settle(lent.as_deref_mut());
             match self.check_rights(slot, method, call) {
-                Ok(at) => self.run_admitted(slot, asker, self.prepare(at, method, asker, sent, &args), lent.as_deref_mut()),
+                Ok(at) => {
+                    self.run_admitted(slot, asker, self.prepare(at, method, asker, sent, &args), lent.as_deref_mut())
+                }
                 Err(Reason::NoTarget) => {}
                 Err(reason) => self.refuse(asker, method.name.as_str().into(), None, reason),
             }

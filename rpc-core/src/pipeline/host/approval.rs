@@ -63,7 +63,8 @@ impl JoinRequest {
         let invalid = |what: &str| Error::new(ErrorKind::Invalid, what);
         let value = self.credentials.as_ref().ok_or_else(|| invalid("the client sent no credentials"))?;
         // The decoder's own message could quote a secret.
-        codec::decode(&value.0, self.rules).map_err(|_| invalid("the credentials are not of the kind that this server takes"))
+        codec::decode(&value.0, self.rules)
+            .map_err(|_| invalid("the credentials are not of the kind that this server takes"))
     }
 
     /// Gives the player this name in place of the one that it wants.

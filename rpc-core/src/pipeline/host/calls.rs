@@ -72,7 +72,8 @@ impl World<ServerSide> {
         let mut answer = Answer::default();
         self.run_here(&Run { at, method, occasion, args: &call.args }, recipient, lent, &mut answer)?;
         if let Some(reply) = call.reply.take() {
-            let request = self.hub.requests.open(Asked { slot: reply.slot, peer: PeerId::SERVER, deadline: reply.deadline });
+            let request =
+                self.hub.requests.open(Asked { slot: reply.slot, peer: PeerId::SERVER, deadline: reply.deadline });
             let asker = Asker { peer: PeerId::SERVER, request, method: method.index, handle: Handle(0), lane: 0 };
             self.conclude(asker, Named { method: &method.name, target: Some(call.target) }, answer);
         }

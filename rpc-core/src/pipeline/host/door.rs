@@ -72,7 +72,9 @@ impl Door {
     }
 
     fn remove(&mut self, route: Route) -> Option<Visitor> {
-        self.visitors.swap_remove(&route).inspect(|visitor| self.approving -= usize::from(matches!(visitor, Visitor::Approving(_))))
+        self.visitors
+            .swap_remove(&route)
+            .inspect(|visitor| self.approving -= usize::from(matches!(visitor, Visitor::Approving(_))))
     }
 }
 
@@ -114,10 +116,12 @@ impl World<ServerSide> {
 
     pub(super) fn take_visitor_event(&mut self, route: Route, event: LinkEvent) {
         let outcome = match event {
-            LinkEvent::Opened(_) => self.side.routes.add(route, &self.hub.limits).map_err(LeaveReason::OverLimit).map(|()| {
-                self.side.door.visitors.insert(route, Visitor::Silent(Messages::default()));
-                self.side.set_timer(self.hub.now + self.hub.limits.hello_timeout, Timer::Hello(route));
-            }),
+            LinkEvent::Opened(_) => {
+                self.side.routes.add(route, &self.hub.limits).map_err(LeaveReason::OverLimit).map(|()| {
+                    self.side.door.visitors.insert(route, Visitor::Silent(Messages::default()));
+                    self.side.set_timer(self.hub.now + self.hub.limits.hello_timeout, Timer::Hello(route));
+                })
+            }
             LinkEvent::Stream(_, lane, bytes) => self.read_hello(route, lane, &bytes),
             LinkEvent::Datagram(..) => Ok(()),
             LinkEvent::Closed(..) => {
@@ -147,13 +151,15 @@ impl World<ServerSide> {
     pub(super) fn answer_visitors(&mut self, mut lent: Lent<'_>) {
         for route in mem::take(&mut self.side.door.knocking) {
             if let Some(Visitor::Knocking(hello)) = self.side.door.remove(route) {
-                self.answer_hello(route, *hello, lent.as_deref_mut()).unwrap_or_else(|reason| self.turn_away(route, reason));
+                self.answer_hello(route, *hello, lent.as_deref_mut())
+                    .unwrap_or_else(|reason| self.turn_away(route, reason));
             }
         }
         let verdicts = mem::take(&mut *lock(&self.side.door.verdicts));
         for (route, verdict) in verdicts {
             if let Some(Visitor::Approving(application)) = self.side.door.remove(route) {
-                let outcome = verdict.map_err(Refusal::Denied).and_then(|grant| self.let_in(route, *application, grant));
+                let outcome =
+                    verdict.map_err(Refusal::Denied).and_then(|grant| self.let_in(route, *application, grant));
                 outcome.unwrap_or_else(|refusal| self.turn_away(route, LeaveReason::Refused(refusal)));
             }
         }
@@ -209,12 +215,17 @@ impl World<ServerSide> {
         }
         let (peers, is_unseated) = (&self.side.peers, self.is_full());
         let has_key = |key: &String| peers.by_identity.contains_key(&Identity::Key(key.clone()));
-        let may_be_back = hello.player_key.iter().any(has_key) || hello.name.iter().any(|name| peers.named(name).is_some());
+        let may_be_back =
+            hello.player_key.iter().any(has_key) || hello.name.iter().any(|name| peers.named(name).is_some());
         if is_unseated && !may_be_back { Err(Refusal::Full) } else { Ok(Application { hello, is_unseated }) }
     }
 
     fn check_bans(&self, route: Route, name: Option<&str>) -> Result<(), Refusal> {
-        self.side.bans.check(name, self.side.routes.address(route).map(|address| address.ip()), self.hub.platform.unix_time())
+        self.side.bans.check(
+            name,
+            self.side.routes.address(route).map(|address| address.ip()),
+            self.hub.platform.unix_time(),
+        )
     }
 
     fn let_in(&mut self, route: Route, application: Application, grant: Grant) -> Result<(), Refusal> {
@@ -259,7 +270,8 @@ impl World<ServerSide> {
 
     fn new_peer(&self, route: Route, number: u64, profile: Profile, is_resumable: bool) -> Peer {
         let (config, limits) = (&self.side.config, &self.hub.limits);
-        let mut session = Session::new(limits.message_bytes.saturating_add(2 * BATCH_BYTES), config.budget, config.first_stamp);
+        let mut session =
+            Session::new(limits.message_bytes.saturating_add(2 * BATCH_BYTES), config.budget, config.first_stamp);
         session.conn = Some(route.conn);
         session.outbound.keeps = is_resumable && millis(config.resume_grace) > 0;
         Peer {
@@ -283,7 +295,13 @@ impl World<ServerSide> {
 
     pub(super) fn time_out_visitor(&mut self, route: Route, limit: Limit) {
         let is_silent = |visitor: &Visitor| matches!(visitor, Visitor::Silent(_));
-        if self.side.door.visitors.get(&route).is_some_and(|visitor| is_silent(visitor) == (limit == Limit::HelloTimeout)) {
+        if self
+            .side
+            .door
+            .visitors
+            .get(&route)
+            .is_some_and(|visitor| is_silent(visitor) == (limit == Limit::HelloTimeout))
+        {
             self.turn_away(route, LeaveReason::OverLimit(limit));
         }
     }

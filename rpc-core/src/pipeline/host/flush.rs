@@ -47,14 +47,21 @@ impl World<ServerSide> {
         });
         let scene = Scene { store: &self.objects.store, interest: &side.interest, peer: slot, stamp: side.stamp };
         let (link, due) = (side.routes.link_mut(peer.is_local), &mut peer.due);
-        peer.session.flush(link, Moment { now, server_time, stamp: side.stamp }, pong, !due.is_empty(), |packer, log| {
-            due.send(&scene, packer, log, &mut side.scratch.fields);
-        });
+        peer.session.flush(
+            link,
+            Moment { now, server_time, stamp: side.stamp },
+            pong,
+            !due.is_empty(),
+            |packer, log| {
+                due.send(&scene, packer, log, &mut side.scratch.fields);
+            },
+        );
 
         let backlog = peer.session.backlog;
         let is_behind = backlog > BEHIND_BYTES.min(self.hub.limits.backlog_bytes / 4);
         let was_behind = mem::replace(&mut peer.is_behind, is_behind);
-        let has_more = peer.session.conn.is_some() && (is_behind || !peer.due.is_empty() || peer.session.has_unsettled());
+        let has_more =
+            peer.session.conn.is_some() && (is_behind || !peer.due.is_empty() || peer.session.has_unsettled());
         peer.is_touched = has_more;
         side.peers.behind = side.peers.behind + usize::from(is_behind) - usize::from(was_behind);
         if backlog > self.hub.limits.backlog_bytes {

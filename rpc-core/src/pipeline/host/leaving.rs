@@ -99,7 +99,12 @@ impl World<ServerSide> {
         (peer.closed, peer.is_local, peer.profile.address) = (None, route.is_local, address);
         peer.session.inbound.restart();
         let link = side.routes.link_mut(route.is_local);
-        link.send(route.conn, 0, 0, greeting::write(&Greeting::Resumed { taken: peer.session.inbound.taken().collect() }));
+        link.send(
+            route.conn,
+            0,
+            0,
+            greeting::write(&Greeting::Resumed { taken: peer.session.inbound.taken().collect() }),
+        );
         peer.session.resume(link, route.conn, &resume.taken);
         side.routes.assign(route, slot);
         if away_since.is_none() {

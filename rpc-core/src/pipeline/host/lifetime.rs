@@ -54,7 +54,10 @@ impl World<ServerSide> {
             let unknown = || schema::unknown("field", name, names());
             let index = names().position(|known| known == *name).ok_or_else(unknown)?;
             value.decode_field(index, &bytes.0, self.hub.rules.rounding_floats()).map_err(|reason| {
-                Error::new(ErrorKind::Invalid, format!("`{}.{name}` is a `{}`: {reason}", of.name, of.fields[index].type_name))
+                Error::new(
+                    ErrorKind::Invalid,
+                    format!("`{}.{name}` is a `{}`: {reason}", of.name, of.fields[index].type_name),
+                )
             })?;
         }
         Ok(self.spawn_planned(Plan { parts: vec![(of, value)], owner: PeerId::SERVER, room: None }))
@@ -104,7 +107,11 @@ impl World<ServerSide> {
         let (id, of) = (id.into(), type_index::<P>());
         self.store.slot_of(id)?;
         let attach = move |world: &mut Self| world.attach_now(id, of, Box::new(part));
-        if self.store.find(id, of).is_some() { self.edit(attach) } else { attach(self) }
+        if self.store.find(id, of).is_some() {
+            self.edit(attach)
+        } else {
+            attach(self)
+        }
         Some(id.cast())
     }
 
@@ -185,7 +192,8 @@ impl World<ServerSide> {
         for slot in saw_it.into_iter().map(|slot| slot as usize).filter(|&slot| side.interest.sees(slot, object)) {
             let log = &mut side.peers.session(slot).outbound;
             log.write(0, frame);
-            for &at in store.objects[object].parts.iter().filter(|at| Some(slot) == owner && at.entry().owner_only != 0) {
+            for &at in store.objects[object].parts.iter().filter(|at| Some(slot) == owner && at.entry().owner_only != 0)
+            {
                 let (part, mask) = (store.part(at), at.entry().owner_only);
                 let fields = list_fields(&mut side.scratch.fields, at, part, mask, &[]);
                 write_stamped(log, at, mask, side.stamp, Frame::Change { handle: part.handle, fields, effect: true });

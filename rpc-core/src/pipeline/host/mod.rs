@@ -18,7 +18,14 @@ mod sight;
 
 use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc, time::Duration};
 
-use self::{config::ServerConfig, door::Door, moving::Moving, peers::Peers, replicate::Scratch, routes::{Route, Routes}};
+use self::{
+    config::ServerConfig,
+    door::Door,
+    moving::Moving,
+    peers::Peers,
+    replicate::Scratch,
+    routes::{Route, Routes},
+};
 use crate::{
     reflection::registry::registry,
     state::{bans::Bans, interest::Interest, meter::Meter},

@@ -98,7 +98,13 @@ impl Due {
         self.parts.is_empty()
     }
 
-    pub(super) fn send(&mut self, scene: &Scene<'_>, packer: &mut Packer<'_>, log: &mut Outbound, buffer: &mut Vec<u8>) {
+    pub(super) fn send(
+        &mut self,
+        scene: &Scene<'_>,
+        packer: &mut Packer<'_>,
+        log: &mut Outbound,
+        buffer: &mut Vec<u8>,
+    ) {
         const USUAL_BYTES: usize = 64;
         if mem::take(&mut self.was_short) || packer.room() < self.parts.len() * USUAL_BYTES {
             for (&handle, waiting) in &mut self.parts {

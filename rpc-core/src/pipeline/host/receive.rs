@@ -149,8 +149,12 @@ impl World<ServerSide> {
             (Frame::Goodbye { reason }, Source::Lane(_)) => {
                 peer.session.goodbye = Some(read_goodbye(reason).unwrap_or(LeaveReason::Left));
             }
-            (Frame::Ping { sent }, Source::Datagram { arrived, .. }) => self.side.peers.touch(slot).ping = Some((sent, arrived)),
-            (Frame::Ack { lane, batches }, _) => self.side.peers.touch(slot).session.outbound.acknowledge(lane, batches),
+            (Frame::Ping { sent }, Source::Datagram { arrived, .. }) => {
+                self.side.peers.touch(slot).ping = Some((sent, arrived))
+            }
+            (Frame::Ack { lane, batches }, _) => {
+                self.side.peers.touch(slot).session.outbound.acknowledge(lane, batches)
+            }
             _ => return Err(Malformed("a frame that a client may not send there")),
         }
         Ok(())
@@ -164,7 +168,9 @@ impl World<ServerSide> {
                 Timer::Approval(route) => self.time_out_visitor(route, Limit::ApprovalTimeout),
                 Timer::Grace(peer) => self.end_grace(peer),
                 Timer::Rate(peer) => {
-                    if let Some(slot) = self.side.peers.slot_of(peer).filter(|&slot| self.side.peers[slot].leaving.is_none()) {
+                    if let Some(slot) =
+                        self.side.peers.slot_of(peer).filter(|&slot| self.side.peers[slot].leaving.is_none())
+                    {
                         self.run_delayed(slot, false, lent.as_deref_mut());
                     }
                 }

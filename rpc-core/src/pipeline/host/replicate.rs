@@ -131,7 +131,9 @@ impl World<ServerSide> {
             if group.peek().is_some() {
                 let fields = list_fields(&mut side.scratch.fields, at, part, mask, if effect { args } else { &[] });
                 let frame = Frame::Change { handle: part.handle, fields, effect };
-                group.for_each(|&slot| write_stamped(&mut side.peers.session(slot as usize).outbound, at, mask, side.stamp, frame));
+                group.for_each(|&slot| {
+                    write_stamped(&mut side.peers.session(slot as usize).outbound, at, mask, side.stamp, frame)
+                });
             }
         }
     }

@@ -75,7 +75,9 @@ impl Routes {
 
     pub(super) fn remove(&mut self, route: Route) {
         let address = self.connections.remove(&route).and_then(|connection| connection.address);
-        if let Some(Entry::Occupied(mut count)) = address.map(|address| self.per_address.entry(subscriber(address.ip()))) {
+        if let Some(Entry::Occupied(mut count)) =
+            address.map(|address| self.per_address.entry(subscriber(address.ip())))
+        {
             *count.get_mut() -= 1;
             if *count.get() == 0 {
                 count.remove();

@@ -61,7 +61,8 @@ impl World<ServerSide> {
     pub fn set_view(&mut self, peer: PeerId, view: impl Into<Option<View>>) -> bool {
         let view = view.into();
         let follows = view.and_then(View::followed).map(|id| self.store.slot_of(id));
-        follows != Some(None) && self.change_sight_of(peer, |interest, slot| interest.set_view(slot, view, follows.flatten()))
+        follows != Some(None)
+            && self.change_sight_of(peer, |interest, slot| interest.set_view(slot, view, follows.flatten()))
     }
 
     /// Shows an object to a peer whatever its room and distance. False if either has gone.
@@ -135,7 +136,8 @@ impl World<ServerSide> {
 
     /// Nothing is sent before the next flush, so the game can still hide things from a peer who has just joined.
     pub(super) fn start_loading(&self) -> Loading {
-        let mut ids: Vec<AnyId> = self.side.interest.seen_by_all().map(|object| self.store.objects[object].id).collect();
+        let mut ids: Vec<AnyId> =
+            self.side.interest.seen_by_all().map(|object| self.store.objects[object].id).collect();
         ids.sort_unstable_by_key(|&id| (!id.is_singleton(), id));
         Loading { left: ids.into_iter(), helping: 2 * SMALLEST_HELPING }
     }

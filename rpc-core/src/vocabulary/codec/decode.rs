@@ -110,8 +110,8 @@ impl<'de> Decoder<'de> {
                 f64::from_be_bytes([a, b, c, d, e, f, g, h])
             }
             _ => {
-                let whole: i128 = de::Deserialize::deserialize(&mut *self)
-                    .map_err(|_| CodecError::bad("expected a number"))?;
+                let whole: i128 =
+                    de::Deserialize::deserialize(&mut *self).map_err(|_| CodecError::bad("expected a number"))?;
                 if (whole as f64) as i128 != whole {
                     return Err(CodecError::bad(format_args!("{whole} does not fit a float exactly")));
                 }

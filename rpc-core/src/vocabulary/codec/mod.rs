@@ -7,7 +7,10 @@ mod decode;
 mod encode;
 mod scan;
 
-use std::{fmt, panic::{AssertUnwindSafe, catch_unwind}};
+use std::{
+    fmt,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
