@@ -111,6 +111,13 @@ impl ClientOptions {
         self
     }
 
+    /// For the test that stamps may wrap.
+    #[doc(hidden)]
+    pub fn first_stamp(mut self, stamp: u64) -> Self {
+        self.config.first_stamp = stamp;
+        self
+    }
+
     /// Starts to connect, as [`connect`] does.
     pub fn connect(mut self, server: impl Address) -> Result<Client> {
         let server = server.as_text();

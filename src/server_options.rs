@@ -128,6 +128,13 @@ impl ServerOptions {
         self
     }
 
+    /// For the test that stamps may wrap.
+    #[doc(hidden)]
+    pub fn first_stamp(mut self, stamp: u64) -> Self {
+        self.config.first_stamp = stamp;
+        self
+    }
+
     /// Starts the server on `address`.
     pub fn bind(mut self, address: impl Address) -> Result<Server> {
         self.config.limits.check()?;

@@ -145,7 +145,7 @@ impl Motion {
         let drawn = self.drawn?;
         let next = samples.partition_point(|sample| sample.time <= drawn).min(samples.len().checked_sub(1)?);
         let (from, to) = (&samples[next.saturating_sub(1)], &samples[next]);
-        let had_rested = next < 2 || samples[next - 2].bytes == from.bytes;
+        let had_rested = next >= 2 && samples[next - 2].bytes == from.bytes;
         let is_long = to.time - from.time > self.gap * GAPS_IN_A_REST;
         // After a rest the value did not creep through the whole gap: it set off one update ago.
         let start = if had_rested || is_long { from.time.max(to.time - self.gap) } else { from.time };
@@ -153,7 +153,7 @@ impl Motion {
             f64::from(u8::from(drawn >= to.time))
         } else {
             // One step says little about speed: it may have been a single nudge.
-            let overrun = if had_rested || is_long { 0.0 } else { MOST_EXTRAPOLATION.min(self.gap * 2.5) };
+            let overrun = if next < 2 || had_rested || is_long { 0.0 } else { MOST_EXTRAPOLATION.min(self.gap * 2.5) };
             (drawn.clamp(start, to.time + overrun) - start) / (to.time - start).max(f64::MIN_POSITIVE)
         };
         Some(Blend { from: &from.bytes, to: &to.bytes, t: t as f32 })

@@ -1,0 +1,43 @@
+//! Random play through a bad network, checked against the six statements of docs/architecture.md.
+//!
+//! `FARCALL_SEEDS=1000` tries more seeds.
+
+mod play;
+mod types;
+mod verdict;
+
+use play::Play;
+
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("FARCALL_SEEDS").map_or(24, |count| count.parse().unwrap())
+}
+
+/// Statements 1, 2, 3, 5 and 6, and sight.
+#[test]
+fn whatever_happens_the_promises_hold() {
+    for seed in seeds() {
+        eprintln!("seed {seed}");
+        let mut play = Play::new(seed, [0.0, 0.1, 0.2, 0.3][seed as usize % 4], true);
+        (0..1_000).for_each(|_| play.step(true));
+        play.come_to_rest();
+        play.check_worlds();
+        play.check_calls();
+        play.check_that_the_tables_empty();
+    }
+}
+
+/// Statement 4.
+#[test]
+fn a_local_client_has_the_history_of_a_remote_one() {
+    for seed in seeds().take(6) {
+        let [local, remote] = [true, false].map(|is_local| {
+            let mut play = Play::alone(seed, is_local);
+            (0..500).for_each(|_| play.step(false));
+            play.come_to_rest();
+            play.check_worlds();
+            play.history()
+        });
+        assert!(local.len() > 20);
+        assert_eq!(local, remote, "seed {seed}");
+    }
+}

@@ -1,0 +1,298 @@
+//! Draws the steps, and keeps its own record of who should see and run what.
+
+use std::collections::{HashMap, HashSet};
+
+use farcall::{ClientOptions, Conditions, Inbox, Room, Side, Spawn, Usage, View, World, prelude::*, sim::Net};
+use fastrand::Rng;
+
+use super::types::*;
+use crate::{raw, rig::*};
+
+#[derive(Clone, Copy)]
+pub(super) enum Eye {
+    At([f32; 2]),
+    On(Id<Spot>),
+}
+
+/// What the test knows of one client.
+pub(super) struct Player {
+    pub(super) faults: Inbox<Fault>,
+    /// The numbers of its reliable calls that await no reply.
+    pub(super) told: Vec<u32>,
+    pub(super) asked: Vec<(u32, Reply<u32>)>,
+    /// The numbers of the server's reliable calls that were sent to it.
+    pub(super) due: Vec<u32>,
+    pub(super) rooms: HashSet<Room>,
+    pub(super) overrides: HashMap<AnyId, bool>,
+    /// The eye, the radius and the hysteresis.
+    pub(super) view: Option<(Eye, f32, f32)>,
+}
+
+pub(super) struct Play {
+    pub(super) rig: Rig,
+    pub(super) players: Vec<Player>,
+    pub(super) room_of: HashMap<AnyId, Room>,
+    pub(super) server_faults: Inbox<Fault>,
+    pub(super) at_start: Usage,
+    rng: Rng,
+    rooms: [Room; 2],
+    numbers: u32,
+}
+
+/// Runs something in which game code may run.
+pub(super) fn allowed<R>(body: impl FnOnce() -> R) -> R {
+    MAY_RUN.set(true);
+    let result = body();
+    MAY_RUN.set(false);
+    result
+}
+
+/// Has a machine check that a pawn's events come only between its appearance and its end.
+fn watch<S: Side>(world: &mut World<S>) {
+    world.insert_state(Journal::default());
+    world.on_any::<Lifecycle<Pawn>>(|world, heard| {
+        let present = &mut world.state::<Journal>().present;
+        let fits = match heard.event {
+            Lifecycle::Appeared => present.insert(heard.target),
+            Lifecycle::Gone { .. } => present.remove(&heard.target),
+            _ => present.contains(&heard.target),
+        };
+        check(world, fits && MAY_RUN.get(), || format!("{heard:?} is out of place"));
+    });
+    world.on_any::<PawnEvent>(|world, heard| {
+        let is_here = world.state::<Journal>().present.contains(&heard.target);
+        check(world, is_here, || format!("{heard:?} on a pawn that is not here"));
+    });
+}
+
+impl Play {
+    pub(super) fn new(seed: u64, loss: f64, first_is_local: bool) -> Self {
+        let net = Net::new(seed);
+        net.set_conditions(lag(20).jitter(ms(80)).loss(loss));
+        let mut play = Self::on(net, seed, first_is_local);
+        (0..2).for_each(|_| play.join(false));
+        play
+    }
+
+    /// One client, on a perfect network.
+    pub(super) fn alone(seed: u64, is_local: bool) -> Self {
+        let mut play = Self::on(Net::new(seed), seed, is_local);
+        play.run(200);
+        play
+    }
+
+    fn on(net: Net, seed: u64, first_is_local: bool) -> Self {
+        let mut server = net.server();
+        watch(&mut server);
+        let (rooms, server_faults) = ([(); 2].map(|()| server.new_room()), server.inbox());
+        let (at_start, rig) = (server.usage(), Rig { clients: vec![], server, net });
+        let mut play = Self {
+            rig,
+            players: vec![],
+            room_of: HashMap::new(),
+            server_faults,
+            at_start,
+            rng: Rng::with_seed(seed),
+            rooms,
+            numbers: 0,
+        };
+        play.join(first_is_local);
+        play
+    }
+
+    fn join(&mut self, is_local: bool) {
+        let mut client = if is_local {
+            self.rig.server.local_client()
+        } else {
+            self.rig.net.client_with(ClientOptions::new()).unwrap()
+        };
+        watch(&mut client);
+        let (told, asked, due, rooms, overrides) = Default::default();
+        self.players.push(Player { faults: client.inbox(), told, asked, due, rooms, overrides, view: None });
+        self.rig.clients.push(client);
+    }
+
+    pub(super) fn run(&mut self, millis: u64) {
+        self.replace_lost_eyes();
+        allowed(|| self.rig.run(millis));
+    }
+
+    /// A view whose object has gone stays at a place that the test did not note, so it is given a known one.
+    fn replace_lost_eyes(&mut self) {
+        for (player, client) in self.players.iter_mut().zip(&self.rig.clients) {
+            if let Some((Eye::On(id), radius, margin)) = player.view
+                && self.rig.server.get(id).is_none()
+            {
+                player.view = Some((Eye::At([0.0; 2]), radius, margin));
+                self.rig.server.set_view(client.peer_id().unwrap(), View::at([0.0; 2], radius).hysteresis(margin));
+            }
+        }
+    }
+
+    pub(super) fn tag(&mut self, instance: u32) -> Tag {
+        self.numbers += 1;
+        Tag { number: self.numbers, instance }
+    }
+
+    fn point(&mut self) -> [f32; 2] {
+        [(); 2].map(|()| self.rng.i8(-60..60).into())
+    }
+
+    pub(super) fn step(&mut self, has_crowd: bool) {
+        let player = self.rng.usize(..self.players.len());
+        match self.rng.u32(..100) {
+            0..20 => {
+                let millis = 10 * self.rng.u64(1..6);
+                self.run(millis);
+            }
+            20..28 => self.spawn(player),
+            28..45 => self.change_an_object(player),
+            45..58 => self.change_sight(player),
+            58..72 => self.call_from_the_server(player),
+            72..98 => self.call_from_a_client(player),
+            98 if has_crowd && self.players.len() < 6 => self.join(false),
+            99 if has_crowd => self.disturb(player),
+            _ => {}
+        }
+    }
+
+    fn spawn(&mut self, player: usize) {
+        let instance = self.tag(0).number;
+        if self.rng.u8(..8) == 0 {
+            // The id stays, but what was said of the old object does not.
+            self.players.iter_mut().for_each(|player| _ = player.overrides.remove(&Board::ID.any()));
+            self.rig.server.spawn_singleton(Board { instance, posts: vec![] });
+            return;
+        }
+        let mut spawn = Spawn::new(Pawn { instance, ammo: 5, secret: self.rng.u32(..5), charge: 7, ..Pawn::default() });
+        if let Some(owner) = self.rig.clients[player].peer_id().filter(|_| self.rng.bool()) {
+            spawn = spawn.owner(owner);
+        }
+        if self.rng.bool() {
+            spawn = spawn.part(Spot { at: self.point() });
+        }
+        let room = self.rooms.get(self.rng.usize(..5)).copied();
+        let id = self.rig.server.spawn_with(room.into_iter().fold(spawn, Spawn::room));
+        self.room_of.extend(room.map(|room| (id.any(), room)));
+    }
+
+    fn change_an_object(&mut self, player: usize) {
+        let Some(id) = self.rng.choice(self.rig.server.ids::<Pawn>()) else { return };
+        let (number, at, server) = (self.tag(0).number, self.point(), &mut self.rig.server);
+        let pawn = server.get_mut(id).unwrap();
+        match self.rng.u8(..14) {
+            0 => pawn.wear += 1,
+            1 => (pawn.ammo, pawn.secret) = (number, number % 3),
+            2 | 3 => pawn.heading = number,
+            4 => pawn.charge = number,
+            5..8 => server.get_mut(id.cast::<Spot>()).into_iter().for_each(|spot| spot.at = at),
+            8 => _ = server.attach(id, Shield { instance: number, strength: 0 }),
+            9 if number % 2 == 0 => _ = server.detach(id.cast::<Shield>()),
+            9 => _ = server.detach(id.cast::<Spot>()),
+            10 => _ = server.attach(id, Spot { at }),
+            11 => {
+                _ = server
+                    .set_owner(id, self.rig.clients[player].peer_id().filter(|_| number % 4 > 0).unwrap_or_default())
+            }
+            _ => _ = server.despawn(id),
+        }
+    }
+
+    fn change_sight(&mut self, player: usize) {
+        let (Some(peer), Some(id)) =
+            (self.rig.clients[player].peer_id(), self.rng.choice(self.rig.server.ids::<Pawn>()))
+        else {
+            return;
+        };
+        let (room, at) = (self.rooms[self.rng.usize(..2)], self.point());
+        let (server, player) = (&mut self.rig.server, &mut self.players[player]);
+        let (radius, margin) = (self.rng.u8(5..70).into(), if self.rng.bool() { 0.0 } else { 8.0 });
+        match self.rng.u8(..10) {
+            0 | 1 => _ = (server.enter_room(peer, room), player.rooms.insert(room)),
+            2 => _ = (server.leave_room(peer, room), player.rooms.remove(&room)),
+            3 => _ = (server.set_room(id, room), self.room_of.insert(id.any(), room)),
+            4 => _ = (server.set_room(id, None), self.room_of.remove(&id.any())),
+            5 => _ = (server.reveal(peer, id), player.overrides.insert(id.any(), true)),
+            6 => _ = (server.hide(peer, id), player.overrides.insert(id.any(), false)),
+            7 => _ = (server.reset_sight(peer, id), player.overrides.remove(&id.any())),
+            _ if server.get(id.cast::<Spot>()).is_some() => {
+                server.set_view(peer, View::following(id, radius).hysteresis(margin));
+                player.view = Some((Eye::On(id.cast()), radius, margin));
+            }
+            _ => {
+                server.set_view(peer, View::at(at, radius).hysteresis(margin));
+                player.view = Some((Eye::At(at), radius, margin));
+            }
+        }
+    }
+
+    fn call_from_the_server(&mut self, player: usize) {
+        let Some(id) = self.rng.choice(self.rig.server.ids::<Pawn>()) else { return };
+        let Pawn { instance, wear, .. } = *self.rig.server.get(id).unwrap();
+        let (tag, server) = (self.tag(instance), &mut self.rig.server);
+        let only = self.rig.clients[player].peer_id().filter(|&peer| server.sees(peer, id) && self.rng.u8(..3) == 0);
+        let kind = self.rng.u8(..4);
+        allowed(|| match (kind, only) {
+            (0, Some(peer)) => server.to(peer).at(id).notice(tag, wear),
+            (_, Some(peer)) => server.to(peer).at(id).wear_down(tag),
+            (0, None) => server.at(id).wear_down(tag),
+            (1, None) => server.at(id).turn(tag, tag.number, wear),
+            (2, None) => server.at(id).stream(tag, wear),
+            (_, None) => server.at(id).flash(tag),
+        });
+        for (player, client) in self.players.iter_mut().zip(&self.rig.clients) {
+            let gets_it =
+                client.peer_id().is_some_and(|peer| server.sees(peer, id) && only.is_none_or(|only| only == peer));
+            player.due.extend((gets_it && (kind < 3 || only.is_some())).then_some(tag.number));
+        }
+    }
+
+    fn call_from_a_client(&mut self, index: usize) {
+        let Some(id) = self.rng.choice(self.rig.clients[index].ids::<Pawn>()) else { return };
+        let tag = self.tag(self.rig.clients[index].get(id).unwrap().instance);
+        let (client, player) = (&mut self.rig.clients[index], &mut self.players[index]);
+        let shield = client.get(id.cast::<Shield>()).map(|shield| Tag { instance: shield.instance, ..tag });
+        let board = client.get(Board::ID).map(|board| Tag { instance: board.instance, ..tag });
+        match (self.rng.u8(..20), shield, board) {
+            (0..3, ..) => return player.asked.push((tag.number, client.at(id).reload(tag))),
+            (3..5, ..) => return client.at(id).flash(tag),
+            (5..8, ..) => return client.at(id).drive(tag),
+            (8, ..) => {
+                return *client.get_mut(id).unwrap() =
+                    Pawn { instance: tag.instance, wear: 9, ammo: 9, secret: 9, heading: 9, charge: 9 };
+            }
+            (9, ..) => client.at(id).respawn(tag),
+            (10..14, Some(tag), _) => client.at(id.cast::<Shield>()).boost(tag),
+            (14..16, _, Some(tag)) => client.at(Board::ID).post(tag),
+            (16..18, ..) => client.at(id).upload(tag),
+            _ => client.at(id).wear_down(tag),
+        }
+        player.told.push(tag.number);
+    }
+
+    /// A client leaves, is cut off for a while, or a stranger sends noise.
+    fn disturb(&mut self, player: usize) {
+        match self.rng.u8(..4) {
+            0 if self.players.len() > 2 => drop((self.players.remove(player), self.rig.clients.remove(player))),
+            1 if player > 0 && self.rig.clients[player].peer_id().is_some() => {
+                self.rig.net.set_conditions_for(&self.rig.clients[player], Conditions::default().loss(1.0));
+                (0..40).for_each(|_| self.step(false));
+                self.run(12_000);
+                self.rig.net.set_conditions_for(&self.rig.clients[player], lag(20).jitter(ms(80)).loss(0.3));
+            }
+            _ => {
+                let mut stranger = allowed(|| raw::Raw::join(&mut self.rig));
+                let noise: Vec<u8> = (0..self.rng.usize(1..60)).map(|_| self.rng.u8(..)).collect();
+                stranger.send_datagram(&noise);
+                stranger.send(&raw::batch(&noise));
+                stranger.send_on(self.rng.u8(1..16), &noise);
+                self.run(300);
+            }
+        }
+    }
+
+    pub(super) fn come_to_rest(&mut self) {
+        self.run(15_000);
+        self.run(10_000);
+    }
+}

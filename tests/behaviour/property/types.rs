@@ -1,0 +1,182 @@
+//! The property test's types. Every call says which instance it is meant for, and each machine keeps a journal.
+
+use std::{cell::Cell, collections::HashSet};
+
+use farcall::{Objects, prelude::*};
+
+thread_local! {
+    /// Whether the test is inside `poll` or a call.
+    pub(super) static MAY_RUN: Cell<bool> = const { Cell::new(false) };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Class {
+    Main,
+    Channel,
+    Unreliable,
+    Latest,
+}
+
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+pub(super) struct Tag {
+    /// Counts all calls of the run.
+    pub(super) number: u32,
+    pub(super) instance: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Ran {
+    pub(super) class: Class,
+    pub(super) caller: PeerId,
+    pub(super) number: u32,
+    pub(super) instance: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Journal {
+    pub(super) ran: Vec<Ran>,
+    /// The pawns that `Lifecycle` has said are here.
+    pub(super) present: HashSet<Id<Pawn>>,
+    /// A handler's panic would be caught, so it writes what is wrong here.
+    pub(super) broken: Vec<String>,
+}
+
+pub(super) fn check(world: &mut Objects, holds: bool, what: impl FnOnce() -> String) {
+    if !holds {
+        world.state::<Journal>().broken.push(what());
+    }
+}
+
+fn record(world: &mut Objects, class: Class, caller: PeerId, tag: Tag, instance: u32) {
+    check(world, tag.instance == instance, || format!("{tag:?} ran on instance {instance}"));
+    check(world, MAY_RUN.get(), || format!("{tag:?} ran outside a poll or a call"));
+    world.state::<Journal>().ran.push(Ran { class, caller, number: tag.number, instance });
+}
+
+macro_rules! record {
+    ($self:ident, $cx:ident, $class:ident, $tag:ident) => {{
+        let (caller, is_absent) = ($cx.caller(), $cx.get($cx.id()).is_none());
+        check($cx, is_absent, || "the running object can be reached twice".into());
+        record($cx, Class::$class, caller, $tag, $self.instance);
+    }};
+}
+
+#[derive(Remote, Default, Clone, Debug, PartialEq)]
+pub(super) struct Pawn {
+    pub(super) instance: u32,
+    /// It only ever grows.
+    pub(super) wear: u32,
+    #[remote(owner_only)]
+    pub(super) ammo: u32,
+    #[remote(server_only)]
+    pub(super) secret: u32,
+    #[remote(latest)]
+    pub(super) heading: u32,
+    #[remote(latest, owner_only)]
+    pub(super) charge: u32,
+}
+
+#[farcall::methods(events = PawnEvent)]
+impl Pawn {
+    #[rpc(to = all, from = anyone, event = Worn)]
+    pub(super) fn wear_down(&mut self, cx: &mut Cx<Self>, tag: Tag) {
+        self.wear += 1 + self.secret;
+        self.heading += 1;
+        cx.iter_mut::<Shield>().take(1).for_each(|(_, shield)| shield.strength += 1);
+        record!(self, cx, Main, tag);
+    }
+
+    #[rpc(to = all, event = Turned)]
+    pub(super) fn turn(&mut self, cx: &mut Cx<Self>, tag: Tag, heading: u32, wear: u32) {
+        check(cx, self.wear == wear, || format!("{tag:?} was sent at wear {wear} and ran at {}", self.wear));
+        self.heading = heading;
+        record!(self, cx, Main, tag);
+    }
+
+    #[rpc(to = peer, event = Noticed)]
+    pub(super) fn notice(&mut self, cx: &mut ClientCx<Self>, tag: Tag, wear: u32) {
+        check(cx, self.wear == wear, || format!("{tag:?} was sent at wear {wear} and ran at {}", self.wear));
+        self.wear += 100;
+        record!(self, cx, Main, tag);
+    }
+
+    #[rpc(to = all, channel = "property", event = Streamed)]
+    pub(super) fn stream(&mut self, cx: &mut Cx<Self>, tag: Tag, wear: u32) {
+        check(cx, self.wear >= wear, || format!("{tag:?} overtook the main log"));
+        self.wear += 1;
+        record!(self, cx, Channel, tag);
+    }
+
+    #[rpc(to = all, from = anyone, unreliable, event = Flashed)]
+    pub(super) fn flash(&mut self, cx: &mut Cx<Self>, tag: Tag) {
+        self.wear += 1;
+        record!(self, cx, Unreliable, tag);
+    }
+
+    #[rpc(to = server)]
+    pub(super) fn reload(&mut self, cx: &mut ServerCx<Self>, tag: Tag) -> u32 {
+        let is_owner = cx.owner(cx.id()) == Some(cx.caller());
+        check(cx, is_owner, || format!("{tag:?} came from one who is not the owner"));
+        self.ammo += 1;
+        record!(self, cx, Main, tag);
+        tag.number
+    }
+
+    #[rpc(to = server, from = anyone, channel = "property")]
+    pub(super) fn upload(&mut self, cx: &mut ServerCx<Self>, tag: Tag) {
+        self.charge += 1;
+        record!(self, cx, Channel, tag);
+    }
+
+    #[rpc(to = server, from = anyone, latest)]
+    pub(super) fn drive(&mut self, cx: &mut ServerCx<Self>, tag: Tag) {
+        self.heading = tag.number;
+        record!(self, cx, Latest, tag);
+    }
+
+    /// Replaces the pawn with another, from inside a handler.
+    #[rpc(to = server, from = anyone)]
+    pub(super) fn respawn(&mut self, cx: &mut ServerCx<Self>, tag: Tag) {
+        self.wear += 1;
+        cx.despawn(cx.id());
+        cx.spawn_for(cx.caller(), Self { instance: u32::MAX - tag.number, ..self.clone() });
+        record!(self, cx, Main, tag);
+    }
+}
+
+#[derive(Remote, Default, Clone, Debug, PartialEq)]
+pub(super) struct Spot {
+    #[remote(latest, position)]
+    pub(super) at: [f32; 2],
+}
+
+#[derive(Remote, Default, Clone, Debug, PartialEq)]
+pub(super) struct Shield {
+    pub(super) instance: u32,
+    pub(super) strength: u32,
+}
+
+#[farcall::methods]
+impl Shield {
+    #[rpc(to = server, from = anyone)]
+    pub(super) fn boost(&mut self, cx: &mut ServerCx<Self>, tag: Tag) {
+        self.strength += 1;
+        record!(self, cx, Main, tag);
+    }
+}
+
+#[derive(Remote, Default, Clone, Debug, PartialEq)]
+#[remote(singleton)]
+pub(super) struct Board {
+    pub(super) instance: u32,
+    pub(super) posts: Vec<u32>,
+}
+
+#[farcall::methods]
+impl Board {
+    #[rpc(to = server, from = anyone)]
+    pub(super) fn post(&mut self, cx: &mut ServerCx<Self>, tag: Tag) {
+        self.posts.push(tag.number);
+        record!(self, cx, Main, tag);
+    }
+}

@@ -1,0 +1,135 @@
+//! The checks at the end of a play.
+
+use std::collections::HashMap;
+
+use farcall::{ConnectionState, Objects, Reason, prelude::*};
+
+use super::{
+    play::{Eye, Play, Player},
+    types::*,
+};
+
+fn journal(world: &mut Objects) -> &Journal {
+    let journal = world.state::<Journal>();
+    assert_eq!(journal.broken, [""; 0]);
+    journal
+}
+
+/// Each call ran once at most, and in order where that is promised.
+fn check_order(ran: &[Ran]) {
+    let mut last = HashMap::new();
+    for call in ran {
+        let line = match call.class {
+            Class::Main | Class::Channel => 0,
+            Class::Latest => call.instance,
+            Class::Unreliable => call.number,
+        };
+        let before = last.insert((call.class, call.caller, line), call.number);
+        assert!(before.is_none_or(|before| before < call.number), "{call:?} ran after number {before:?}");
+    }
+}
+
+impl Play {
+    /// `None` within the hysteresis, where either is right.
+    fn should_see(&self, player: &Player, peer: PeerId, id: AnyId) -> Option<bool> {
+        let server = &self.rig.server;
+        if server.owner(id) == Some(peer) {
+            return Some(true);
+        }
+        if let Some(&is_revealed) = player.overrides.get(&id) {
+            return Some(is_revealed);
+        }
+        if self.room_of.get(&id).is_some_and(|room| !player.rooms.contains(room)) {
+            return Some(false);
+        }
+        let Some(Spot { at }) = server.get(id.cast()) else { return Some(true) };
+        let Some((eye, radius, margin)) = player.view else { return Some(false) };
+        let centre = match eye {
+            Eye::At(point) => point,
+            Eye::On(followed) => server.get(followed).unwrap().at,
+        };
+        let squared = (at[0] - centre[0]).powi(2) + (at[1] - centre[1]).powi(2);
+        if squared <= radius.powi(2) { Some(true) } else { (squared > (radius + margin).powi(2)).then_some(false) }
+    }
+
+    /// Each client holds exactly its visible set, equal to the server's.
+    pub(super) fn check_worlds(&self) {
+        let server = &self.rig.server;
+        for (player, client) in self.players.iter().zip(&self.rig.clients) {
+            assert_eq!(client.connection(), ConnectionState::Connected);
+            let peer = client.peer_id().unwrap();
+            assert_eq!(client.get(Board::ID), server.get(Board::ID));
+            assert!(client.ids::<Pawn>().all(|id| server.get(id).is_some()));
+            for (id, pawn) in server.iter::<Pawn>() {
+                let is_seen = self.should_see(player, peer, id.any()).unwrap_or(server.sees(peer, id));
+                let mut expected = Pawn { secret: 0, ..pawn.clone() };
+                if server.owner(id) != Some(peer) {
+                    (expected.ammo, expected.charge) = (0, 0);
+                }
+                assert_eq!(client.get(id), is_seen.then_some(&expected), "{id:?} on {peer:?}");
+                assert_eq!(client.owner(id), server.owner(id).filter(|_| is_seen));
+                assert_eq!(client.get(id.cast::<Spot>()), server.get(id.cast()).filter(|_| is_seen));
+                assert_eq!(client.get(id.cast::<Shield>()), server.get(id.cast()).filter(|_| is_seen));
+            }
+        }
+    }
+
+    /// A reliable call ran once, or its sender was told; and the last `latest` call arrives.
+    pub(super) fn check_calls(&mut self) {
+        let mut last_drives = Vec::new();
+        for index in 0..self.players.len() {
+            for id in self.rig.clients[index].ids::<Pawn>() {
+                let tag = self.tag(self.rig.clients[index].get(id).unwrap().instance);
+                self.rig.clients[index].at(id).drive(tag);
+                last_drives.push(tag.number);
+            }
+        }
+        self.run(10_000);
+        let on_server = journal(&mut self.rig.server).ran.clone();
+        check_order(&on_server);
+        let has_run = |ran: &[Ran], number: &u32| ran.iter().any(|call| call.number == *number);
+        assert!(last_drives.iter().all(|number| has_run(&on_server, number)));
+
+        let server_faults: Vec<_> = self.server_faults.drain().collect();
+        for (player, client) in self.players.iter().zip(&mut self.rig.clients) {
+            let (peer, on_client) = (client.peer_id().unwrap(), journal(client).ran.clone());
+            check_order(&on_client);
+            for (number, reply) in &player.asked {
+                match reply.try_take().expect("every reply ends") {
+                    Ok(echoed) => assert!(echoed == *number && has_run(&on_server, number)),
+                    Err(error) => assert!(error.may_have_run() || !has_run(&on_server, number), "{error}"),
+                }
+            }
+            let is_about = |fault: &Fault, method: &str| {
+                assert_eq!(fault.error().reason(), &Reason::NoTarget, "{fault}");
+                fault.error().method() == method
+            };
+            let refused = player.faults.drain().filter(|heard| !is_about(&heard.event, "Pawn.stream")).count();
+            assert_eq!(player.told.iter().filter(|number| !has_run(&on_server, number)).count(), refused);
+
+            let from_it = server_faults.iter().filter(|heard| heard.target == peer);
+            let missed = from_it.filter(|heard| heard.event.error().method() == "Pawn.stream").count();
+            assert!(player.due.iter().filter(|number| !has_run(&on_client, number)).count() <= missed);
+        }
+    }
+
+    pub(super) fn check_that_the_tables_empty(mut self) {
+        self.players.clear();
+        self.rig.clients.clear();
+        self.run(90_000);
+        self.rig.server.despawn(Board::ID);
+        self.rig.server.ids::<Pawn>().for_each(|id| _ = self.rig.server.despawn(id));
+        self.run(500);
+        assert_eq!(self.rig.server.usage(), self.at_start);
+    }
+
+    /// All that the first client has run, been told and holds.
+    pub(super) fn history(&mut self) -> Vec<String> {
+        let client = &mut self.rig.clients[0];
+        let mut lines: Vec<String> = journal(client).ran.iter().map(|call| format!("{call:?}")).collect();
+        lines.extend(client.ids::<Pawn>().map(|id| format!("{id:?} {:?}", client.get(id))));
+        lines.extend(self.players[0].faults.drain().map(|heard| heard.event.to_string()));
+        lines.extend(self.players[0].asked.iter().map(|(_, reply)| format!("{:?}", reply.try_take())));
+        lines
+    }
+}
