@@ -112,6 +112,11 @@ impl Ship {
     }
 
     #[rpc(to = peer)]
+    pub(crate) fn ask_hull(&self) -> i32 {
+        self.hull
+    }
+
+    #[rpc(to = peer)]
     pub(crate) fn ask_sprite(&self) -> u32 {
         self.sprite
     }

@@ -96,6 +96,10 @@ fn a_change_goes_out_before_a_later_call_or_reply() {
     rig.run(50);
     assert_eq!(log(&mut rig.clients[0]), ["say now at 3", "say now at 2", "say now at 1"]);
 
+    rig.server.get_mut(id).unwrap().hull = 4;
+    let reply = rig.server.at(id).ask_hull();
+    assert_eq!(rig.finish(reply), Ok(4));
+
     let victim = rig.show(ship(1));
     let reply = rig.clients[0].at(id).fire(victim);
     rig.clients[0]
