@@ -1,0 +1,31 @@
+//! Ties a child process to the demo that started it.
+
+use std::{
+    io, process,
+    sync::mpsc::{self, Receiver},
+    thread,
+};
+
+/// The argument with which the demo starts its children.
+pub(crate) const FLAG: &str = "--leashed";
+
+/// The demo holds the other end of standard input. That closes however the demo dies, and the child then exits.
+pub(crate) struct Leash(Receiver<()>);
+
+impl Leash {
+    pub(crate) fn on_stdin() -> Self {
+        let (tug, tugs) = mpsc::channel();
+        thread::spawn(move || {
+            for _ in io::stdin().lines().map_while(Result::ok) {
+                tug.send(()).ok();
+            }
+            process::exit(1);
+        });
+        Self(tugs)
+    }
+
+    /// Whether the demo has written a line since this was last asked.
+    pub(crate) fn was_tugged(&self) -> bool {
+        self.0.try_recv().is_ok()
+    }
+}

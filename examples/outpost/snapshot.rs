@@ -1,0 +1,40 @@
+//! A world as text, one part a line, so that processes can compare theirs.
+
+use std::fmt::Debug;
+
+use farcall::{Objects, prelude::*};
+
+use crate::rules::{Asteroid, Building, Game, Health, Miner, Raider, Ship, Turret};
+
+/// Everything that this machine holds, as it is.
+pub(crate) fn held(objects: &Objects) -> Vec<String> {
+    describe(objects, |_, ship| ship.clone())
+}
+
+/// What a player should hold of the server's objects: all but the ore of others.
+pub(crate) fn due_to(player: PeerId, objects: &Objects) -> Vec<String> {
+    describe(objects, |id, ship| Ship { ore: if objects.owner(id) == Some(player) { ship.ore } else { 0 }, ..*ship })
+}
+
+pub(crate) fn print(player: PeerId, lines: Vec<String>) {
+    for line in lines {
+        println!("part: {player:?} holds {line}");
+    }
+    println!("listed: the world of {player:?}");
+}
+
+fn describe(objects: &Objects, shown: impl Fn(Id<Ship>, &Ship) -> Ship) -> Vec<String> {
+    let ships = objects.iter::<Ship>().map(|(id, ship)| line(objects, id.any(), &shown(id, ship))).collect();
+    let others =
+        [all::<Game>, all::<Health>, all::<Building>, all::<Miner>, all::<Turret>, all::<Asteroid>, all::<Raider>];
+    others.into_iter().map(|list| list(objects)).chain([ships]).flatten().collect()
+}
+
+fn all<T: Remote + Debug>(objects: &Objects) -> Vec<String> {
+    objects.iter::<T>().map(|(id, part)| line(objects, id.any(), part)).collect()
+}
+
+/// `Debug` prints every field, and floats without loss.
+fn line(objects: &Objects, id: AnyId, part: &dyn Debug) -> String {
+    format!("{id:?} of {:?}: {part:?}", objects.owner(id))
+}
