@@ -1,0 +1,1 @@
+//! Lobbies, chat and a matchmaker for farcall games, written on its public API.
