@@ -40,5 +40,5 @@ mod manual {
         )*};
     }
 
-    pages!(objects, delivery, testing);
+    pages!(objects, delivery, joining, testing);
 }

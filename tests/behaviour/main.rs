@@ -1,9 +1,11 @@
 //! What farcall does, seen through its public API.
 
+mod bans;
 mod calls;
 mod delivery;
 mod events;
 mod game;
+mod joining;
 mod motion;
 mod objects;
 mod parts;
@@ -12,5 +14,6 @@ mod quic;
 mod raw;
 mod reflection;
 mod replies;
+mod resume;
 mod rig;
 mod sight;

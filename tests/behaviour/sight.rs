@@ -68,6 +68,20 @@ fn a_client_learns_nothing_of_what_it_does_not_see() {
 }
 
 #[test]
+fn an_object_that_changed_unseen_appears_as_it_is_now() {
+    let mut rig = Rig::new(1);
+    let (peer, room) = (rig.peer(0), rig.server.new_room());
+    rig.clients[0].on_any::<Lifecycle<Ship>>(|world, heard| log!(world, "{}", world.get(heard.target).unwrap().hull));
+    let [plain, lent] = [(); 2].map(|()| rig.server.spawn_with(Spawn::new(ship(1)).room(room)));
+    rig.server.iter_mut::<Ship>().for_each(|(_, ship)| ship.hull = 2);
+    rig.run(50);
+    rig.server.reveal(peer, plain);
+    rig.server.with(lent, |_, world| world.reveal(peer, lent));
+    rig.run(50);
+    assert_eq!(log(&mut rig.clients[0]), ["2", "2"]);
+}
+
+#[test]
 fn a_client_cannot_call_what_it_no_longer_sees() {
     let mut rig = Rig::new(1);
     let (id, peer) = (rig.show(ship(1)), rig.peer(0));

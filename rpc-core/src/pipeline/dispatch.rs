@@ -184,6 +184,7 @@ impl<S: Side> World<S> {
         mutates: bool,
         body: impl FnOnce(&mut Self, &mut dyn Any) -> R,
     ) -> Option<Caught<R>> {
+        S::before_lending(self, at);
         let (mut value, was_dirty) = self.objects.store.lend(at)?;
         let result = catch_unwind(AssertUnwindSafe(|| body(self, &mut *value)));
         self.objects.store.put_back(at, value, mutates || was_dirty);

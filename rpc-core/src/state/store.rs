@@ -19,7 +19,7 @@ use crate::{
 
 /// Where a part is stored. It is valid until the part is removed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct PartRef {
+pub struct PartRef {
     of: u32,
     slot: u32,
 }
@@ -46,6 +46,8 @@ pub(crate) struct Part {
     pub(crate) published: Box<[Encoded]>,
     /// How often it has been teleported.
     pub(crate) jumps: u64,
+    /// On the server: it changed while nobody saw it, so `published` is out of date.
+    pub(crate) is_stale: bool,
     /// Whether it was borrowed mutably since it was last compared with `published`.
     dirty: bool,
 }
@@ -108,7 +110,7 @@ impl Store {
     pub(crate) fn add_part(&mut self, object: usize, of: usize, handle: Handle, value: Box<dyn Fielded>) -> PartRef {
         let published = registry().types[of].descriptor.fields.iter().map(|_| Encoded::new()).collect();
         let id = self.objects[object].id;
-        let part = Part { id, handle, object, value: Some(value), published, jumps: 0, dirty: false };
+        let part = Part { id, handle, object, value: Some(value), published, jumps: 0, is_stale: false, dirty: false };
         let at = PartRef { of: of as u32, slot: self.parts[of].insert(part) as u32 };
         self.objects[object].parts.push(at);
         self.by_handle.insert(handle, at);

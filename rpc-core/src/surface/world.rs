@@ -20,6 +20,7 @@ use crate::{
         jobs::Outgoing,
         listeners::{Inbox, Listener, Sink},
         reply::Reply,
+        store::PartRef,
     },
     vocabulary::{
         id::{AnyId, PeerId},
@@ -50,6 +51,8 @@ pub trait Plumbing: Sized + 'static {
     fn perform(world: &mut World<Self>, call: Outgoing, lent: Lent<'_>);
     /// Takes a call from game code.
     fn submit(world: &mut World<Self>, call: Outgoing);
+    /// Runs before a part is taken out of the store for game code.
+    fn before_lending(_: &mut World<Self>, _: PartRef) {}
     /// Sends the outcome of another machine's call.
     fn answer(world: &mut World<Self>, to: Asker, outcome: Result<&[u8], Reason>);
 }

@@ -48,6 +48,15 @@ impl Plumbing for ServerSide {
         world.hub.recycle(call.args);
     }
 
+    /// A handler may reveal its own object, whose snapshot cannot then be taken from the value.
+    #[inline]
+    fn before_lending(world: &mut World<Self>, at: PartRef) {
+        if world.side.interest.viewers(world.store.part(at).object).is_empty() {
+            world.publish_changes();
+            world.capture_if_stale(at);
+        }
+    }
+
     fn answer(world: &mut World<Self>, to: Asker, outcome: Result<&[u8], Reason>) {
         if to.peer == PeerId::SERVER {
             world.take_answer(to.peer, to.request, outcome);

@@ -5,7 +5,7 @@ use std::mem;
 use crate::{
     pipeline::outbound::Outbound,
     state::{
-        events::{Body, Fault},
+        events::{Body, Fault, Topic},
         store::{Part, PartRef},
     },
     surface::world::{ServerSide, World},
@@ -63,8 +63,16 @@ impl World<ServerSide> {
         let mut dirty = mem::take(&mut self.side.scratch.dirty);
         self.objects.store.take_dirty(&mut dirty);
         for at in dirty.drain(..) {
-            let changed = self.capture(at);
             self.locate(at);
+            // What nobody sees or listens to is encoded only when somebody comes to.
+            let part = self.objects.store.part_mut(at);
+            if self.side.interest.viewers(part.object).is_empty()
+                && !self.hub.listeners.any_on(Topic::lifecycle(at.of()))
+            {
+                part.is_stale = true;
+                continue;
+            }
+            let changed = self.capture(at);
             if changed != 0 {
                 self.send_changes(at, changed, called, args);
                 self.announce_life(self.store.part(at).id, at, || Body::Changed(changed));
@@ -78,6 +86,7 @@ impl World<ServerSide> {
         let (mut changed, mut failures) = (0, Vec::new());
         let (part, bytes) = (self.objects.store.part_mut(at), &mut self.side.scratch.fields);
         let Some(value) = &part.value else { return 0 };
+        part.is_stale = false;
         for field in indices(at.entry().held_by(true)) {
             bytes.clear();
             match value.encode_field(field, bytes, self.hub.rules) {
@@ -99,6 +108,13 @@ impl World<ServerSide> {
             self.side.stamp = self.side.stamp.wrapping_add(1);
         }
         changed
+    }
+
+    #[inline]
+    pub(super) fn capture_if_stale(&mut self, at: PartRef) {
+        if self.store.part(at).is_stale {
+            self.capture(at);
+        }
     }
 
     /// Tells the grid where a part is, if it has the position.

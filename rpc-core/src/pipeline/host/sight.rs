@@ -115,6 +115,7 @@ impl World<ServerSide> {
     }
 
     pub(super) fn write_snapshot(&mut self, slot: usize, object: usize, parts: &[PartRef]) {
+        parts.iter().for_each(|&at| self.capture_if_stale(at));
         let (side, store) = (&mut self.side, &self.objects.store);
         let (id, owner) = (store.objects[object].id, store.objects[object].owner);
         let (object, is_owner) = (side.origin.object_number(id), owner == side.peers[slot].id);
