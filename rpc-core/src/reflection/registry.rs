@@ -155,10 +155,9 @@ fn channel_priority(channel: &str, methods: &[&MethodDescriptor], problems: &mut
     let mut stated = methods.iter().filter(|method| method.channel == Some(channel) && method.priority.is_some());
     let Some(first) = stated.next() else { return 0 };
     if let Some(other) = stated.find(|other| other.priority != first.priority) {
-        problems.push(format!(
-            "`{}` and `{}` give the channel `{channel}` different priorities; state it once",
-            first.name, other.name
-        ));
+        let [first, other] = [first, other].map(|method| format!("{}.{}", (method.of)().name, method.name));
+        problems
+            .push(format!("`{first}` and `{other}` give the channel `{channel}` different priorities; state it once"));
     }
     first.priority.unwrap_or(0)
 }
