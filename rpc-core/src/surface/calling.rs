@@ -88,6 +88,8 @@ pub enum BothSides {}
 pub trait MayCall<Callers> {}
 impl<S: Side> MayCall<BothSides> for S {}
 impl MayCall<OnlyServer> for ServerSide {}
+// No method has these callers. With only one impl for clients, a wrong `emit` is a bare type mismatch.
+impl<S: Side> MayCall<OnlyClients> for S {}
 
 /// A side on which a method with this `to =` runs.
 #[diagnostic::on_unimplemented(
