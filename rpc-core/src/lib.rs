@@ -83,6 +83,7 @@ pub mod __private {
         reflection::descriptor::{
             FieldDescriptor, Fielded, Index, MethodDescriptor, SubmittedMethod, SubmittedType, TypeDescriptor, recode,
         },
+        reflection::portable::{Proof, proof},
         state::{
             events::{News, Topic},
             reply::Answer,

@@ -35,6 +35,8 @@ pub fn derive_remote(input: TokenStream) -> TokenStream {
 
 /// Registers the `#[rpc]` methods of a remote type's `impl` block. A type has one such block.
 ///
+/// The block names the type itself: under a `type` alias, a `pub` method cannot have an event.
+///
 /// | On the block | Meaning | Default |
 /// |---|---|---|
 /// | `events = ShipEvent` | Generates an enum of all its events, for one listener or inbox | none |

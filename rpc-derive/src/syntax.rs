@@ -1,7 +1,7 @@
 //! Small readings and rewritings of Rust syntax that both macros need.
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::{Attribute, Expr, ExprLit, Lit, Meta, Path, Type, meta::ParseNestedMeta};
 
 /// The module through which all generated code goes.
@@ -13,18 +13,39 @@ pub(crate) fn key_name(key: &ParseNestedMeta<'_>) -> String {
     key.path.to_token_stream().to_string()
 }
 
+/// Reads a key's `= value`; `wanted` describes it in the error.
+pub(crate) fn value<T: syn::parse::Parse>(key: &ParseNestedMeta<'_>, wanted: &str) -> syn::Result<T> {
+    let message = format!("`{}` takes {wanted}", key_name(key));
+    let input = key.value().map_err(|_| syn::Error::new_spanned(&key.path, &message))?;
+    input.parse().map_err(|error| syn::Error::new(error.span(), message))
+}
+
+/// Reads a key that takes no value.
+pub(crate) fn flag(key: &ParseNestedMeta<'_>) -> syn::Result<Path> {
+    if key.input.is_empty() || key.input.peek(syn::Token![,]) {
+        return Ok(key.path.clone());
+    }
+    Err(key.input.error(format!("`{}` takes no value; write it alone, or leave it out", key_name(key))))
+}
+
+/// Passes a value through `Proof::lend`, `give` or `take`, so that a type without serde is reported at its token.
+pub(crate) fn proven(fc: &TokenStream, ty: impl ToTokens, how: &str, value: impl ToTokens) -> TokenStream {
+    let how = format_ident!("{how}");
+    quote!(#fc::Proof::#how(#fc::proof::<#ty>(), #value))
+}
+
 /// Reads `= 5` or `= 0.5`.
 pub(crate) fn positive_number(key: &ParseNestedMeta<'_>) -> syn::Result<f32> {
-    let value: Expr = key.value()?.parse()?;
+    let wanted = format!("a number from 0.00001 up, as in `{} = 5`", key_name(key));
+    let value: Expr = value(key, &wanted)?;
     let number = match &value {
         Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => number.base10_parse().ok(),
         Expr::Lit(ExprLit { lit: Lit::Float(number), .. }) => number.base10_parse().ok(),
         _ => None,
     };
-    let message = || format!("`{0}` takes a number from 0.00001 up, as in `{0} = 5`", key_name(key));
     number
         .filter(|number: &f32| number.is_finite() && *number >= 0.000_01)
-        .ok_or_else(|| syn::Error::new_spanned(value, message()))
+        .ok_or_else(|| syn::Error::new_spanned(value, format!("`{}` takes {wanted}", key_name(key))))
 }
 
 pub(crate) fn doc_text(attrs: &[Attribute]) -> String {
@@ -41,7 +62,13 @@ pub(crate) fn doc_text(attrs: &[Attribute]) -> String {
 /// Replaces `Self`, for code that stands outside the `impl`.
 pub(crate) fn without_self(tokens: impl ToTokens, owner: &impl ToTokens) -> TokenStream {
     let replace = |token| match token {
-        TokenTree::Ident(ident) if ident == "Self" => owner.to_token_stream(),
+        TokenTree::Ident(ident) if ident == "Self" => {
+            let relocate = |mut token: TokenTree| {
+                token.set_span(token.span().located_at(ident.span()));
+                token
+            };
+            owner.to_token_stream().into_iter().map(relocate).collect()
+        }
         TokenTree::Group(group) => {
             let mut replaced = Group::new(group.delimiter(), without_self(group.stream(), owner));
             replaced.set_span(group.span());

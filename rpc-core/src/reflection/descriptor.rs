@@ -134,8 +134,13 @@ pub(crate) type Invoke = fn(Invocation<'_>) -> Result<(), Reason>;
 /// Checks that arguments fit a method, and appends them in their exact form.
 pub(crate) type Recode = fn(&[u8], &mut Vec<u8>, Rules) -> Result<(), Reason>;
 
-/// The `recode` of a method whose arguments are the tuple `A`.
-pub fn recode<A: Serialize + DeserializeOwned>(bytes: &[u8], out: &mut Vec<u8>, rules: Rules) -> Result<(), Reason> {
+/// The `recode` of a method whose arguments are the tuple `A`, which the closure only serves to name.
+pub fn recode<A: Serialize + DeserializeOwned>(
+    bytes: &[u8],
+    out: &mut Vec<u8>,
+    rules: Rules,
+    _: impl FnOnce(A),
+) -> Result<(), Reason> {
     codec::encode(&codec::decode::<A>(bytes, rules.rounding_floats())?, out, rules)
 }
 

@@ -2,5 +2,6 @@
 
 pub(crate) mod descriptor;
 pub(crate) mod names;
+pub(crate) mod portable;
 pub(crate) mod registry;
 pub(crate) mod schema;

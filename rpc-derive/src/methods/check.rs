@@ -98,6 +98,9 @@ fn arguments(rpc: &Rpc, problems: &mut Problems) -> bool {
         } else if has_token(&ty, &is_borrowed) {
             problems
                 .add(ty, "a value that crosses the network is owned; use `String` for `&str`, and `Vec<T>` for `&[T]`");
+        } else if ty.to_string().contains("'_") {
+            problems
+                .add(ty, "a value that crosses the network is owned; use a type that has no lifetime, or `'static`");
         }
     }
     if let Some(arg) = rpc.args.get(MOST_ARGS) {

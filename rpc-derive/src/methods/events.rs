@@ -61,10 +61,10 @@ pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenS
     };
     let declaration = declare(&quote!(#cfgs #[doc = #doc]), &rpc.vis, &quote!(struct #event #body), names);
 
-    let (static_name, output, callers, locals) = (rpc.static_name(), rpc.output(fc), rpc.callers(fc), rpc.arg_locals());
+    let (static_name, output, callers) = (rpc.static_name(), rpc.output(fc), rpc.callers(fc));
     let [out, rules, bytes, news] = ["out", "rules", "bytes", "news"].map(local);
     let encode = rpc.encode(fc, fields.iter().map(|field| quote!(&self.#field)));
-    let (decoded, pattern) = rpc.decoded(fc, &locals);
+    let (pattern, values) = rpc.decoded(fc);
     let (common, bodiless) = (common_traits(event, rpc), (!rpc.has_body).then(|| bodiless(event, rpc, fc)));
     let impls = quote! {
         #cfgs
@@ -90,7 +90,7 @@ pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenS
                 #encode
             }
             fn decode(#bytes: &[u8], #rules: #fc::Rules) -> ::core::result::Result<Self, #fc::Reason> {
-                #fc::decode::<#decoded>(#bytes, #rules).map(|#pattern| Self { #(#fields: #locals),* })
+                #fc::decode(#bytes, #rules).map(|#pattern| Self { #(#fields: #values),* })
             }
         }
         #common
@@ -107,7 +107,7 @@ fn bodiless(event: &Ident, rpc: &Rpc, fc: &TokenStream) -> TokenStream {
         ("peer", Health::Sound) => quote!(OnlyClients),
         _ => quote!(BothSides),
     };
-    let give = rpc.give_answer(&answer, &quote!(#returned));
+    let give = rpc.give_answer(fc, &answer, &quote!(#returned));
     quote! {
         #cfgs
         impl #fc::Bodiless for #event {

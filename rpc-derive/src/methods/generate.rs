@@ -8,7 +8,7 @@ use super::{
     events,
     parse::{Arg, Block, Health, Rpc, context_name},
 };
-use crate::syntax::{doc_text, private_module, type_name, without_self};
+use crate::syntax::{doc_text, private_module, proven, type_name, without_self};
 
 /// What every piece of one block's glue names.
 pub(super) struct Names<'a> {
@@ -19,6 +19,11 @@ pub(super) struct Names<'a> {
 /// A local variable that no argument's name can collide with.
 pub(super) fn local(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
+}
+
+/// The same variable, but an error about it points at the user's token.
+fn shown_at(local: &Ident, token: Span) -> Ident {
+    Ident::new(&local.to_string(), local.span().located_at(token))
 }
 
 pub(super) fn glue(block: &Block) -> TokenStream {
@@ -82,7 +87,7 @@ impl Rpc {
     /// Encodes a tuple of references as the arguments.
     pub(super) fn encode(&self, fc: &TokenStream, values: impl Iterator<Item = TokenStream>) -> TokenStream {
         let (out, rules) = (local("out"), local("rules"));
-
+        let values = self.args.iter().zip(values).map(|(arg, value)| proven(fc, arg, "lend", value));
         if self.args.is_empty() {
             quote!(#fc::encode(&#fc::NO_ARGS, #out, #rules))
         } else {
@@ -90,27 +95,20 @@ impl Rpc {
         }
     }
 
-    /// The type that its arguments decode to, and a pattern that binds them to `names`.
-    pub(super) fn decoded(&self, fc: &TokenStream, names: &[Ident]) -> (TokenStream, TokenStream) {
-        let types = &self.args;
-        if types.is_empty() {
-            (quote!(#fc::NoArgs), quote!([]))
-        } else {
-            (quote!((#(#types,)*)), quote!((#(#names,)*)))
-        }
-    }
-
-    pub(super) fn arg_locals(&self) -> Vec<Ident> {
-        (0..self.args.len()).map(|position| local(&format!("arg{position}"))).collect()
+    /// A closure parameter for the decoded arguments, and an expression for each, which gives it its type.
+    pub(super) fn decoded(&self, fc: &TokenStream) -> (TokenStream, Vec<TokenStream>) {
+        let names: Vec<_> = (0..self.args.len()).map(|position| local(&format!("arg{position}"))).collect();
+        let values = self.args.iter().zip(&names).map(|(arg, name)| proven(fc, arg, "take", name)).collect();
+        (if names.is_empty() { quote!([]: #fc::NoArgs) } else { quote!((#(#names,)*)) }, values)
     }
 
     /// Hands `value`, which the body returned, to `answer`.
-    pub(super) fn give_answer(&self, answer: &Ident, value: &TokenStream) -> TokenStream {
+    pub(super) fn give_answer(&self, fc: &TokenStream, answer: &Ident, value: &TokenStream) -> TokenStream {
         match &self.returns {
             Some(returns) if returns.is_later => quote!(#answer.later(#value)),
             Some(returns) => {
-                let ty = &returns.value;
-                quote!(#answer.now::<#ty>(#value))
+                let value = proven(fc, &returns.value, "give", value);
+                quote!(#answer.now(#value))
             }
             None => quote!({ let _ = #answer; #value }),
         }
@@ -158,10 +156,12 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
     let [call, object, cx] = ["call", "object", "cx"].map(local);
     let allow_if = option(keys.allow_if.as_ref().filter(|_| rpc.health == Health::Sound).map(|path| {
         let guard = without_self(path, owner);
+        let [object, cx] = [&object, &cx].map(|local| shown_at(local, path.span()));
         let asked = quote_spanned!(path.span()=> #guard(#object, #cx));
         quote!(|#call| #fc::run_guard::<#owner>(#call, |#object, #cx| #asked))
     }));
-    let (invoke, (decoded, _)) = (invoke(rpc, names), rpc.decoded(fc, &[]));
+    let (invoke, (pattern, values)) = (invoke(rpc, names), rpc.decoded(fc));
+    let [bytes, out, rules] = ["bytes", "out", "rules"].map(local);
     quote! {
         #cfgs
         static #static_name: #fc::MethodDescriptor = #fc::MethodDescriptor {
@@ -182,7 +182,7 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
             mutates: #mutates,
             allow_if: #allow_if,
             invoke: #invoke,
-            recode: #fc::recode::<#decoded>,
+            recode: |#bytes, #out, #rules| #fc::recode(#bytes, #out, #rules, |#pattern| { #(let _ = #values;)* }),
         };
         #cfgs
         #fc::inventory::submit!(#fc::SubmittedMethod(&#static_name));
@@ -197,15 +197,14 @@ fn invoke(rpc: &Rpc, Names { fc, owner }: &Names<'_>) -> TokenStream {
         return quote!(#fc::run_supplied::<#event>);
     }
     let [call, object, cx, answer] = ["call", "object", "_cx", "answer"].map(local);
-    let (args, method) = (rpc.arg_locals(), &rpc.sig.ident);
-    let (decoded, pattern) = rpc.decoded(fc, &args);
+    let (method, (pattern, args)) = (&rpc.sig.ident, rpc.decoded(fc));
     let run = match rpc.keys.to().as_str() {
-        "server" => quote!(run_on::<#fc::ServerSide, #owner, #decoded>),
-        "peer" => quote!(run_on::<#fc::ClientSide, #owner, #decoded>),
-        _ => quote!(run_on_either::<#owner, #decoded>),
+        "server" => quote!(run_on::<#fc::ServerSide, #owner, _>),
+        "peer" => quote!(run_on::<#fc::ClientSide, #owner, _>),
+        _ => quote!(run_on_either::<#owner, _>),
     };
-    let context = rpc.context.as_ref().map(|_| quote!(#cx,));
-    let body = rpc.give_answer(&answer, &quote!(<#owner>::#method(#object, #context #(#args),*)));
+    let context = rpc.context.as_ref().map(|context| shown_at(&cx, context.ty.span())).map(|cx| quote!(#cx,));
+    let body = rpc.give_answer(fc, &answer, &quote!(<#owner>::#method(#object, #context #(#args),*)));
     quote!(|#call| #fc::#run(#call, |#object, #cx, #pattern, #answer| #body))
 }
 
@@ -215,11 +214,13 @@ fn proxy_method(rpc: &Rpc, Names { fc, .. }: &Names<'_>) -> TokenStream {
     let (output, callers) = (rpc.output(fc), rpc.callers(fc));
     if rpc.health == Health::Unusable {
         let args = rpc.args.iter().filter(|arg| context_name(&arg.written.ty).is_none());
-        return quote!(#cfgs #[allow(dead_code)] #vis fn #name #generics(self, #(_: #args),*) -> #output { ::core::unreachable!() });
+        return quote!(#cfgs #[allow(dead_code)] #vis fn #name #generics(&self, #(_: #args),*) -> #output { ::core::unreachable!() });
     }
     let (arg_names, types): (Vec<_>, _) = (rpc.args.iter().map(|arg| &arg.name).collect(), &rpc.args);
     let (static_name, out, rules) = (rpc.static_name(), local("out"), local("rules"));
     let encode = rpc.encode(fc, arg_names.iter().map(|name| quote!(&#name)));
+    // A result without serde is reported here.
+    let call = Ident::new("call", rpc.returns.as_ref().map_or_else(Span::call_site, |returns| returns.value.span()));
     quote! {
         #cfgs
         #(#docs)*
@@ -229,7 +230,7 @@ fn proxy_method(rpc: &Rpc, Names { fc, .. }: &Names<'_>) -> TokenStream {
         where
             __S: #fc::MayCall<#callers>,
         {
-            self.0.call(&#static_name, |#out, #rules| #encode)
+            self.0.#call(&#static_name, |#out, #rules| #encode)
         }
     }
 }

@@ -5,7 +5,7 @@ use syn::{Attribute, ExprPath, LitStr, Meta, Path, meta::ParseNestedMeta};
 
 use crate::{
     problems::{Problems, set_once, unknown},
-    syntax::{key_name, positive_number},
+    syntax::{flag, key_name, positive_number, value},
 };
 
 const KEYS: &[&str] =
@@ -38,7 +38,6 @@ impl Keys {
     }
 
     fn read_one(&mut self, key: &ParseNestedMeta<'_>) -> syn::Result<()> {
-        let flag = key.path.clone();
         match key_name(key).as_str() {
             "to" => set_once(&mut self.to, key, word(key, &["server", "all", "peer"])?),
             "from" => set_once(&mut self.from, key, word(key, &["server", "owner", "anyone"])?),
@@ -48,10 +47,10 @@ impl Keys {
                 set_once(&mut self.allow_if, key, value(key, "a function, as in `allow_if = Self::is_alive`")?)
             }
             "channel" => set_once(&mut self.channel, key, value(key, "a string, as in `channel = \"chat\"`")?),
-            "rate" => set_once(&mut self.rate, key, (flag, positive_number(key)?)),
-            "unreliable" => set_once(&mut self.unreliable, key, flag),
-            "latest" => set_once(&mut self.latest, key, flag),
-            "allow_non_finite" => set_once(&mut self.allow_non_finite, key, flag),
+            "rate" => set_once(&mut self.rate, key, (key.path.clone(), positive_number(key)?)),
+            "unreliable" => set_once(&mut self.unreliable, key, flag(key)?),
+            "latest" => set_once(&mut self.latest, key, flag(key)?),
+            "allow_non_finite" => set_once(&mut self.allow_non_finite, key, flag(key)?),
             _ => Err(unknown("key", &key.path, KEYS)),
         }
     }
@@ -64,11 +63,6 @@ impl Keys {
         let default = if self.to() == "server" { "owner" } else { "server" };
         self.from.as_ref().map_or_else(|| default.into(), Ident::to_string)
     }
-}
-
-fn value<T: syn::parse::Parse>(key: &ParseNestedMeta<'_>, wanted: &str) -> syn::Result<T> {
-    let explain = |error: syn::Error| syn::Error::new(error.span(), format!("`{}` takes {wanted}", key_name(key)));
-    key.value().and_then(|input| input.parse()).map_err(explain)
 }
 
 fn word(key: &ParseNestedMeta<'_>, known: &[&str]) -> syn::Result<Ident> {

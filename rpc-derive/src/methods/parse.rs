@@ -13,7 +13,7 @@ use syn::{
 use super::keys::Keys;
 use crate::{
     problems::{Problems, set_once, unknown},
-    syntax::{key_name, last_segment, without_self},
+    syntax::{key_name, last_segment, value, without_self},
 };
 
 pub(super) struct Block {
@@ -64,8 +64,10 @@ pub(super) struct Returns {
 pub(super) fn block(keys: TokenStream, mut item: ItemImpl, problems: &mut Problems) -> Block {
     let (mut farcall, mut category) = (None, None);
     let read_key = syn::meta::parser(|key| match key_name(&key).as_str() {
-        "crate" => set_once(&mut farcall, &key, key.value()?.parse()?),
-        "events" => set_once(&mut category, &key, key.value()?.parse()?),
+        "crate" => {
+            set_once(&mut farcall, &key, value(&key, "the path of the `farcall` crate, as in `crate = net::farcall`")?)
+        }
+        "events" => set_once(&mut category, &key, value(&key, "the name of a new enum, as in `events = ShipEvent`")?),
         _ => Err(unknown("key", &key.path, &["events", "crate"])),
     });
     problems.note(read_key.parse2(keys));

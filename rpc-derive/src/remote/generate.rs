@@ -5,13 +5,14 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{Member, Visibility, ext::IdentExt, spanned::Spanned};
 
 use super::parse::{RemoteField, RemoteType};
-use crate::syntax::{doc_text, private_module, type_name, without_self};
+use crate::syntax::{doc_text, private_module, proven, type_name, without_self};
 
 pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
     let (ty, fc) = (&remote.input.ident, private_module(remote.farcall.as_ref()));
     let visibility = visibility_macro(remote);
     if !remote.input.generics.params.is_empty() {
-        return visibility;
+        let stand_in = stand_in(remote, &fc);
+        return quote!(#visibility #stand_in);
     }
     let RemoteType { name, singleton, importance, .. } = remote;
     let (doc, fields) =
@@ -61,6 +62,30 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
     }
 }
 
+/// The impls of a generic type, which has been reported: its uses then bring no further errors.
+fn stand_in(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream {
+    let (ty, mut generics) = (&remote.input.ident, remote.input.generics.clone());
+    generics.make_where_clause().predicates.push(syn::parse_quote!(Self: #fc::Fielded));
+    let (params, args, bounds) = generics.split_for_impl();
+    let (never, done) = (quote!({ ::core::unreachable!() }), quote!(::core::result::Result<(), #fc::Reason>));
+    let own_bounds = remote.input.generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    quote! {
+        impl #params #fc::Remote for #ty #args #bounds {
+            fn descriptor() -> &'static #fc::TypeDescriptor #never
+        }
+        impl #params #fc::Fielded for #ty #args
+        where
+            Self: ::core::marker::Send + ::core::marker::Sync + 'static,
+            #(#own_bounds,)*
+        {
+            fn encode_field(&self, _: usize, _: &mut ::std::vec::Vec<u8>, _: #fc::Rules) -> #done #never
+            fn decode_field(&mut self, _: usize, _: &[u8], _: #fc::Rules) -> #done #never
+            fn reset_fields(&mut self, _: u64) {}
+            fn position(&self) -> ::core::option::Option<[f32; 3]> #never
+        }
+    }
+}
+
 /// An event must be no more visible than its type, or its trait impls do not compile. `#[methods]` cannot
 /// see the type, so it declares events through this macro, which is imported along with the type's name.
 fn visibility_macro(remote: &RemoteType<'_>) -> TokenStream {
@@ -105,16 +130,14 @@ fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> To
 
 fn fielded(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream {
     let ty = &remote.input.ident;
-    let [index, out, bytes, rules, mask, fresh] =
-        ["index", "out", "bytes", "rules", "mask", "fresh"].map(|name| Ident::new(name, Span::mixed_site()));
+    let [index, out, bytes, rules, mask, fresh, value] =
+        ["index", "out", "bytes", "rules", "mask", "fresh", "value"].map(|name| Ident::new(name, Span::mixed_site()));
     let (mut encodes, mut decodes, mut resets) = (Vec::new(), Vec::new(), Vec::new());
     for (at, RemoteField { field, member, .. }) in remote.fields.iter().enumerate().take(64) {
-        // Spanned, so that a missing serde impl is reported at the field's type.
-        let (span, field_type) = (field.ty.span(), &field.ty);
-        encodes.push(quote_spanned!(span=> #at => #fc::encode::<#field_type>(&self.#member, #out, #rules),));
-        decodes.push(
-            quote_spanned!(span=> #at => #fc::decode::<#field_type>(#bytes, #rules).map(|value| self.#member = value),),
-        );
+        let lent = proven(fc, &field.ty, "lend", quote!(&self.#member));
+        let taken = proven(fc, &field.ty, "take", &value);
+        encodes.push(quote!(#at => #fc::encode(#lent, #out, #rules),));
+        decodes.push(quote!(#at => #fc::decode(#bytes, #rules).map(|#value| self.#member = #taken),));
         resets.push(quote!(if #mask >> #at & 1 != 0 { ::core::mem::swap(&mut self.#member, &mut #fresh.#member); }));
     }
     let position = match &remote.position {

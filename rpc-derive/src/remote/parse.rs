@@ -4,7 +4,7 @@ use syn::{Attribute, Data, DeriveInput, Field, LitStr, Member, Path, ext::IdentE
 
 use crate::{
     problems::{Problems, set_once, unknown},
-    syntax::{key_name, positive_number},
+    syntax::{flag, key_name, positive_number, value},
 };
 
 const MOST_FIELDS: usize = 64;
@@ -43,9 +43,11 @@ pub(super) fn remote_type<'a>(input: &'a DeriveInput, problems: &mut Problems) -
     let (mut name, mut singleton, mut importance, mut farcall) = (None, None, None, None);
     each_key(&input.attrs, problems, |key| match key_name(&key).as_str() {
         "name" => set_once(&mut name, &key, wire_name(&key)?),
-        "singleton" => set_once(&mut singleton, &key, ()),
+        "singleton" => set_once(&mut singleton, &key, flag(&key)?),
         "importance" => set_once(&mut importance, &key, positive_number(&key)?),
-        "crate" => set_once(&mut farcall, &key, key.value()?.parse()?),
+        "crate" => {
+            set_once(&mut farcall, &key, value(&key, "the path of the `farcall` crate, as in `crate = net::farcall`")?)
+        }
         word if FIELD_KEYS.contains(&word) => Err(key.error(format!("`{word}` belongs on a field, not on the type"))),
         _ => Err(unknown("key", &key.path, TYPE_KEYS)),
     });
@@ -75,7 +77,7 @@ pub(super) fn remote_type<'a>(input: &'a DeriveInput, problems: &mut Problems) -
 }
 
 fn wire_name(key: &ParseNestedMeta<'_>) -> syn::Result<String> {
-    let name: LitStr = key.value()?.parse()?;
+    let name: LitStr = value(key, "a string, as in `name = \"lobby.Chat\"`")?;
     let is_plain =
         |text: String| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '.'));
     if is_plain(name.value()) {
@@ -87,11 +89,11 @@ fn wire_name(key: &ParseNestedMeta<'_>) -> syn::Result<String> {
 fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, problems: &mut Problems) {
     let (mut holders, mut latest, mut position) = (None::<String>, None, None);
     each_key(&field.attrs, problems, |key| match key_name(&key).as_str() {
-        "latest" => set_once(&mut latest, &key, key.path.clone()),
-        "position" => set_once(&mut position, &key, key.path.clone()),
+        "latest" => set_once(&mut latest, &key, flag(&key)?),
+        "position" => set_once(&mut position, &key, flag(&key)?),
         word @ ("owner_only" | "server_only" | "skip") => match holders.replace(word.into()) {
             Some(other) => Err(key.error(format!("`{word}` and `{other}` both say who holds the field; keep one"))),
-            None => Ok(()),
+            None => flag(&key).map(drop),
         },
         word if TYPE_KEYS.contains(&word) => Err(key.error(format!("`{word}` belongs on the type, not on a field"))),
         _ => Err(unknown("key", &key.path, FIELD_KEYS)),
