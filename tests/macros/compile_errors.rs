@@ -1,0 +1,27 @@
+//! Each file in `misuse/` fails to compile with the error beside it. `TRYBUILD=overwrite` renews those.
+
+use std::{
+    env,
+    io::{Write, stderr},
+    process::Command,
+};
+
+/// The snapshots hold some of rustc's own wording, which changes between releases.
+const SNAPSHOT_COMPILER: &str = "rustc 1.95.";
+
+#[test]
+fn each_misuse_points_at_its_token_and_names_the_fix() {
+    let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
+    let version = String::from_utf8(Command::new(rustc).arg("--version").output().unwrap().stdout).unwrap();
+    if !version.starts_with(SNAPSHOT_COMPILER) {
+        // The test harness would swallow `eprintln!`.
+        writeln!(stderr(), "note: skipped the compile errors of {SNAPSHOT_COMPILER}x on {}", version.trim()).unwrap();
+        return;
+    }
+    let cases = trybuild::TestCases::new();
+    cases.compile_fail("tests/macros/misuse/*.rs");
+    // These errors list the impls of a trait, and the feature adds some.
+    if !cfg!(feature = "glam") {
+        cases.compile_fail("tests/macros/misuse/without_glam/*.rs");
+    }
+}

@@ -1,0 +1,16 @@
+use farcall::prelude::*;
+
+#[derive(Remote, Default)]
+struct Ship;
+
+#[farcall::methods(events = ShipEvent)]
+impl Ship {
+    #[rpc(to = all)]
+    fn fire(&self) {}
+}
+
+fn _play(server: &mut Server, ship: Id<Ship>) {
+    server.at(ship).fire();
+}
+
+fn main() {}

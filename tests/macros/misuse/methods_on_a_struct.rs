@@ -1,0 +1,6 @@
+#[farcall::methods]
+struct Ship;
+
+fn _play(_: Ship) {}
+
+fn main() {}

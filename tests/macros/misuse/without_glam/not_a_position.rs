@@ -1,0 +1,9 @@
+use farcall::prelude::*;
+
+#[derive(Remote, Default)]
+struct Ship {
+    #[remote(position)]
+    center: String,
+}
+
+fn main() {}

@@ -1,0 +1,19 @@
+use farcall::prelude::*;
+
+#[derive(Remote, Default)]
+struct Ship;
+
+#[farcall::methods]
+impl Ship {
+    #[rpc(to = server)]
+    fn fire(self) {}
+
+    #[rpc(to = server)]
+    fn build() {}
+}
+
+fn _play(client: &mut Client, ship: Id<Ship>) {
+    client.at(ship).fire();
+}
+
+fn main() {}
