@@ -1,0 +1,57 @@
+//! Builds and runs the fixture programs.
+
+use std::{
+    env::consts::EXE_SUFFIX,
+    fs,
+    io::{BufRead, BufReader},
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::{Once, OnceLock},
+};
+
+/// A program of `versions` or `clashes`.
+pub(crate) fn dev(program: &str) -> PathBuf {
+    static BUILT: OnceLock<PathBuf> = OnceLock::new();
+    let target = BUILT.get_or_init(|| build(&["-p", "versions", "-p", "clashes"]));
+    target.join(format!("debug/{program}{EXE_SUFFIX}"))
+}
+
+/// `server` or `client`, optimised across crates.
+pub(crate) fn release(program: &str) -> PathBuf {
+    static BUILT: OnceLock<PathBuf> = OnceLock::new();
+    let target = BUILT.get_or_init(|| build(&["--release", "-p", "server", "-p", "client"]));
+    target.join(format!("release/{program}{EXE_SUFFIX}"))
+}
+
+fn build(args: &[&str]) -> PathBuf {
+    static LOCKED: Once = Once::new();
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let (fixtures, target) =
+        (root.join("tests/builds/fixtures"), Path::new(env!("CARGO_TARGET_TMPDIR")).join("builds"));
+    // With the workspace's own versions, there is nothing to download.
+    LOCKED.call_once(|| {
+        fs::copy(root.join("Cargo.lock"), fixtures.join("Cargo.lock")).unwrap();
+    });
+    let mut cargo = Command::new(env!("CARGO"));
+    output(cargo.current_dir(fixtures).args(["build", "--offline", "--target-dir"]).arg(&target).args(args));
+    target
+}
+
+/// What a command prints. It must succeed.
+pub(crate) fn output(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    let (printed, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    assert!(output.status.success(), "{command:?} failed:\n{printed}{errors}");
+    printed.into_owned()
+}
+
+/// Starts a server, runs a client with its invite, and gives what the client printed.
+pub(crate) fn play(server: &Path, client: &Path) -> String {
+    // The server ends when its input closes, so a failed test leaves none behind.
+    let mut server = Command::new(server).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut invite = String::new();
+    BufReader::new(server.stdout.as_mut().unwrap()).read_line(&mut invite).unwrap();
+    let printed = output(Command::new(client).arg(invite.trim()));
+    assert!(server.wait().unwrap().success());
+    printed
+}
