@@ -1,7 +1,7 @@
-//! A client written by hand from docs/protocol.md, which can send what the API would not.
+//! A client or a server written by hand from docs/protocol.md, which can send what the API would not.
 
 use bytes::Bytes;
-use farcall::{AnyId, Limits};
+use farcall::{AnyId, Client, ClientOptions, Limits, sim::Net};
 use farcall_core::link::{CloseCause, ConnId, Link, LinkEvent};
 use farcall_transport::sim::SimLink;
 
@@ -39,6 +39,12 @@ pub(crate) fn call(method: &str, target: impl Into<AnyId>, args: &[u8]) -> Vec<u
     [&varint(16 + 4 * index)[..], &varint(handle), args].concat()
 }
 
+/// The frames that make an object of a type appear, with its number as its handle.
+pub(crate) fn appear(number: u64, type_name: &str, fields: &[u8]) -> Vec<u8> {
+    let of = farcall::schema().types().iter().position(|of| of.name == type_name).unwrap() as u64;
+    [&[4, number, 0, 5, number, number, of].map(varint).concat(), fields, &[0]].concat()
+}
+
 pub(crate) struct Raw {
     link: SimLink,
     /// All that the server has sent on the main log.
@@ -60,6 +66,27 @@ impl Raw {
         raw.send(&with_length(&[0x80]));
         rig.until(|_| raw.poll());
         raw
+    }
+
+    /// Listens, and greets a new client with `greeting`.
+    pub(crate) fn greet(net: &Net, options: ClientOptions, greeting: &[u8]) -> (Self, Client) {
+        let mut raw = Self { link: net.network().listen(&Limits::default()), received: Vec::new(), closed: None };
+        let mut client = net.client_with(options).unwrap();
+        client.insert_state(crate::game::Log::default());
+        client.poll();
+        raw.poll();
+        raw.send(greeting);
+        client.poll();
+        (raw, client)
+    }
+
+    /// The same, as a server of the same build whose origin is 0.
+    pub(crate) fn welcome(net: &Net, options: ClientOptions) -> (Self, Client) {
+        let welcome = serde_json::json!({ "welcome": {
+            "peer": 9, "name": "\u{1b}[2J", "origin": 0, "time_us": 0, "message_bytes": 1 << 20, "token": 1,
+            "resume_grace_ms": 0, "table": null,
+        }});
+        Self::greet(net, options, &with_length(&rmp_serde::to_vec_named(&welcome).unwrap()))
     }
 
     pub(crate) fn send(&mut self, bytes: &[u8]) {

@@ -69,15 +69,22 @@ impl Meter {
 }
 
 /// Logs the 1st, 10th, 100th .. fault of each kind, so that no peer can fill a disk.
-#[derive(Default)]
-pub(crate) struct FaultLog(FxHashMap<(&'static str, &'static str), u64>);
+pub(crate) struct FaultLog {
+    /// A host has a server and a client in one process, and both see a refusal.
+    side: &'static str,
+    counts: FxHashMap<(&'static str, &'static str), u64>,
+}
 
 impl FaultLog {
+    pub(crate) fn new(side: &'static str) -> Self {
+        Self { side, counts: FxHashMap::default() }
+    }
+
     pub(crate) fn note(&mut self, peer: PeerId, fault: &Fault) {
         let error = fault.error();
         let (method, reason) = (error.own_method().unwrap_or("other"), error.reason().label());
-        counter!("farcall_faults_total", "method" => method, "reason" => reason).increment(1);
-        let count = self.0.entry((method, reason)).or_default();
+        counter!("farcall_faults_total", "method" => method, "reason" => reason, "side" => self.side).increment(1);
+        let count = self.counts.entry((method, reason)).or_default();
         *count += 1;
         if 10_u64.pow(count.ilog10()) != *count {
             return;

@@ -76,7 +76,7 @@ pub(crate) struct Hub {
 }
 
 impl Hub {
-    pub(crate) fn new(limits: Limits, platform: Arc<dyn Platform>, bell: Arc<Bell>) -> Self {
+    pub(crate) fn new(side: &'static str, limits: Limits, platform: Arc<dyn Platform>, bell: Arc<Bell>) -> Self {
         Self {
             rules: Rules::new(&limits),
             sendable_bytes: limits.message_bytes,
@@ -93,7 +93,7 @@ impl Hub {
             supplied: FxHashMap::default(),
             link_events: Vec::new(),
             spare_buffers: Vec::new(),
-            fault_log: FaultLog::default(),
+            fault_log: FaultLog::new(side),
         }
     }
 

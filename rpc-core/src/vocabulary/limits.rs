@@ -27,7 +27,7 @@ pub struct Limits {
     pub calls_per_second: u32,
     /// Bytes from one client. Default 4 MiB. The excess is refused; a client that goes on is dropped.
     pub bytes_per_second: usize,
-    /// Bytes of one client's calls that add to the backlog of another who is already behind.
+    /// Bytes that one client's calls add to the backlog of another who is already behind.
     /// Default 32 KiB. The excess is refused; a client that goes on is dropped.
     pub relayed_bytes_per_second: usize,
     /// Messages of one client that one `poll` of a server runs. Default 1,024. The rest wait for the next.

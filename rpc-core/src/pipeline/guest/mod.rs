@@ -82,7 +82,7 @@ impl World<ClientSide> {
     pub(crate) fn guest(link: Box<dyn Link>, config: ClientConfig) -> Self {
         let ClientConfig { limits, mut hello, never_resumes, first_stamp } = config;
         (hello.schema, hello.resumable) = (registry().hash, !never_resumes);
-        let hub = Hub::new(limits, link.platform(), link.bell());
+        let hub = Hub::new("client", limits, link.platform(), link.bell());
         let patience = hub.limits.connect_timeout + hub.limits.approval_timeout + Duration::from_secs(1);
         let side = Guest {
             link,

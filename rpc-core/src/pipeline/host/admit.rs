@@ -34,6 +34,7 @@ pub(super) struct Guard {
     calls: Bucket,
     bytes: Bucket,
     relayed: Bucket,
+    last_burden: usize,
     rates: FxHashMap<usize, Bucket>,
     /// The newest `latest` calls that wait for their method's `rate`, with their send times.
     delayed: IndexMap<Key, (Encoded, Duration), FxBuildHasher>,
@@ -49,6 +50,7 @@ impl Guard {
             calls: Bucket::new(calls, calls * BURST_SECONDS, now),
             bytes: bytes(limits.bytes_per_second),
             relayed: bytes(limits.relayed_bytes_per_second),
+            last_burden: 0,
             rates: FxHashMap::default(),
             delayed: IndexMap::default(),
         }
@@ -81,13 +83,21 @@ impl Guard {
     }
 
     #[inline]
-    fn count_call(&mut self, bytes: usize) -> Result<(), Reason> {
+    fn count_call(&mut self) -> Result<(), Reason> {
         self.calls.spend(1);
         let Some(limit) = self.find(Bucket::is_in_debt) else { return Ok(()) };
         if limit == Limit::RelayedBytesPerSecond {
-            self.relayed.spend(bytes);
+            // Had it run, it might have cost as much as the last one.
+            self.relayed.spend(self.last_burden);
         }
         Err(Reason::OverLimit(limit))
+    }
+
+    fn count_burden(&mut self, bytes: usize) {
+        if bytes > 0 {
+            self.relayed.spend(bytes);
+            self.last_burden = bytes;
+        }
     }
 
     fn count_rated(&mut self, method: &Method, rate: f32, now: Duration) -> Result<(), Reason> {
@@ -105,7 +115,7 @@ impl World<ServerSide> {
         let method = registry().methods.get(call.method);
         let lane = method.map_or(0, |method| method.lane);
         let asker = Asker { peer: peer.id, request: call.request(), method: call.method, handle: call.handle, lane };
-        let within_limits = peer.guard.count_call(call.args.len());
+        let within_limits = peer.guard.count_call();
         let Some(method) = method else {
             let reason = Reason::Mismatch("the server has no method of that number".into());
             return self.refuse(asker, format!("method {}", call.method).into(), None, reason);
@@ -217,7 +227,11 @@ impl World<ServerSide> {
     #[inline]
     fn run_admitted(&mut self, slot: usize, asker: Asker, run: Run<'_>, lent: Lent<'_>) {
         let mut answer = Answer::default();
-        (self.side.peers.serving, self.side.peers.has_burdened) = (Some(slot), false);
+        let is_anyone_behind = self.side.peers.behind > 0;
+        if is_anyone_behind {
+            self.publish_changes();
+            self.side.peers.begin_serving(slot);
+        }
         // The answer goes out after all that the call leads to, so that its effects arrive first.
         let result = self.run_in_turn(lent, |world, mut lent| {
             if let Some(allow_if) = run.method.descriptor.allow_if
@@ -227,13 +241,11 @@ impl World<ServerSide> {
             }
             world.run_here(&run, None, lent, &mut answer)
         });
-        if self.side.peers.behind > 0 {
+        if is_anyone_behind {
             self.publish_changes();
-            if self.side.peers.has_burdened {
-                self.side.peers[slot].guard.relayed.spend(run.args.len() + 8);
-            }
+            let burden = self.side.peers.end_serving();
+            self.side.peers[slot].guard.count_burden(burden);
         }
-        self.side.peers.serving = None;
         let named = Named { method: &run.method.name, target: Some(run.occasion.target) };
         match result {
             Ok(()) => self.conclude(asker, named, answer),

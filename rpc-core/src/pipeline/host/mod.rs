@@ -92,7 +92,7 @@ impl World<ServerSide> {
     pub(crate) fn host(link: Box<dyn Link>, mut config: ServerConfig) -> Result<Self> {
         registry().check()?;
         config.check()?;
-        let hub = Hub::new(config.limits.clone(), link.platform(), link.bell());
+        let hub = Hub::new("server", config.limits.clone(), link.platform(), link.bell());
         let watches_bans = config.ban_store.is_some();
         let mut side = Host {
             routes: Routes::new(link, LocalLink::listen(Arc::clone(&hub.platform), Arc::clone(&hub.bell))),

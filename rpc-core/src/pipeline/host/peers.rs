@@ -85,9 +85,10 @@ pub(super) struct Peers {
     pub(super) departures_heard: usize,
     /// How many are behind.
     pub(super) behind: usize,
-    /// The peer whose call is running, and whether it has added to the backlog of another who is behind.
-    pub(super) serving: Option<usize>,
-    pub(super) has_burdened: bool,
+    /// The peer whose call is running.
+    serving: Option<usize>,
+    /// The first other peer who is behind and that it has written to, and what that one had unflushed before.
+    burdened: Option<(usize, usize)>,
 }
 
 impl Peers {
@@ -141,8 +142,22 @@ impl Peers {
     /// Its session, to write to.
     #[inline]
     pub(super) fn session(&mut self, slot: usize) -> &mut Session {
-        self.has_burdened |= self.behind > 0 && self.slab[slot].is_behind && self.serving != Some(slot);
+        if self.behind > 0 && self.slab[slot].is_behind && self.serving.is_some_and(|serving| serving != slot) {
+            self.burdened.get_or_insert((slot, self.slab[slot].session.outbound.unflushed_bytes()));
+        }
         &mut self.touch(slot).session
+    }
+
+    #[inline]
+    pub(super) fn begin_serving(&mut self, slot: usize) {
+        self.serving = Some(slot);
+    }
+
+    /// Gives the bytes that the call added to the backlog of another who is behind.
+    #[inline]
+    pub(super) fn end_serving(&mut self) -> usize {
+        self.serving = None;
+        self.burdened.take().map_or(0, |(slot, before)| self.slab[slot].session.outbound.unflushed_bytes() - before)
     }
 
     /// Has the next poll visit it.

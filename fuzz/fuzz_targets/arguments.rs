@@ -1,0 +1,19 @@
+//! A value that decodes must come back equal after it has been encoded again.
+#![no_main]
+
+use farcall::{
+    __private::{Rules, decode},
+    Schema, Value,
+};
+use farcall_fuzz::game::Tree;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let _ = (decode::<serde_json::Value>(bytes, Rules::default()), decode::<Schema>(bytes, Rules::default()));
+    if let Ok(tree) = decode::<Tree>(bytes, Rules::default()) {
+        // Buffered values count their depth differently, so one near the limit may be refused.
+        if let Ok(again) = Value::new(&tree).and_then(|value| value.decode::<Tree>()) {
+            // As text, since NaN is not equal to itself.
+            assert_eq!(format!("{again:?}"), format!("{tree:?}"));
+        }
+    }
+});

@@ -1,0 +1,132 @@
+//! What an operator sees: logs and counters. It is a binary of its own, because both are global.
+
+use std::{
+    collections::HashMap,
+    io,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use farcall::{ClientOptions, ServerOptions, Value, prelude::*, sim::Net};
+use metrics::{Counter, Gauge, Histogram, HistogramFn, Key, KeyName, Metadata, Recorder, SharedString, Unit};
+
+#[derive(Remote, Default)]
+#[remote(singleton)]
+struct Vault;
+
+#[farcall::methods]
+impl Vault {
+    #[rpc(to = server)]
+    fn open(&self) {}
+
+    #[rpc(to = all, from = anyone)]
+    fn knock(&self, _code: Code) {}
+}
+
+/// Its error quotes what it was given, as serde's own do.
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(try_from = "String")]
+struct Code(String);
+
+impl TryFrom<String> for Code {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        if text.len() == 4 { Ok(Self(text)) } else { Err(format!("{text} is no code")) }
+    }
+}
+
+#[derive(Clone, Default)]
+struct Page(Arc<Mutex<Vec<u8>>>);
+
+impl io::Write for Page {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.lock().unwrap().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Board(Mutex<HashMap<String, Arc<AtomicU64>>>);
+
+struct Samples(Arc<AtomicU64>);
+
+impl HistogramFn for Samples {
+    fn record(&self, _: f64) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+impl Board {
+    fn cell(&self, key: &Key) -> Arc<AtomicU64> {
+        let name = key.labels().fold(key.name().to_owned(), |name, label| format!("{name} {}", label.value()));
+        self.0.lock().unwrap().entry(name).or_default().clone()
+    }
+
+    fn read(&self, name: &str) -> u64 {
+        self.0.lock().unwrap()[name].load(Ordering::Relaxed)
+    }
+}
+
+impl Recorder for Board {
+    fn describe_counter(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+    fn describe_gauge(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+    fn describe_histogram(&self, _: KeyName, _: Option<Unit>, _: SharedString) {}
+
+    fn register_counter(&self, key: &Key, _: &Metadata<'_>) -> Counter {
+        Counter::from_arc(self.cell(key))
+    }
+
+    fn register_gauge(&self, key: &Key, _: &Metadata<'_>) -> Gauge {
+        Gauge::from_arc(self.cell(key))
+    }
+
+    fn register_histogram(&self, key: &Key, _: &Metadata<'_>) -> Histogram {
+        Histogram::from_arc(Arc::new(Samples(self.cell(key))))
+    }
+}
+
+#[test]
+fn faults_are_counted_and_not_logged_one_by_one_and_secrets_stay_out() {
+    let (page, board) = (Page::default(), Board::default());
+    let writer = page.clone();
+    tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(move || writer.clone()).init();
+    let _recording = metrics::set_default_local_recorder(&board);
+
+    let net = Net::new(1);
+    let server_options = ServerOptions::new().password("hunter2");
+    let options =
+        ClientOptions::new().password("hunter2").player_key("hunter2").credentials(Value::new("hunter2").unwrap());
+    tracing::info!("{server_options:?} {options:?}");
+    let mut server = net.server_with(server_options).unwrap();
+    server.approve_with(|_, request| {
+        tracing::info!("{request:?} {:?}", request.credentials::<u32>());
+        request.accept();
+    });
+    let seat = server.hold_seat(Duration::from_secs(9)).unwrap();
+    let mut clients =
+        [options, ClientOptions::new().password("hunter22")].map(|options| net.client_with(options).unwrap());
+    server.spawn(Vault);
+    (0..500).for_each(|_| clients[0].at(Vault::ID).open());
+    ["1234", "hunter2"].into_iter().for_each(|code| clients[0].at(Vault::ID).knock(Code(code.into())));
+    net.run(Duration::from_secs(2), &mut server, &mut clients);
+    tracing::info!("{server:?} {clients:?} {seat:?}");
+
+    let log = String::from_utf8(page.0.lock().unwrap().clone()).unwrap();
+    assert_eq!(log.matches("`Vault.open` failed").count(), 6, "the 1st, 10th and 100th, on each side:\n{log}");
+    assert!(log.contains("Vault.knock") && !log.contains("hunter2") && !log.contains(seat.invite()), "{log}");
+
+    assert_eq!(board.read("farcall_calls_total Vault.open in"), 500);
+    assert_eq!(board.read("farcall_call_bytes_total Vault.knock out"), 6);
+    assert_eq!(board.read("farcall_faults_total Vault.open not_owner server"), 500);
+    assert_eq!(board.read("farcall_turned_away_total refused"), 1);
+    assert_eq!(board.read("farcall_poll_seconds"), 200);
+    assert_eq!(["farcall_peers", "farcall_objects"].map(|name| f64::from_bits(board.read(name))), [1.0, 1.0]);
+    assert!(f64::from_bits(board.read("farcall_backlog_bytes")) < 100_000.0);
+}
