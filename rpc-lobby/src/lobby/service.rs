@@ -1,0 +1,76 @@
+//! Turns lobbies on.
+
+use std::{net::IpAddr, time::Duration};
+
+use farcall::{ServerSide, World, prelude::*};
+
+use super::{Lobbies, settings::Settings, unseat};
+use crate::throttle::Throttle;
+
+const GUESSES: u32 = 5;
+const GUESS_INTERVAL: Duration = Duration::from_secs(2);
+
+/// How a server runs its lobbies.
+#[derive(Clone, Debug)]
+#[must_use = "it does nothing until `open`"]
+pub struct LobbyService {
+    pub(super) max_lobbies: usize,
+    pub(super) max_seats: u8,
+    pub(super) settings: Settings,
+}
+
+/// What the server keeps while lobbies are open.
+pub(super) struct State {
+    pub(super) service: LobbyService,
+    pub(super) wrong_guesses: Throttle<Option<IpAddr>>,
+}
+
+impl Default for LobbyService {
+    fn default() -> Self {
+        Self { max_lobbies: 1024, max_seats: 16, settings: Settings::NONE }
+    }
+}
+
+impl LobbyService {
+    /// The defaults: 1,024 lobbies of up to 16 seats, with no settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Refuses a client's `create` once there are this many lobbies. With zero, only the server creates them.
+    pub fn max_lobbies(mut self, most: usize) -> Self {
+        self.max_lobbies = most;
+        self
+    }
+
+    /// The most seats that a client may ask for.
+    pub fn max_seats(mut self, most: u8) -> Self {
+        self.max_seats = most;
+        self
+    }
+
+    /// Gives each lobby a default `S` as a part, `lobby.cast::<S>()`. The host owns it, so only the host may
+    /// call its `to = server` methods. Any change to it clears `ready`.
+    pub fn settings<S: Remote + Default + Clone + PartialEq>(mut self) -> Self {
+        self.settings = Settings::of::<S>();
+        self
+    }
+
+    /// Spawns [`Lobbies`], for clients to call.
+    ///
+    /// # Panics
+    /// If this server's lobbies are open already.
+    #[track_caller]
+    pub fn open(self, world: &mut World<ServerSide>) {
+        assert!(world.try_state::<State>().is_none(), "this server's lobbies are open already");
+        (self.settings.watch)(world);
+        world.insert_state(State { service: self, wrong_guesses: Throttle::new(GUESSES, GUESS_INTERVAL) });
+        world.spawn_singleton(Lobbies::default());
+        // A leaver's objects despawn after this, so a host's lobby changes hands just in time.
+        world.on_any::<PeerEvent>(|world, heard| {
+            if let PeerEvent::Left { .. } = heard.event {
+                unseat(world, heard.target);
+            }
+        });
+    }
+}
