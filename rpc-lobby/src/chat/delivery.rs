@@ -1,0 +1,69 @@
+//! Brings each message to its audience.
+
+use std::fmt::Display;
+
+use farcall::{Escaped, ServerSide, World, prelude::*};
+
+use super::{Audience, Chat, Message, Sender, service::State};
+use crate::lobby::Lobby;
+
+/// Sends a notice to everyone, and keeps it in the history. Like the other notices, it does nothing
+/// unless chat is open, and control characters come out as escapes.
+pub fn notify_all(world: &mut World<ServerSide>, text: impl Display) {
+    post(world, None, Audience::All, &text.to_string());
+}
+
+/// Sends a notice to a lobby's members, and keeps it in that lobby's history.
+pub fn notify_lobby(world: &mut World<ServerSide>, lobby: Id<Lobby>, text: impl Display) {
+    post(world, None, Audience::Lobby(lobby), &text.to_string());
+}
+
+/// Sends a notice to one peer, if it is still in.
+pub fn notify(world: &mut World<ServerSide>, peer: PeerId, text: impl Display) {
+    if let Some(audience) = only(world, peer) {
+        post(world, None, audience, &text.to_string());
+    }
+}
+
+pub(super) fn only(world: &World<ServerSide>, peer: PeerId) -> Option<Audience> {
+    let name = world.peer_name(peer).filter(|_| world.has_peer(peer))?.to_owned();
+    Some(Audience::One { peer, name })
+}
+
+pub(super) fn post(world: &mut World<ServerSide>, sender: Option<Sender>, audience: Audience, text: &str) {
+    let message = Message { sender, audience, text: Escaped(text).to_string(), time: world.server_time() };
+    if world.try_state::<State>().is_none() {
+        return;
+    }
+    let lobby = match message.audience {
+        Audience::All => None,
+        Audience::Lobby(lobby) if world.get(lobby).is_some() => Some(lobby),
+        Audience::Lobby(_) => return,
+        Audience::One { peer, .. } => {
+            let echo = message.sender.as_ref().map(|sender| sender.peer).filter(|&sender| sender != peer);
+            return echo
+                .into_iter()
+                .chain([peer])
+                .for_each(|peer| world.to(peer).at(Chat::ID).receive(message.clone()));
+        }
+    };
+    world.state::<State>().histories.entry(lobby).or_default().push(message.clone());
+    catch_up(world, lobby);
+    world.at(Chat::ID).posted(message);
+}
+
+/// Sends a lobby's members, or with `None` everyone, what they have not had of its history.
+pub(super) fn catch_up(world: &mut World<ServerSide>, lobby: Option<Id<Lobby>>) {
+    let readers: Vec<PeerId> = match lobby {
+        Some(id) => world.get(id).into_iter().flat_map(Lobby::members).filter(|&peer| world.has_peer(peer)).collect(),
+        None => world.peers().collect(),
+    };
+    let state = world.state::<State>();
+    let Some(history) = state.histories.get_mut(&lobby) else { return };
+    let mut unread = Vec::new();
+    for reader in readers {
+        unread.extend(history.take_unread(reader).map(|message| (reader, message)));
+    }
+    history.trim(state.history);
+    unread.into_iter().for_each(|(reader, message)| world.to(reader).at(Chat::ID).receive(message));
+}
