@@ -4,3 +4,8 @@ pub mod chat;
 pub mod lobby;
 mod plain_text;
 mod throttle;
+
+/// Compiles and runs the Rust in the manual's page.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/lobby.md")]
+mod lobby_manual {}

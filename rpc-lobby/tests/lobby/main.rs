@@ -1,0 +1,9 @@
+//! Lobbies and chat, through the public API on a simulated network.
+
+mod chat;
+mod commands;
+mod hosting;
+mod joining;
+mod seats;
+mod starting;
+mod table;
