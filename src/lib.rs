@@ -3,6 +3,8 @@
 mod address;
 mod ban_file;
 mod client_options;
+#[cfg(feature = "lan")]
+pub mod lan;
 mod server_options;
 pub mod sim;
 
@@ -40,5 +42,5 @@ mod manual {
         )*};
     }
 
-    pages!(objects, delivery, testing);
+    pages!(objects, delivery, testing, lan);
 }

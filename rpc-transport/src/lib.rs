@@ -5,6 +5,8 @@ mod conditions;
 pub mod files;
 mod inbox;
 mod invite;
+#[cfg(feature = "lan")]
+pub mod lan;
 mod outbox;
 mod quic;
 pub mod sim;

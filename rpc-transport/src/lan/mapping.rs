@@ -1,0 +1,91 @@
+//! Keeps a server's port open on the home router.
+
+use std::{net::SocketAddr, time::Duration};
+
+use farcall_core::{Error, ErrorKind, Result, Server};
+
+use super::{
+    router::Router,
+    served::Served,
+    worker::{Shared, Worker},
+};
+use crate::{Invite, address::Address};
+
+const AIM: &str = "open a port on the router";
+/// Short, so that the mapping of a game that crashed soon ends, and a restarted router soon has it again.
+const LEASE_SECONDS: u32 = 600;
+const RETRY_AFTER: Duration = Duration::from_secs(30);
+
+/// The public invite, or why there is none.
+type Outcome = Option<Result<String, String>>;
+
+/// Has the home router forward a server's UDP port, by UPnP, so that players on the internet can join.
+///
+/// A background thread renews the lease. Dropping the handle removes the mapping, and waits up to 2 s for that.
+#[derive(Debug)]
+#[must_use = "dropping it removes the mapping"]
+pub struct PortMapping(Worker<Outcome>);
+
+impl PortMapping {
+    /// Starts to look for the router, without blocking. It fails if the server is on loopback, on IPv6 only,
+    /// or has no socket.
+    pub fn start(server: &Server) -> Result<Self> {
+        Self::spawn(server, None, LEASE_SECONDS)
+    }
+
+    /// For tests: searches at one address, in place of the whole network.
+    #[doc(hidden)]
+    pub fn start_at(server: &Server, gateway: SocketAddr, lease_seconds: u32) -> Result<Self> {
+        Self::spawn(server, Some(gateway), lease_seconds)
+    }
+
+    /// The invite for players on the internet, or an error that tells the player what to do. `None` until the
+    /// router has answered, or 5 s have passed with none found. It does not block.
+    ///
+    /// The answer can change: a failure is tried again every 30 s, and a router may get a new address.
+    pub fn invite(&self) -> Option<Result<String>> {
+        let outcome = self.0.with(|outcome| outcome.clone())?;
+        Some(outcome.map_err(|why| Error::new(ErrorKind::Io, format!("cannot {AIM}: {why}"))))
+    }
+
+    fn spawn(server: &Server, search_at: Option<SocketAddr>, lease_seconds: u32) -> Result<Self> {
+        let served = Served::of(server, AIM)?;
+        if served.bound.is_ipv6() && !served.bound.ip().is_unspecified() {
+            let why = "the server listens on IPv6 only, and routers map IPv4; bind it to `0.0.0.0` or `[::]`";
+            return Err(Error::new(ErrorKind::Invalid, format!("cannot {AIM}: {why}")));
+        }
+        Worker::spawn("farcall-port-mapping", None, move |shared| keep(shared, served, search_at, lease_seconds))
+            .map(Self)
+    }
+}
+
+fn keep(shared: &Shared<Outcome>, served: Served, search_at: Option<SocketAddr>, lease_seconds: u32) {
+    let renew_after = Duration::from_secs(lease_seconds.max(1).into()) / 3;
+    let mut known: Option<Router> = None;
+    loop {
+        let outcome = match known.as_mut().map(Router::map) {
+            Some(Ok(public)) => Ok(public),
+            // A router that restarted may answer at another port, so search again before giving up.
+            _ => match Router::find(served.bound, search_at, lease_seconds) {
+                Ok(_) if !shared.begin() => break,
+                Ok(mut router) => {
+                    if let Some(earlier) = known.take() {
+                        router.succeed(earlier);
+                    }
+                    known.insert(router).map()
+                }
+                Err(why) => Err(why),
+            },
+        };
+        let pause = if outcome.is_ok() { renew_after } else { RETRY_AFTER.min(renew_after) };
+        let invite =
+            |public| Invite { address: Address::Ip(public), fingerprint: Some(served.fingerprint), ticket: None };
+        shared.with(|shown| *shown = Some(outcome.map(|public| invite(public).to_string())));
+        if !shared.sleep(pause) {
+            break;
+        }
+    }
+    if let Some(router) = known {
+        router.unmap();
+    }
+}

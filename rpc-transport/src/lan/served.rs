@@ -1,0 +1,28 @@
+//! Checks that other machines could reach a server at all.
+
+use std::net::SocketAddr;
+
+use farcall_core::{Error, ErrorKind, Result, Server};
+
+use crate::{Invite, address::canonical, trust::fingerprint::Fingerprint};
+
+/// Where a server listens, and its key.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Served {
+    pub(super) bound: SocketAddr,
+    pub(super) fingerprint: Fingerprint,
+}
+
+impl Served {
+    /// `aim` completes "cannot ..." in the error.
+    pub(super) fn of(server: &Server, aim: &str) -> Result<Self> {
+        let error = |why: &str| Error::new(ErrorKind::Invalid, format!("cannot {aim}: {why}; bind it to `0.0.0.0`"));
+        let bound = canonical(server.local_addr());
+        let fingerprint = server.invite().parse::<Invite>().ok().and_then(|invite| invite.fingerprint);
+        let fingerprint = fingerprint.ok_or_else(|| error("the server has no socket"))?;
+        if bound.ip().is_loopback() {
+            return Err(error(&format!("the server listens on loopback ({bound}), which no other machine can reach")));
+        }
+        Ok(Self { bound, fingerprint })
+    }
+}
