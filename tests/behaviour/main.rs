@@ -1,6 +1,7 @@
 //! What farcall does, seen through its public API.
 
 mod calls;
+mod clock;
 mod delivery;
 mod events;
 mod game;

@@ -77,6 +77,12 @@ impl<S: Side> DerefMut for World<S> {
 }
 
 impl<S: Side> World<S> {
+    /// This machine's own steady clock, as of the last `poll`; under `sim`, the virtual one. Only differences mean
+    /// anything. Unlike `server_time`, it runs on a client that was never let in or has closed.
+    pub fn local_time(&self) -> std::time::Duration {
+        self.hub.now
+    }
+
     /// Runs `listener` whenever `E` happens to `target`, until it is cancelled or the target has gone
     /// from this machine. A singleton's listeners stay, since its id does.
     pub fn on<E: Event>(
