@@ -1,0 +1,85 @@
+//! The fixed bounds on what a peer sends.
+
+use std::collections::BTreeMap;
+
+use farcall::Escaped;
+
+use super::{Listing, Refused};
+
+pub(super) const MATCH_SIZE: usize = 64;
+pub(super) const PAGE_SIZE: usize = 50;
+const TEXT_BYTES: usize = 128;
+const INVITE_BYTES: usize = 400;
+const TAGS: usize = 16;
+const MODES: usize = 16;
+
+pub(super) fn at_most(what: &str, count: usize, most: usize) -> Result<(), Refused> {
+    let over = || Refused::OverLimit { what: what.into(), most: most.try_into().unwrap_or(u32::MAX) };
+    if count > most { Err(over()) } else { Ok(()) }
+}
+
+pub(super) fn text(what: &str, text: &str) -> Result<(), Refused> {
+    at_most(what, text.len(), TEXT_BYTES)?;
+    // Whatever `Escaped` would have to escape.
+    if Escaped(text).to_string() == text { Ok(()) } else { Err(Refused::ControlCharacter(what.into())) }
+}
+
+pub(super) fn game(name: &str, version: &str) -> Result<(), Refused> {
+    if name.is_empty() {
+        return Err(Refused::Missing("game".into()));
+    }
+    text("game", name).and_then(|()| text("version", version))
+}
+
+pub(super) fn tags(tags: &BTreeMap<String, String>) -> Result<(), Refused> {
+    at_most("tags", tags.len(), TAGS)?;
+    tags.iter().try_for_each(|(key, value)| text("tag", key).and_then(|()| text("tag", value)))
+}
+
+pub(super) fn listing(Listing { status, tags: its_tags, modes }: &Listing) -> Result<(), Refused> {
+    text("name", &status.name)?;
+    game(&status.game, &status.version)?;
+    tags(its_tags)?;
+    at_most("modes", modes.len(), MODES)?;
+    modes.iter().try_for_each(|mode| text("mode", mode))?;
+    if !modes.is_empty() && status.max_players.is_none() {
+        return Err(Refused::Missing("max_players".into()));
+    }
+    // The address and a fingerprint; a third part would be a seat's secret.
+    invite_address(&status.invite, 1).map(drop).ok_or(Refused::BadInvite)
+}
+
+/// Whether `seat` looks like an invite to the same address as the listing's.
+pub(super) fn is_seat_at(seat: &str, listed: &str) -> bool {
+    invite_address(seat, 2).is_some_and(|address| Some(address) == invite_address(listed, 1))
+}
+
+/// The `host:port` of a text that is shaped like an invite, with at most so many parts after it.
+fn invite_address(invite: &str, most_parts: usize) -> Option<&str> {
+    let mut parts = invite.strip_prefix("farcall://").unwrap_or(invite).split('/');
+    let address = parts.next().filter(|_| invite.len() <= INVITE_BYTES)?;
+    let (host, port) = address.rsplit_once(':')?;
+    let is_name = !host.is_empty() && host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b));
+    let is_sound = (is_name || address.parse::<std::net::SocketAddr>().is_ok())
+        && port.parse::<u16>().is_ok_and(|port| port != 0)
+        && parts.by_ref().take(most_parts).all(|part| part.bytes().all(|b| b.is_ascii_alphanumeric()))
+        && parts.next().is_none();
+    is_sound.then_some(address)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_looks_like_an_invite_passes() {
+        for good in ["farcall://example.org:4433/abc234", "farcall://[::1]:4433/abc", "example.org:4433"] {
+            assert!(invite_address(good, 1).is_some(), "{good}");
+        }
+        for bad in ["", "https://example.org:443/a", "farcall://a:1/abc/ticket", "a b:1", "a:0", "a:1/\n", ":1"] {
+            assert!(invite_address(bad, 1).is_none(), "{bad}");
+        }
+        assert!(is_seat_at("farcall://a:1//ticket", "a:1"));
+        assert!(!is_seat_at("farcall://b:1/abc/ticket", "farcall://a:1/abc"));
+    }
+}

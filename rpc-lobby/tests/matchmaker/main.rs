@@ -1,0 +1,5 @@
+//! The matchmaker, on simulated networks.
+
+mod list;
+mod quick;
+mod rig;
