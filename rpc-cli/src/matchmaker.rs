@@ -1,0 +1,84 @@
+//! `farcall matchmaker`.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use farcall::{Limits, ServerOptions};
+use farcall_lobby::matchmaker::MatchmakerOptions;
+
+use crate::{Outcome, stop};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The UDP address to listen on; [::]:4434 takes IPv6 and IPv4
+    #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:4434")]
+    listen: String,
+    /// Keep the key in this file, made if missing, so that the invite outlasts a restart
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["certificate", "key"])]
+    identity: Option<PathBuf>,
+    /// A PEM certificate chain, so that clients can connect by host name
+    #[arg(long, value_name = "FILE", requires = "key")]
+    certificate: Option<PathBuf>,
+    /// The certificate's PEM key
+    #[arg(long, value_name = "FILE", requires = "certificate")]
+    key: Option<PathBuf>,
+    /// The host that the invite names in place of this machine's own address
+    #[arg(long, value_name = "HOST[:PORT]")]
+    public_address: Option<String>,
+    /// List only servers that give the secret in this file; without it, anyone may list
+    #[arg(long, value_name = "FILE")]
+    listing_secret_file: Option<PathBuf>,
+}
+
+pub(crate) fn run(args: Args) -> Outcome {
+    stop::watch()?;
+    let mut options = MatchmakerOptions::new();
+    if let Some(path) = &args.listing_secret_file {
+        options = options.listing_secret(read_secret(path)?);
+    }
+    let mut server = server_options(&args).bind(args.listen.as_str())?;
+    let mut matchmaker = options.install(&mut server)?;
+    tracing::info!("listening on {}", server.local_addr());
+    if args.identity.is_none() && args.certificate.is_none() {
+        tracing::warn!("this invite will not work after a restart; keep the key with --identity FILE");
+    }
+    writeln!(io::stdout(), "{}", server.invite())?;
+    while !stop::is_asked() {
+        server.poll();
+        matchmaker.update(&mut server);
+        server.flush();
+        server.wait(Duration::from_millis(50));
+    }
+    tracing::info!("shutting down");
+    Ok(())
+}
+
+fn server_options(args: &Args) -> ServerOptions {
+    // The largest message is a full page of the largest listings; what clients send is far smaller.
+    let mut limits = Limits::default();
+    (limits.message_bytes, limits.field_bytes) = (512 << 10, 512 << 10);
+    (limits.decoded_bytes, limits.backlog_bytes, limits.bytes_per_second) = (2 << 20, 2 << 20, 256 << 10);
+    let mut options = ServerOptions::new().name("matchmaker").resume_grace(Duration::ZERO).limits(limits);
+    if let Some(path) = &args.identity {
+        options = options.identity_file(path);
+    }
+    if let (Some(chain), Some(key)) = (&args.certificate, &args.key) {
+        options = options.certificate(chain, key);
+    }
+    if let Some(address) = &args.public_address {
+        options = options.public_address(address.as_str());
+    }
+    options
+}
+
+fn read_secret(path: &Path) -> Outcome<String> {
+    let text = fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    match text.trim_start_matches('\u{feff}').trim() {
+        "" => Err(format!("{} holds no secret", path.display()).into()),
+        secret => Ok(secret.to_owned()),
+    }
+}
