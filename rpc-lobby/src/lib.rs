@@ -2,6 +2,7 @@
 
 pub mod chat;
 pub mod lobby;
+pub mod matchmaker;
 mod plain_text;
 mod throttle;
 

@@ -2,6 +2,7 @@
 
 mod bans;
 mod calls;
+mod clock;
 mod delivery;
 mod events;
 mod game;
