@@ -1,0 +1,234 @@
+//! The objects, calls and limits that both sides share.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use farcall::{Limits, Objects, prelude::*};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    tally::{MAIN, SIDE, Tally},
+    verdict::fail,
+};
+
+pub(crate) const TICK: Duration = Duration::from_millis(100);
+/// Each side calls on one tick in this many.
+pub(crate) const TICKS_PER_TURN: u32 = 5;
+pub(crate) const GRACE: Duration = Duration::from_secs(12);
+pub(crate) const ROOMS: usize = 8;
+pub(crate) const MAP_SIDE: f32 = 100.0;
+pub(crate) const RADIUS: f32 = 10.0;
+pub(crate) const HYSTERESIS: f32 = 1.0;
+
+/// The rates shrink with the backlog, since they are what keeps a flood from filling a neighbour's.
+pub(crate) fn server_limits() -> Limits {
+    let mut limits = client_limits();
+    limits.backlog_bytes = 256 << 10;
+    limits.message_bytes = 8 << 10;
+    limits.field_bytes = 8 << 10;
+    limits.calls_per_second = 200;
+    limits.bytes_per_second = 32 << 10;
+    limits.relayed_bytes_per_second = 2 << 10;
+    limits.connections_per_address = 1_024;
+    limits
+}
+
+pub(crate) fn client_limits() -> Limits {
+    let mut limits = Limits::default();
+    limits.idle_timeout = Duration::from_secs(5);
+    limits.connect_timeout = Duration::from_secs(20);
+    limits
+}
+
+#[derive(Remote, Default)]
+pub(crate) struct Player {
+    pub(crate) number: u32,
+    pub(crate) room: usize,
+    pub(crate) shouts: u32,
+    #[remote(skip)]
+    pub(crate) tally: Tally,
+    #[remote(skip)]
+    pub(crate) is_downloading: bool,
+}
+
+#[farcall::methods]
+impl Player {
+    #[rpc(to = server)]
+    pub(crate) fn tell_server(&mut self, number: u32) {
+        self.tally.run(MAIN, number);
+    }
+
+    #[rpc(to = server)]
+    pub(crate) fn ask_server(&mut self, number: u32) -> u32 {
+        self.tally.run(MAIN, number)
+    }
+
+    #[rpc(to = server, channel = "side")]
+    pub(crate) fn tell_server_aside(&mut self, number: u32) {
+        self.tally.run(SIDE, number);
+    }
+
+    #[rpc(to = server, channel = "side")]
+    pub(crate) fn ask_server_aside(&mut self, number: u32) -> u32 {
+        self.tally.run(SIDE, number)
+    }
+
+    #[rpc(to = server, unreliable)]
+    pub(crate) fn nudge_server(&mut self, number: u32) {
+        self.tally.run_unreliable(number);
+    }
+
+    #[rpc(to = peer)]
+    pub(crate) fn tell_client(&mut self, number: u32) {
+        self.tally.run(MAIN, number);
+    }
+
+    #[rpc(to = peer)]
+    pub(crate) fn ask_client(&mut self, number: u32) -> u32 {
+        self.tally.run(MAIN, number)
+    }
+
+    #[rpc(to = peer, channel = "side")]
+    pub(crate) fn tell_client_aside(&mut self, number: u32) {
+        self.tally.run(SIDE, number);
+    }
+
+    #[rpc(to = peer, channel = "side")]
+    pub(crate) fn ask_client_aside(&mut self, number: u32) -> u32 {
+        self.tally.run(SIDE, number)
+    }
+
+    #[rpc(to = peer, unreliable)]
+    pub(crate) fn nudge_client(&mut self, number: u32) {
+        self.tally.run_unreliable(number);
+    }
+
+    /// It is relayed to all who see the player, so a flood of it lands on healthy clients.
+    #[rpc(to = all, from = owner)]
+    pub(crate) fn shout(&mut self, _words: String) {
+        self.shouts += 1;
+    }
+
+    #[rpc(to = server)]
+    pub(crate) fn start_download(&mut self) {
+        self.is_downloading = true;
+    }
+
+    #[rpc(to = peer, channel = "download")]
+    pub(crate) fn take_chunk(&self, _chunk: String) {}
+}
+
+/// A part of each player.
+#[derive(Remote, Default)]
+pub(crate) struct Body {
+    #[remote(latest, position)]
+    pub(crate) at: [f32; 2],
+    #[remote(skip)]
+    step: u32,
+}
+
+#[farcall::methods]
+impl Body {
+    #[rpc(to = server, latest)]
+    pub(crate) fn walk(&mut self, step: u32, at: [f32; 2]) {
+        if step <= self.step {
+            fail(format!("the server ran step {step} after {}", self.step));
+        }
+        *self = Self { at, step };
+    }
+}
+
+impl Body {
+    /// Where a client starts.
+    pub(crate) fn of_client(number: u32) -> Self {
+        let mut rng = fastrand::Rng::with_seed(number.into());
+        Self { at: [(); 2].map(|()| rng.f32() * MAP_SIDE), step: 0 }
+    }
+}
+
+/// Each room has one, which is often replaced.
+#[derive(Remote, Default)]
+pub(crate) struct Chest {
+    pub(crate) room: usize,
+    pub(crate) gold: u32,
+}
+
+/// A part that comes and goes on a chest.
+#[derive(Remote, Default)]
+pub(crate) struct Lock {
+    pub(crate) code: u32,
+}
+
+#[derive(Remote, Default)]
+#[remote(singleton)]
+pub(crate) struct Bell {
+    pub(crate) tolls: u32,
+    /// Replication cannot mend this, so a lost broadcast shows.
+    #[remote(skip)]
+    heard: Option<u32>,
+}
+
+#[farcall::methods]
+impl Bell {
+    #[rpc(to = all)]
+    pub(crate) fn toll(&mut self, number: u32) {
+        let last = self.heard.replace(number).unwrap_or(self.tolls);
+        if number != last + 1 {
+            fail(format!("broadcast {number} came after {last}"));
+        }
+        self.tolls = number;
+    }
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Figure {
+    pub(crate) at: Option<[f32; 2]>,
+    pub(crate) room: usize,
+    pub(crate) shouts: u32,
+}
+
+/// All that one machine holds.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Picture {
+    pub(crate) players: BTreeMap<u32, Figure>,
+    /// The room, gold and lock of each.
+    pub(crate) chests: Vec<(usize, u32, Option<u32>)>,
+    /// The tolls by the field, and by the calls.
+    pub(crate) bell: Option<[u32; 2]>,
+}
+
+impl Picture {
+    pub(crate) fn of(world: &Objects) -> Self {
+        let players = world.iter::<Player>().map(|(id, player)| {
+            let at = world.get(id.cast::<Body>()).map(|body| body.at);
+            (player.number, Figure { at, room: player.room, shouts: player.shouts })
+        });
+        let lock = |id: Id<Chest>| world.get(id.cast::<Lock>()).map(|lock| lock.code);
+        Self {
+            players: players.collect(),
+            chests: world.iter::<Chest>().map(|(id, chest)| (chest.room, chest.gold, lock(id))).collect(),
+            bell: world.iter::<Bell>().next().map(|(_, bell)| [bell.tolls, bell.heard.unwrap_or(bell.tolls)]),
+        }
+    }
+
+    /// Works out from positions and rooms alone what a client must and may hold of this, the server's.
+    pub(crate) fn check_copy(&self, number: u32, copy: &Self) -> Result<(), String> {
+        const ROUNDING: f32 = 0.001;
+        let me = self.players.get(&number).ok_or("the server does not have it")?;
+        let distance = |other: &Figure| me.at.zip(other.at).map_or(0.0, |([x, y], [u, v])| (x - u).hypot(y - v));
+        for (other, held) in &copy.players {
+            let truth = self.players.get(other);
+            if truth != Some(held) || distance(held) > RADIUS + HYSTERESIS + ROUNDING {
+                return Err(format!("it holds {other} as {held:?}, {} away; the server has {truth:?}", distance(held)));
+            }
+        }
+        let mut near = self.players.iter().filter(|(_, other)| distance(other) < RADIUS - ROUNDING);
+        if let Some((other, _)) = near.find(|(other, _)| !copy.players.contains_key(other)) {
+            return Err(format!("it lacks player {other}"));
+        }
+        let chests: Vec<_> = self.chests.iter().copied().filter(|(room, ..)| *room == me.room).collect();
+        if (&chests, self.bell) != (&copy.chests, copy.bell) {
+            return Err(format!("it holds {:?} and {:?}, not {chests:?} and {:?}", copy.chests, copy.bell, self.bell));
+        }
+        Ok(())
+    }
+}
