@@ -18,7 +18,7 @@ pub use invite::Invite;
 pub use quic::{
     bad_network::BadNetwork,
     dial::{DialConfig, dial},
-    driver::system_platform,
     listen::{ListenConfig, listen},
+    system::system_platform,
 };
 pub use trust::identity::Identity;

@@ -1,43 +1,113 @@
-//! Who drives the I/O, and the system's clock.
+//! Who drives the I/O.
+//!
+//! A background thread does, so that connections live while the game stalls. But a game thread that is idle
+//! in `wait` takes over, because handing each packet from thread to thread costs more than the packet does.
 
 use std::{
+    future::poll_fn,
     io,
-    sync::{Arc, LazyLock, Mutex, mpsc},
-    task::{Wake, Waker},
-    thread::{self, JoinHandle, Thread},
-    time::{Duration, Instant, SystemTime},
+    sync::{Arc, Condvar, Mutex, PoisonError, mpsc},
+    task::{Poll, Waker},
+    thread::{self, JoinHandle},
+    time::Duration,
 };
 
-use farcall_core::link::{Bell, Platform, lock};
-use ring::rand::SystemRandom;
+use farcall_core::link::{Bell, lock};
 use tokio::{
-    runtime::{Builder, Handle},
-    sync::oneshot,
+    runtime::{Builder, Handle, Runtime},
+    task::yield_now,
+    time::timeout,
 };
 
-/// A runtime on a thread of its own, which keeps connections alive while the game stalls.
-/// Dropping it ends every task, and so closes their sockets.
+use super::system::now;
+
+/// How long after a game thread has driven the background thread leaves the I/O to it.
+const LEASE: Duration = Duration::from_millis(2);
+/// A flush to more connections than this is sent in the background, while the game goes on.
+const MOST_SENT_IN_PLACE: usize = 8;
+
+/// A runtime and its background thread. Dropping it ends every task, and so closes their sockets.
 pub(super) struct Driver {
-    pub(super) runtime: Handle,
-    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
+    pub(super) handle: Handle,
+    turns: Arc<Turns>,
+    running: Option<(Arc<Runtime>, JoinHandle<()>)>,
+}
+
+#[derive(Default)]
+struct Turns {
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    /// The game threads that are driving.
+    drivers: usize,
+    leased_until: Duration,
+    /// Makes the background thread let go of the runtime.
+    background: Option<Waker>,
+    /// The background thread sleeps with no time-out, and must be told when the drivers have gone.
+    sleeps_deeply: bool,
+    is_stopped: bool,
+}
+
+impl Turns {
+    fn run_in_background(&self, runtime: &Runtime) {
+        let mut state = lock(&self.state);
+        while !state.is_stopped {
+            let lease = state.leased_until.saturating_sub(now());
+            state.sleeps_deeply = state.drivers > 0;
+            state = if state.sleeps_deeply {
+                self.changed.wait(state).unwrap_or_else(PoisonError::into_inner)
+            } else if !lease.is_zero() {
+                self.changed.wait_timeout(state, lease).unwrap_or_else(PoisonError::into_inner).0
+            } else {
+                drop(state);
+                runtime.block_on(poll_fn(|cx| {
+                    let mut state = lock(&self.state);
+                    state.background = Some(cx.waker().clone());
+                    if state.is_stopped || state.drivers > 0 { Poll::Ready(()) } else { Poll::Pending }
+                }));
+                lock(&self.state)
+            };
+        }
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        let mut state = lock(&self.state);
+        change(&mut state);
+        if state.is_stopped || state.drivers > 0 {
+            state.background.take().into_iter().for_each(Waker::wake);
+        }
+        let is_free = state.drivers == 0 && (state.sleeps_deeply || state.leased_until.is_zero());
+        if state.is_stopped || is_free {
+            state.sleeps_deeply = false;
+            self.changed.notify_one();
+        }
+    }
+}
+
+/// Inside another runtime, blocking on ours would panic.
+fn may_drive() -> bool {
+    Handle::try_current().is_err_and(|error| error.is_missing_context())
 }
 
 impl Driver {
     pub(super) fn start(name: &str) -> io::Result<Arc<Self>> {
-        let (stop, stopped) = oneshot::channel();
-        let (report, started) = mpsc::channel();
-        // The runtime lives and dies on its thread, since the caller may be inside another, where a drop panics.
+        let (turns, (report, started)) = (Arc::<Turns>::default(), mpsc::channel());
+        let shared = turns.clone();
+        // The runtime is born and dies on its thread, since the caller may be inside another, where a drop panics.
         let thread = thread::Builder::new().name(name.into()).spawn(move || {
-            match Builder::new_current_thread().enable_all().build() {
+            match Builder::new_current_thread().enable_all().build().map(Arc::new) {
                 Ok(runtime) => {
-                    let _ = report.send(Ok(runtime.handle().clone()));
-                    let _ = runtime.block_on(stopped);
+                    let _ = report.send(Ok(runtime.clone()));
+                    shared.run_in_background(&runtime);
                 }
                 Err(error) => drop(report.send(Err(error))),
             }
         })?;
         let runtime = started.recv().map_err(io::Error::other)??;
-        Ok(Arc::new(Self { runtime, running: Some((stop, thread)) }))
+        Ok(Arc::new(Self { handle: runtime.handle().clone(), turns, running: Some((runtime, thread)) }))
     }
 
     /// The one that all clients of the process share.
@@ -50,80 +120,55 @@ impl Driver {
         }
     }
 
-    /// Wakes many tasks with one system call, where waking each from outside would make one apiece.
-    pub(super) fn wake(&self, tasks: Vec<Waker>) {
-        let many = tasks.len() > 1;
-        let wake_all = move || tasks.into_iter().for_each(Waker::wake);
-        if many {
-            self.runtime.spawn(async move { wake_all() });
+    fn drive(&self, until: impl Future<Output = ()>) {
+        if let Some((runtime, _)) = &self.running {
+            self.turns.change(|state| state.drivers += 1);
+            runtime.block_on(until);
+            self.turns.change(|state| (state.drivers, state.leased_until) = (state.drivers - 1, now() + LEASE));
+        }
+    }
+
+    /// Drives the I/O until the bell has rung or the time has passed. False if this thread cannot.
+    pub(super) fn drive_until(&self, bell: &Bell, patience: Duration) -> bool {
+        let may_drive = may_drive();
+        if may_drive && !bell.has_rung() {
+            let rung = poll_fn(|cx| if bell.has_rung_or_wake(cx.waker()) { Poll::Ready(()) } else { Poll::Pending });
+            self.drive(async { drop(timeout(patience, rung).await) });
+        }
+        may_drive
+    }
+
+    /// Has these tasks run soon: on this thread if it has just been driving and they are few.
+    pub(super) fn wake(&self, tasks: &mut Vec<Waker>) {
+        if tasks.is_empty() {
+            return;
+        }
+        let is_leased = lock(&self.turns.state).leased_until > now();
+        if is_leased && tasks.len() <= MOST_SENT_IN_PLACE && may_drive() {
+            return self.drive(async {
+                tasks.drain(..).for_each(Waker::wake);
+                yield_now().await;
+            });
+        }
+        if tasks.len() == 1 {
+            tasks.drain(..).for_each(Waker::wake);
         } else {
-            wake_all();
+            // One system call, where waking each from outside would make one apiece.
+            let tasks = std::mem::replace(tasks, Vec::with_capacity(tasks.len()));
+            self.handle.spawn(async move { tasks.into_iter().for_each(Waker::wake) });
+        }
+        if is_leased {
+            self.turns.change(|state| state.leased_until = Duration::ZERO);
         }
     }
 }
 
 impl Drop for Driver {
     fn drop(&mut self) {
-        if let Some((stop, thread)) = self.running.take() {
-            drop(stop);
+        if let Some((runtime, thread)) = self.running.take() {
+            drop(runtime);
+            self.turns.change(|state| state.is_stopped = true);
             let _ = thread.join();
         }
-    }
-}
-
-/// The real clock, the system's randomness, and real sleep.
-pub fn system_platform() -> Arc<dyn Platform> {
-    Arc::new(System)
-}
-
-pub(super) fn now() -> Duration {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    START.elapsed()
-}
-
-struct System;
-
-impl Platform for System {
-    fn now(&self) -> Duration {
-        now()
-    }
-
-    fn unix_time(&self) -> Duration {
-        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
-    }
-
-    fn random(&self) -> u64 {
-        u64::from_le_bytes(ring::rand::generate(&SystemRandom::new()).expect("the system has no randomness").expose())
-    }
-
-    fn thread_token(&self) -> u64 {
-        crate::thread::token()
-    }
-
-    fn park(&self, bell: &Bell, timeout: Duration) {
-        thread_local!(static WAKER: Waker = Arc::new(Unpark(thread::current())).into());
-        let start = Instant::now();
-        while !WAKER.with(|waker| bell.has_rung_or_wake(waker)) {
-            let Some(left) = timeout.checked_sub(start.elapsed()) else { return };
-            thread::park_timeout(left);
-        }
-    }
-
-    fn ring_after(&self, bell: &Arc<Bell>, delay: Duration) {
-        // With no thread for a timer, ringing early is safe and never ringing is not.
-        let Ok(driver) = Driver::shared() else { return bell.ring() };
-        let bell = Arc::downgrade(bell);
-        driver.runtime.spawn(async move {
-            tokio::time::sleep(delay).await;
-            bell.upgrade().inspect(|bell| bell.ring());
-        });
-    }
-}
-
-struct Unpark(Thread);
-
-impl Wake for Unpark {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
     }
 }

@@ -14,9 +14,10 @@ use tokio::task::AbortHandle;
 
 use super::{
     connect::Dialler,
-    driver::{Driver, now, system_platform},
+    driver::Driver,
     local_servers::{self, LocalServer},
     slot::{Hub, Slot, SlotState, Tether},
+    system::{System, now},
 };
 use crate::Invite;
 
@@ -60,7 +61,7 @@ impl QuicLink {
 
 impl Link for QuicLink {
     fn platform(&self) -> Arc<dyn Platform> {
-        system_platform()
+        Arc::new(System(Arc::downgrade(&self.driver)))
     }
 
     fn bell(&self) -> Arc<Bell> {
@@ -87,7 +88,7 @@ impl Link for QuicLink {
                 readers.extend(state.task.take());
             }
         }
-        self.driver.wake(readers);
+        self.driver.wake(&mut readers);
     }
 
     fn pause(&mut self, conn: ConnId, lane: Lane, paused: bool) {
@@ -112,7 +113,7 @@ impl Link for QuicLink {
     }
 
     fn commit(&mut self) {
-        self.driver.wake(mem::take(&mut self.touched));
+        self.driver.wake(&mut self.touched);
     }
 
     fn pressure(&self, conn: ConnId) -> Pressure {
@@ -138,7 +139,7 @@ impl Link for QuicLink {
         if let Role::Client { dialler, tether } = &self.role {
             let slot = self.hub.new_slot(None);
             self.slots.insert(slot.conn, slot.clone());
-            self.driver.runtime.spawn(dialler.clone().run(slot, tether.clone()));
+            self.driver.handle.spawn(dialler.clone().run(slot, tether.clone()));
         }
     }
 

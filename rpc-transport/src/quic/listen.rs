@@ -64,7 +64,7 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<impl Link + use<>> 
         socket::endpoint(&driver, socket, endpoint_config(&credentials), Some(server), config.conditions.as_ref())?;
     let (tether, tasks_ended) = Tether::new(config.conditions);
     let hub = tether.hub.clone();
-    let acceptor = driver.runtime.spawn(accept::run(endpoint, config.limits, tether)).abort_handle();
+    let acceptor = driver.handle.spawn(accept::run(endpoint, config.limits, tether)).abort_handle();
     let role = Role::Server { invite, acceptor, registration: LocalServer::register(ips, bound.port()) };
     Ok(QuicLink::new(role, hub, bound, tasks_ended, driver))
 }

@@ -7,7 +7,7 @@ mod accept;
 pub(crate) mod bad_network;
 mod connect;
 pub(crate) mod dial;
-pub(crate) mod driver;
+mod driver;
 mod link;
 pub(crate) mod listen;
 mod local_servers;
@@ -17,6 +17,7 @@ mod seats;
 mod settings;
 mod slot;
 mod socket;
+pub(crate) mod system;
 #[cfg(test)]
 mod tests;
 mod writer;

@@ -15,10 +15,10 @@ use tokio::time::{Sleep, sleep};
 
 use super::{
     bad_network::BadNetwork,
-    driver::now,
     reader::{Reader, Violation},
     settings::{BROKEN, FAREWELL, stream_window},
     slot::{Slot, SlotState, Tether},
+    system::now,
     writer::Writer,
 };
 use crate::outbox::Outbox;

@@ -14,7 +14,7 @@ use std::{
 use bytes::Bytes;
 use farcall_core::link::{Bell, CloseCause, ConnId, Lane, LinkStats, Pressure, lock};
 
-use super::{bad_network::BadNetwork, driver::now, seats::Seat};
+use super::{bad_network::BadNetwork, seats::Seat, system::now};
 use crate::{address::canonical, inbox::Inbox, outbox::Outbox};
 
 /// One link's list of connections with news.

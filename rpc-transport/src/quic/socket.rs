@@ -32,7 +32,7 @@ pub(super) fn endpoint(
     server: Option<ServerConfig>,
     conditions: Option<&BadNetwork>,
 ) -> io::Result<Endpoint> {
-    let _inside = driver.runtime.enter();
+    let _inside = driver.handle.enter();
     let mut socket = TokioRuntime.wrap_udp_socket(socket)?;
     if let Some(network) = conditions {
         socket = network.wrap(socket);

@@ -47,7 +47,7 @@ fn impostor(
     with: impl FnOnce(quinn::Connection) + Send + 'static,
 ) -> (Arc<Driver>, Address) {
     let driver = Driver::start("impostor").unwrap();
-    let _inside = driver.runtime.enter();
+    let _inside = driver.handle.enter();
     let config = quinn::ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(config).unwrap()));
     let endpoint = quinn::Endpoint::server(config, "127.0.0.1:0".parse().unwrap()).unwrap();
     let address = Address::Ip(endpoint.local_addr().unwrap());

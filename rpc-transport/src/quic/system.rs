@@ -1,0 +1,74 @@
+//! The system's clock, randomness and sleep.
+
+use std::{
+    sync::{Arc, LazyLock, Weak},
+    task::{Wake, Waker},
+    thread::{self, Thread},
+    time::{Duration, Instant, SystemTime},
+};
+
+use farcall_core::link::{Bell, Platform};
+use ring::rand::SystemRandom;
+
+use super::driver::Driver;
+
+/// The real clock, the system's randomness, and real sleep.
+pub fn system_platform() -> Arc<dyn Platform> {
+    Arc::new(System(Weak::new()))
+}
+
+pub(super) fn now() -> Duration {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed()
+}
+
+/// It sleeps by driving this driver's I/O. The hold is weak, since a local client may outlive its server's port.
+pub(super) struct System(pub(super) Weak<Driver>);
+
+impl Platform for System {
+    fn now(&self) -> Duration {
+        now()
+    }
+
+    fn unix_time(&self) -> Duration {
+        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+    }
+
+    fn random(&self) -> u64 {
+        u64::from_le_bytes(ring::rand::generate(&SystemRandom::new()).expect("the system has no randomness").expose())
+    }
+
+    fn thread_token(&self) -> u64 {
+        crate::thread::token()
+    }
+
+    fn park(&self, bell: &Bell, timeout: Duration) {
+        if self.0.upgrade().is_some_and(|driver| driver.drive_until(bell, timeout)) {
+            return;
+        }
+        thread_local!(static WAKER: Waker = Arc::new(Unpark(thread::current())).into());
+        let start = Instant::now();
+        while !WAKER.with(|waker| bell.has_rung_or_wake(waker)) {
+            let Some(left) = timeout.checked_sub(start.elapsed()) else { return };
+            thread::park_timeout(left);
+        }
+    }
+
+    fn ring_after(&self, bell: &Arc<Bell>, delay: Duration) {
+        // With no thread for a timer, ringing early is safe and never ringing is not.
+        let Ok(driver) = Driver::shared() else { return bell.ring() };
+        let bell = Arc::downgrade(bell);
+        driver.handle.spawn(async move {
+            tokio::time::sleep(delay).await;
+            bell.upgrade().inspect(|bell| bell.ring());
+        });
+    }
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
+    }
+}
