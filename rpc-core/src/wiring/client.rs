@@ -95,7 +95,8 @@ impl Client {
         true
     }
 
-    /// Delivers what was called and leaves, as dropping it does, but keeps the objects to look at.
+    /// Delivers what was called and leaves, but keeps the objects to look at. It does not block, so calls
+    /// that still wait for admission fail.
     pub fn disconnect(&mut self) {
         self.flush();
         self.0.end(LeaveReason::Left);
