@@ -1,0 +1,64 @@
+//! Measures farcall beside its peers. Each measurement runs in a new process, and its server in another.
+
+mod allocator;
+mod clock;
+mod contestants;
+mod options;
+mod plan;
+mod report;
+mod workloads;
+
+use std::{env, fs, path::PathBuf, process::Command};
+
+use anyhow::{Result, ensure};
+use farcall_bench::{
+    job::{Figures, Job},
+    process::{Child, Parent, Role},
+};
+
+use crate::{options::Options, report::Results};
+
+fn main() -> Result<()> {
+    if let Some((parent, role, job)) = Parent::of_this_process()? {
+        return plan::play(&parent, role, &job);
+    }
+    let options = Options::parse(env::args().skip(1))?;
+    let (mut results, mut failures) = (Results::default(), 0);
+    for workload in plan::WORKLOADS.iter().filter(|workload| options.has_workload(workload.name)) {
+        let jobs = workload.jobs(&options);
+        let programs = jobs.iter().map(program).collect::<Result<Vec<_>>>()?;
+        for round in 1..=options.rounds {
+            eprintln!("{}: round {round} of {}", workload.name, options.rounds);
+            for (job, program) in jobs.iter().zip(&programs) {
+                match Child::start(program, Role::Measure, job)?.hear::<Figures>() {
+                    Ok(figures) => results.add(workload, job, figures),
+                    Err(error) => {
+                        eprintln!("{} of {} failed: {error}", job.workload, job.contestant);
+                        failures += 1;
+                    }
+                }
+            }
+        }
+    }
+    print!("{}", if options.json { report::json(&results) } else { report::table(&results) });
+    if let Some(path) = &options.chart {
+        fs::write(path, report::chart(&results))?;
+    }
+    ensure!(failures == 0, "{failures} measurements failed");
+    Ok(())
+}
+
+/// The program that runs a job. `cargo run` builds only this one, so any other is built here.
+fn program(job: &Job) -> Result<PathBuf> {
+    let this = env::current_exe()?;
+    if job.workload != "methods" {
+        return Ok(this);
+    }
+    let name = format!("methods-{}", job.size);
+    let built = Command::new(env!("CARGO"))
+        .args(["build", "--bin", &name, "--manifest-path", concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")])
+        .args((!cfg!(debug_assertions)).then_some("--release"))
+        .status()?;
+    ensure!(built.success(), "cannot build {name}");
+    Ok(this.with_file_name(name))
+}

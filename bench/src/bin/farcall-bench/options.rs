@@ -1,0 +1,60 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::plan::{CONTESTANTS, WORKLOADS};
+
+const USAGE: &str = "[--json] [--chart FILE] [--only WORKLOAD,..] [--contestants NAME,..] [--rounds N] [--quick]";
+
+#[derive(Default)]
+pub struct Options {
+    pub json: bool,
+    pub chart: Option<PathBuf>,
+    pub rounds: usize,
+    /// Shorter runs, fewer idle connections, and one round unless `--rounds` says otherwise.
+    pub quick: bool,
+    workloads: Option<Vec<String>>,
+    contestants: Option<Vec<String>>,
+}
+
+impl Options {
+    pub fn parse(mut arguments: impl Iterator<Item = String>) -> Result<Self> {
+        let (mut options, mut rounds) = (Self::default(), None);
+        while let Some(flag) = arguments.next() {
+            let mut value = || arguments.next().with_context(|| format!("{flag} needs a value"));
+            match flag.as_str() {
+                "--json" => options.json = true,
+                "--quick" => options.quick = true,
+                "--chart" => options.chart = Some(value()?.into()),
+                "--rounds" => rounds = Some(value()?.parse().context("--rounds needs a number")?),
+                "--only" => options.workloads = Some(names(&value()?, WORKLOADS.iter().map(|it| it.name).collect())?),
+                "--contestants" => options.contestants = Some(names(&value()?, CONTESTANTS.into())?),
+                _ => bail!("usage: farcall-bench {USAGE}"),
+            }
+        }
+        options.rounds = rounds.unwrap_or(if options.quick { 1 } else { 5 });
+        ensure!(options.rounds > 0, "--rounds must be at least 1");
+        Ok(options)
+    }
+
+    pub fn has_workload(&self, name: &str) -> bool {
+        is_chosen(self.workloads.as_deref(), name)
+    }
+
+    pub fn has_contestant(&self, name: &str) -> bool {
+        is_chosen(self.contestants.as_deref(), name)
+    }
+}
+
+fn is_chosen(chosen: Option<&[String]>, name: &str) -> bool {
+    chosen.is_none_or(|chosen| chosen.iter().any(|it| it == name))
+}
+
+fn names(list: &str, known: Vec<&str>) -> Result<Vec<String>> {
+    if let Some(unknown) = list.split(',').find(|name| !known.contains(name)) {
+        bail!("`{unknown}` is not one of {}", known.join(", "));
+    }
+    Ok(list.split(',').map(String::from).collect())
+}

@@ -1,0 +1,85 @@
+//! Every workload: who takes part, at what size, and the code of each side.
+
+use anyhow::{Context, Result};
+use farcall_bench::{
+    job::{Figures, Job},
+    process::{Parent, Role},
+};
+
+use crate::{
+    contestants,
+    options::Options,
+    workloads::{burst, dispatch, fanout, flood, idle, limits, tick, wire},
+};
+
+pub const CONTESTANTS: &[&str] = &["farcall", "tarpc", "irpc", "renet", "floor"];
+const ALONE: &[&str] = &["farcall"];
+
+pub struct Workload {
+    pub name: &'static str,
+    contestants: &'static [&'static str],
+    pub sizes: &'static [usize],
+    measure: fn(&Job) -> Result<Figures>,
+    serve: Serve,
+}
+
+type Serve = fn(&Parent, &Job) -> Result<()>;
+
+const fn workload(
+    name: &'static str,
+    contestants: &'static [&'static str],
+    sizes: &'static [usize],
+    measure: fn(&Job) -> Result<Figures>,
+    serve: Serve,
+) -> Workload {
+    Workload { name, contestants, sizes, measure, serve }
+}
+
+const NO_SERVER: Serve = |_, _| Ok(());
+
+pub const WORKLOADS: &[Workload] = &[
+    workload("oneway", CONTESTANTS, &[1_000], contestants::call, contestants::serve),
+    workload("pipelined", &["farcall", "tarpc", "irpc", "floor"], &[1_000], contestants::call, contestants::serve),
+    workload("roundtrip", CONTESTANTS, &[1_000], contestants::call, contestants::serve),
+    workload("fanout", &["farcall", "renet", "floor"], &[200], fanout::measure, fanout::serve),
+    workload("idle", &["farcall", "floor"], &[10_000], idle::measure, idle::serve),
+    workload("wire", ALONE, &[10_000], wire::measure, NO_SERVER),
+    workload("dispatch", ALONE, &[1_000], dispatch::measure, NO_SERVER),
+    // It runs in programs of its own.
+    workload("methods", ALONE, &[10, 1_000], |_| anyhow::bail!("the wrong program"), NO_SERVER),
+    workload("objects", ALONE, &[1_000, 100_000], contestants::call, contestants::serve),
+    workload("tick", ALONE, &[0, 100_000], tick::measure, NO_SERVER),
+    workload("crowd", ALONE, &[200, 1_000], fanout::measure, fanout::serve),
+    workload("burst", ALONE, &[1_000_000], burst::measure, burst::serve),
+    workload("flood", ALONE, &[20], flood::measure, flood::serve),
+    workload(flood::RAISED, ALONE, &[20], flood::measure, flood::serve),
+    workload("limits", ALONE, &[1 << 30], limits::measure, NO_SERVER),
+];
+
+impl Workload {
+    /// The jobs of one round.
+    pub fn jobs(&self, options: &Options) -> Vec<Job> {
+        let mut jobs = Vec::new();
+        for &contestant in self.contestants.iter().filter(|name| options.has_contestant(name)) {
+            for &size in self.sizes {
+                jobs.push(Job {
+                    workload: self.name.into(),
+                    contestant: contestant.into(),
+                    size,
+                    quick: options.quick,
+                });
+            }
+        }
+        jobs
+    }
+}
+
+/// Does a child's part of a job.
+pub fn play(parent: &Parent, role: Role, job: &Job) -> Result<()> {
+    let workload = WORKLOADS.iter().find(|workload| workload.name == job.workload).context("no such workload")?;
+    match role {
+        Role::Measure => parent.tell((workload.measure)(job)?),
+        Role::Serve => (workload.serve)(parent, job),
+        Role::Flood(invite) => flood::flood(parent, &invite),
+    }
+}

@@ -1,0 +1,99 @@
+//! The targets, and whether a run meets them.
+
+use std::fmt;
+
+use super::Results;
+use crate::workloads::flood;
+
+#[derive(Clone, Copy)]
+pub enum Bound {
+    AtLeast(f64),
+    AtMost(f64),
+}
+
+use Bound::{AtLeast, AtMost};
+
+impl Bound {
+    pub fn holds_for(self, value: f64) -> bool {
+        match self {
+            AtLeast(least) => value >= least,
+            AtMost(most) => value <= most,
+        }
+    }
+}
+
+impl fmt::Display for Bound {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&match self {
+            AtLeast(least) => format!(">= {least}"),
+            AtMost(most) => format!("<= {most}"),
+        })
+    }
+}
+
+/// farcall's figure over that of the best of these peers.
+pub const AGAINST_PEERS: &[(&str, &str, &[&str], Bound)] = &[
+    ("oneway", "calls_per_s", &["tarpc", "irpc", "renet"], AtLeast(2.0)),
+    ("pipelined", "calls_per_s", &["tarpc", "irpc"], AtLeast(2.0)),
+    ("roundtrip", "p50_us", &["tarpc"], AtMost(1.2)),
+    ("fanout", "game_thread_ms", &["renet"], AtMost(0.25)),
+    ("fanout", "total_cpu_ms", &["renet"], AtMost(1.25)),
+];
+
+/// One of farcall's figures over another.
+const AGAINST_ITSELF: &[(&str, &str, &str, Bound)] = &[
+    ("methods", "calls_per_s_at_10", "calls_per_s_at_1000", AtMost(1.5)),
+    ("objects", "calls_per_s_at_1000", "calls_per_s_at_100000", AtMost(1.5)),
+    ("tick", "tick_us_at_100000", "tick_us_at_0", AtMost(1.25)),
+    ("crowd", "game_thread_ms_at_1000", "game_thread_ms_at_200", AtMost(6.0)),
+    ("crowd", "total_cpu_ms_at_1000", "total_cpu_ms_at_200", AtMost(6.0)),
+    ("flood", "flooded_p99_ms", "quiet_p99_ms", AtMost(2.0)),
+    (flood::RAISED, "flooded_p99_ms", "quiet_p99_ms", AtMost(2.0)),
+];
+
+/// Every figure of farcall's whose metric begins so.
+const ABSOLUTE: &[(&str, Bound)] = &[
+    ("kib_per_connection", AtMost(50.0)),
+    ("overhead_bytes", AtMost(4.0)),
+    // Zero to one decimal place: QUIC allocates for each packet, which many calls share.
+    ("allocations", AtMost(0.05)),
+    ("up_ms", AtMost(100.0)),
+    ("down_ms", AtMost(100.0)),
+    ("refusal_ms", AtMost(1_000.0)),
+    ("time_growth", AtMost(12.0)),
+    ("heap_growth", AtMost(12.0)),
+];
+
+/// A contestant that loses updates does less work, so its CPU time counts only if this holds.
+const DELIVERED: Bound = AtLeast(0.98);
+
+pub struct Verdict {
+    pub workload: &'static str,
+    pub what: String,
+    pub value: f64,
+    pub bound: Bound,
+}
+
+/// Leaves out each target for which the run lacks a figure.
+pub fn verdicts(results: &Results) -> Vec<Verdict> {
+    let against_peers = AGAINST_PEERS.iter().filter_map(|&(workload, metric, peers, bound)| {
+        let figures = peers.iter().filter_map(|peer| Some((peer, results.get(workload, peer, metric)?)));
+        let (peer, best) = figures.reduce(|a, b| if (a.1 > b.1) == matches!(bound, AtLeast(_)) { a } else { b })?;
+        let value = results.get(workload, "farcall", metric)? / best;
+        Some(Verdict { workload, what: format!("{metric}, farcall / {peer}"), value, bound })
+    });
+    let against_itself = AGAINST_ITSELF.iter().filter_map(|&(workload, over, under, bound)| {
+        let value = results.get(workload, "farcall", over)? / results.get(workload, "farcall", under)?;
+        Some(Verdict { workload, what: format!("{over} / {under}"), value, bound })
+    });
+    let absolute = results.0.iter().filter_map(|it| {
+        let bound = if it.metric.starts_with("delivered_share") {
+            DELIVERED
+        } else {
+            ABSOLUTE.iter().find(|(start, _)| it.contestant == "farcall" && it.metric.starts_with(start))?.1
+        };
+        let what = format!("{}, {}", it.metric, it.contestant);
+        Some(Verdict { workload: it.workload, what, value: it.median(), bound })
+    });
+    against_peers.chain(against_itself).chain(absolute).collect()
+}

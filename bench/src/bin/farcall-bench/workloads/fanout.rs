@@ -1,0 +1,107 @@
+//! `fanout` and `crowd`: at 20 Hz, each client sends its position and gets those of its room, unreliably.
+
+use std::{mem, time::Duration};
+
+use anyhow::{Result, ensure};
+use farcall_bench::{
+    job::{Figures, Job, figures},
+    process::{Child, Parent},
+    world::Position,
+};
+
+use crate::{
+    clock::{self, Ticker},
+    contestants::{farcall, floor, renet},
+};
+
+pub const ROOM: usize = 50;
+const PERIOD: Duration = Duration::from_millis(50);
+const WARM_UP: u32 = 10;
+/// Ticks in which the last measured positions can still arrive.
+const COOL_DOWN: u32 = 3;
+
+/// A server's frame.
+pub type Tick = Box<dyn FnMut() -> Result<()>>;
+
+pub trait Player {
+    /// Shows `see` the positions that it has, then sends its own.
+    fn tick(&mut self, to: Position, see: impl FnMut(Position)) -> Result<()>;
+}
+
+/// It names its tick and sender, and carries a checksum.
+fn position(tick: u32, client: usize) -> Position {
+    [tick as f32 + 0.25, client as f32 + 0.25, (tick * 31 + client as u32 * 17) as f32 + 0.5]
+}
+
+fn measured_ticks(job: &Job) -> u32 {
+    job.lasts(1_500).div_duration_f32(PERIOD) as u32
+}
+
+pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
+    let mut tick = match job.contestant.as_str() {
+        "farcall" => farcall::fanout_server(parent, job.size)?,
+        "renet" => renet::fanout_server(parent, job.size)?,
+        _ => floor::fanout_server(parent)?,
+    };
+    let mut joining = Ticker::new(PERIOD / 5);
+    let start: Duration = loop {
+        if let Some(start) = parent.try_hear()? {
+            break start;
+        }
+        tick()?;
+        joining.sleep();
+    };
+    let (ticks, mut before) = (measured_ticks(job), clock::cpu());
+    for number in 0.. {
+        // Half a period after the clients, so that each tick finds one new position from each.
+        clock::sleep_until(start + PERIOD * number + PERIOD / 2);
+        if number == WARM_UP {
+            before = clock::cpu();
+        } else if number == WARM_UP + ticks {
+            let after = clock::cpu();
+            parent.tell([0, 1].map(|which| clock::millis((after[which] - before[which]) / ticks)))?;
+        }
+        tick()?;
+    }
+    Ok(())
+}
+
+pub fn measure(job: &Job) -> Result<Figures> {
+    match job.contestant.as_str() {
+        "farcall" => {
+            let (server, invite) = Child::server::<String>(job)?;
+            play(job, (server, farcall::connect_all(&invite, job.size)?))
+        }
+        "renet" => play(job, renet::connect_all(job, job.size, ::renet::SendType::Unreliable)?),
+        _ => play(job, floor::connect_all(job, job.size, |_| {})?),
+    }
+}
+
+fn play(job: &Job, (mut server, players): (Child, Vec<impl Player>)) -> Result<Figures> {
+    // The process is about to end, and a goodbye from each would take long.
+    let mut players = mem::ManuallyDrop::new(players);
+    let (start, measured) = (clock::now() + 2 * PERIOD, WARM_UP..WARM_UP + measured_ticks(job));
+    server.tell(start)?;
+    let mut newest = vec![vec![0; job.size]; job.size];
+    let (mut arrived, mut corrupt) = (0, 0);
+    for number in 0..measured.end + COOL_DOWN {
+        clock::sleep_until(start + PERIOD * number);
+        for (client, (player, newest)) in players.iter_mut().zip(&mut newest).enumerate() {
+            player.tick(position(number, client), |seen| {
+                let (tick, sender) = (seen[0] as u32, seen[1] as usize);
+                if seen != position(tick, sender) {
+                    corrupt += usize::from(seen != Position::default());
+                } else if tick > newest[sender] {
+                    newest[sender] = tick;
+                    arrived += usize::from(measured.contains(&tick));
+                }
+            })?;
+        }
+    }
+    let expected = job.size * ROOM * measured.len();
+    ensure!(corrupt == 0, "{corrupt} positions arrived changed");
+    ensure!((1..=expected).contains(&arrived), "{arrived} positions arrived, of {expected}");
+    let [game_thread, total] = server.hear()?;
+    let share = arrived as f64 / expected as f64;
+    Ok(figures([("game_thread_ms", game_thread), ("total_cpu_ms", total), ("delivered_share", share)]))
+}

@@ -1,0 +1,67 @@
+//! A client written from docs/protocol.md, which sends what the API would refuse to.
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use farcall::{AnyId, Limits};
+use farcall_core::link::{ConnId, Link, LinkEvent};
+
+use super::rig::{Probe, Rig};
+
+pub fn varint(mut number: u64) -> Vec<u8> {
+    let mut out = Vec::new();
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+    out
+}
+
+fn with_length(body: &[u8]) -> Vec<u8> {
+    [&varint(body.len() as u64), body].concat()
+}
+
+/// A batch with one call to the probe.
+pub fn call(method: &str, arguments: &[u8]) -> Result<Vec<u8>> {
+    let mut methods = farcall::schema().types().iter().flat_map(|of| of.methods.iter().map(move |it| (of, it)));
+    let index = methods.position(|(of, it)| of.name == "Probe" && it.name == method).context("no such method")?;
+    let handle = serde_json::to_value(AnyId::from(Probe::ID))?.as_u64().context("an id is a number")? & 0xffff_ffff;
+    Ok(with_length(&[&[0][..], &varint(16 + 4 * index as u64), &varint(handle), arguments].concat()))
+}
+
+pub struct Raw(Box<dyn Link>);
+
+impl Raw {
+    /// Connects, and says nothing.
+    pub fn dial(rig: &mut Rig) -> Result<Self> {
+        let mut raw = Self(Box::new(rig.net.network().dial(&Limits::default())));
+        rig.until(|_| raw.receive().is_some())?;
+        Ok(raw)
+    }
+
+    /// Joins with an empty hello.
+    pub fn join(rig: &mut Rig) -> Result<Self> {
+        let mut raw = Self::dial(rig)?;
+        raw.send(with_length(&[0x80]));
+        rig.until(|_| raw.receive().is_some())?;
+        rig.frame();
+        raw.receive();
+        Ok(raw)
+    }
+
+    pub fn send(&mut self, bytes: Vec<u8>) {
+        self.0.send(ConnId(0), 0, 0, Bytes::from(bytes));
+        self.0.commit();
+    }
+
+    /// What has come on the streams, as text, if anything has happened.
+    pub fn receive(&mut self) -> Option<String> {
+        let mut events = Vec::new();
+        self.0.receive(&mut events);
+        let texts = events.iter().filter_map(|event| match event {
+            LinkEvent::Stream(_, _, bytes) => Some(String::from_utf8_lossy(bytes)),
+            _ => None,
+        });
+        (!events.is_empty()).then(|| texts.collect())
+    }
+}

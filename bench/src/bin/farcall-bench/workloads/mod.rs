@@ -1,0 +1,10 @@
+//! The workloads other than plain calls.
+
+pub mod burst;
+pub mod dispatch;
+pub mod fanout;
+pub mod flood;
+pub mod idle;
+pub mod limits;
+pub mod tick;
+pub mod wire;
