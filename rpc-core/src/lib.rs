@@ -86,7 +86,7 @@ pub mod __private {
         reflection::portable::{Proof, proof},
         state::{
             events::{News, Topic},
-            reply::Answer,
+            reply::Answering,
         },
         surface::{
             calling::{Aimed, BothSides, MayCall, OnlyClients, OnlyServer},

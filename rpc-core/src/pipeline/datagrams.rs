@@ -116,6 +116,19 @@ impl<'a> Packer<'a> {
         }
     }
 
+    /// The same for one that is encoded already.
+    #[inline]
+    pub(crate) fn pack_encoded(&mut self, frame: &[u8]) {
+        if self.open.len() + frame.len() > DATAGRAM_BYTES {
+            self.send();
+        }
+        if self.open.is_empty() {
+            self.begin();
+        }
+        self.open.extend_from_slice(frame);
+        self.spent += frame.len();
+    }
+
     fn begin(&mut self) {
         // What UDP and QUIC add to each.
         self.spent += 60;

@@ -9,7 +9,7 @@ use sync_wrapper::SyncWrapper;
 
 use crate::{
     reflection::{
-        descriptor::{Invocation, Lent, Occasion, Remote},
+        descriptor::{Invocation, Lent, Occasion, Ran, Remote},
         registry::{Method, type_index},
     },
     state::{
@@ -46,6 +46,7 @@ impl<S: Side> World<S> {
     pub fn with<T: Remote, R>(&mut self, id: Id<T>, body: impl FnOnce(&mut T, &mut Self) -> R) -> Option<R> {
         let run = |world: &mut Self, _: Lent<'_>| {
             let at = world.store.find(id.any(), type_index::<T>())?;
+            S::before_lending(world, at);
             world.lend(at, true, |world, object| object.downcast_mut().map(|object| body(object, world)))
         };
         let caught = if self.hub.jobs.is_busy() { run(self, None) } else { self.run_in_turn(None, run) };
@@ -65,8 +66,14 @@ impl<S: Side> World<S> {
     }
 
     /// Runs all that is queued.
-    #[inline]
-    pub(crate) fn settle(&mut self, mut lent: Lent<'_>) {
+    #[inline(always)]
+    pub(crate) fn settle(&mut self, lent: Lent<'_>) {
+        if !self.hub.jobs.roots.is_empty() {
+            self.run_roots(lent);
+        }
+    }
+
+    fn run_roots(&mut self, mut lent: Lent<'_>) {
         while let Some(job) = self.hub.jobs.roots.pop_front() {
             self.chain(lent.as_deref_mut(), |world, lent| world.run_job(job, lent));
         }
@@ -79,8 +86,9 @@ impl<S: Side> World<S> {
         self.chain(lent, start)
     }
 
-    #[inline]
-    fn chain<R>(&mut self, mut lent: Lent<'_>, start: impl FnOnce(&mut Self, Lent<'_>) -> R) -> R {
+    /// Runs `start` and all that it leads to. Nothing may be queued.
+    #[inline(always)]
+    pub(crate) fn chain<R>(&mut self, mut lent: Lent<'_>, start: impl FnOnce(&mut Self, Lent<'_>) -> R) -> R {
         self.hub.jobs.lineage = Lineage { depth: 1, after: "a listener" };
         let result = start(self, lent.as_deref_mut());
         if !self.hub.jobs.chain.is_empty() {
@@ -177,14 +185,13 @@ impl<S: Side> World<S> {
     }
 
     /// Takes a part out for `body`, and puts it back even after a panic. `None` if it is out already.
-    #[inline]
+    #[inline(always)]
     fn lend<R>(
         &mut self,
         at: PartRef,
         mutates: bool,
         body: impl FnOnce(&mut Self, &mut dyn Any) -> R,
     ) -> Option<Caught<R>> {
-        S::before_lending(self, at);
         let (mut value, was_dirty) = self.objects.store.lend(at)?;
         let result = catch_unwind(AssertUnwindSafe(|| body(self, &mut *value)));
         self.objects.store.put_back(at, value, mutates || was_dirty);
@@ -192,27 +199,31 @@ impl<S: Side> World<S> {
     }
 
     /// Runs one of a method's generated functions.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn enter<R>(
         &mut self,
         run: &Run<'_>,
         lent: Lent<'_>,
         answer: &mut Answer,
         function: fn(Invocation<'_>) -> R,
-    ) -> Result<R, Reason> {
-        let Run { at, method, occasion, args } = *run;
+    ) -> Result<R, Box<Reason>> {
+        let Run { at, method, ref occasion, args } = *run;
         let from_client = S::IS_SERVER && occasion.caller != PeerId::SERVER;
         let rules = self.hub.rules.finite_only(from_client && !method.descriptor.allow_non_finite);
         self.hub.jobs.lineage.after = &method.name;
+        // What a client calls is seen, and so needs no preparing.
+        if !from_client {
+            S::before_lending(self, at);
+        }
         let caught = self.lend(at, method.descriptor.mutates, |world, object| {
             function(Invocation { object, world, lent, occasion, args, rules, answer })
         });
-        caught.ok_or(Reason::NoTarget)?.map_err(|panic| panic_reason(&*panic))
+        caught.ok_or_else(|| Box::new(Reason::NoTarget))?.map_err(|panic| panic_reason(&*panic).into())
     }
 
     /// Runs a method's body. It must be inside a chain.
-    #[inline]
-    pub(crate) fn invoke(&mut self, run: &Run<'_>, lent: Lent<'_>, answer: &mut Answer) -> Result<(), Reason> {
+    #[inline(always)]
+    pub(crate) fn invoke(&mut self, run: &Run<'_>, lent: Lent<'_>, answer: &mut Answer) -> Ran {
         let descriptor = run.method.descriptor;
         if descriptor.returns.is_some() {
             answer.bytes = self.hub.buffer();
@@ -222,16 +233,18 @@ impl<S: Side> World<S> {
     }
 
     /// Queues a method's event for its listeners, ahead of the calls that its body made.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn announce_call(&mut self, run: &Run<'_>) {
-        let topic = Topic::calls(run.method.of);
-        if run.method.descriptor.event.is_some() && self.hub.listeners.any_on(topic) {
-            let body =
-                Body::Call { method: run.method.index, args: Encoded::from_slice(run.args), rules: self.hub.rules };
-            let Occasion { target, caller, sent } = run.occasion;
-            let news = News { topic, subject: target.0, caller, sent, body };
-            self.hub.jobs.push_next(Job::Tell(news, self.hub.listeners.horizon()));
+        if run.method.descriptor.event.is_some() && self.hub.listeners.any_on(Topic::calls(run.method.of)) {
+            self.queue_event(run);
         }
+    }
+
+    fn queue_event(&mut self, run: &Run<'_>) {
+        let body = Body::Call { method: run.method.index, args: Encoded::from_slice(run.args), rules: self.hub.rules };
+        let Occasion { target, caller, sent } = run.occasion;
+        let news = News { topic: Topic::calls(run.method.of), subject: target.0, caller, sent, body };
+        self.hub.jobs.push_next(Job::Tell(news, self.hub.listeners.horizon()));
     }
 
     /// Queues news of a part for the listeners of its type's `Lifecycle`.

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::{
     reflection::registry::registry,
     wire::{
-        frame::Frame,
+        frame::{CallFrame, Frame},
         link::Lane,
         varint::{self, Cursor},
     },
@@ -39,7 +39,6 @@ struct OutLane {
 }
 
 impl OutLane {
-    #[inline]
     fn cut(&mut self) {
         if self.frames.len() > self.open.0 {
             self.open.0 = self.frames.len();
@@ -70,23 +69,42 @@ pub(crate) struct Outbound {
     /// Whether sent batches are kept until they are acknowledged.
     pub(crate) keeps: bool,
     kept_bytes: usize,
+    unflushed_bytes: usize,
     /// The last stamp that was written to the main log.
     stamp: Option<u64>,
 }
 
 impl Outbound {
     pub(crate) fn new() -> Self {
-        Self { lanes: vec![OutLane::default()], keeps: false, kept_bytes: 0, stamp: None }
+        Self { lanes: vec![OutLane::default()], keeps: false, kept_bytes: 0, unflushed_bytes: 0, stamp: None }
     }
 
     /// Writes a frame. One on a channel follows all that the main log holds by now.
     #[inline]
     pub(crate) fn write(&mut self, lane: Lane, frame: Frame<'_>) {
+        let out = self.frames(lane, frame.is_continuation());
+        let before = out.len();
+        frame.write(out);
+        let written = out.len() - before;
+        self.unflushed_bytes += written;
+    }
+
+    #[inline(always)]
+    pub(crate) fn write_call(&mut self, lane: Lane, call: CallFrame<'_>) {
+        let out = self.frames(lane, false);
+        let before = out.len();
+        call.write(out);
+        let written = out.len() - before;
+        self.unflushed_bytes += written;
+    }
+
+    #[inline(always)]
+    fn frames(&mut self, lane: Lane, is_continuation: bool) -> &mut Vec<u8> {
         let lane = if lane == 0 { &mut self.lanes[0] } else { self.channel(lane.into()) };
-        if lane.frames.len() - lane.open.0 >= BATCH_BYTES && !frame.is_continuation() {
+        if lane.frames.len() - lane.open.0 >= BATCH_BYTES && !is_continuation {
             lane.cut();
         }
-        frame.write(&mut lane.frames);
+        &mut lane.frames
     }
 
     fn channel(&mut self, number: usize) -> &mut OutLane {
@@ -117,6 +135,7 @@ impl Outbound {
 
     /// Hands each lane's new batches to `send`, with the lane's priority.
     pub(crate) fn flush(&mut self, time_ms: u64, mut send: impl FnMut(Lane, i8, Bytes)) {
+        self.unflushed_bytes = 0;
         for (number, lane) in self.lanes.iter_mut().enumerate().filter(|(_, lane)| !lane.frames.is_empty()) {
             lane.cut();
             let chunk = lane.take_chunk(number == 0, time_ms);
@@ -167,6 +186,6 @@ impl Outbound {
 
     #[inline]
     pub(crate) fn unflushed_bytes(&self) -> usize {
-        self.lanes.iter().map(|lane| lane.frames.len()).sum()
+        self.unflushed_bytes
     }
 }

@@ -1,8 +1,8 @@
 //! How a call ends: its answer goes out, or the reply that awaits one is given it.
 
-use std::{borrow::Cow, collections::hash_map::Entry};
+use std::{borrow::Cow, collections::hash_map::Entry, mem};
 
-use super::{outbound::Outbound, session::read_refusal};
+use super::{dispatch::Run, outbound::Outbound, session::read_refusal};
 use crate::{
     state::{
         events::Fault,
@@ -49,9 +49,16 @@ pub(crate) fn write_outcome(log: &mut Outbound, to: Asker, outcome: Result<&[u8]
 
 impl<S: Side> World<S> {
     /// Passes on what a handler returned, now or when it is there.
-    #[inline]
-    pub(crate) fn conclude(&mut self, to: Asker, named: Named, answer: Answer) {
-        match answer.later {
+    #[inline(always)]
+    pub(crate) fn conclude(&mut self, to: &Asker, run: &Run<'_>, answer: &mut Answer) {
+        if to.request != 0 || run.method.descriptor.returns.is_some() {
+            self.pass_on(*to, Named { method: &run.method.name, target: Some(run.occasion.target) }, answer);
+        }
+    }
+
+    fn pass_on(&mut self, to: Asker, named: Named, answer: &mut Answer) {
+        let failure = answer.failure.take();
+        match answer.later.take() {
             Some(slot) if slot.has_ended() => self.pay(to, named, &slot),
             Some(slot) => {
                 *self.hub.owed_to.entry(to.peer).or_default() += 1;
@@ -60,11 +67,11 @@ impl<S: Side> World<S> {
             None if to.request == 0 => {}
             None => {
                 let bytes = if answer.bytes.is_empty() { &[NIL] } else { &answer.bytes[..] };
-                self.send_answer(to, named, answer.failure.map_or(Ok(bytes), Err));
+                self.send_answer(to, named, failure.map_or(Ok(bytes), Err));
             }
         }
         if answer.bytes.capacity() > 0 {
-            self.hub.recycle(answer.bytes);
+            self.hub.recycle(mem::take(&mut answer.bytes));
         }
     }
 
@@ -119,7 +126,7 @@ impl<S: Side> World<S> {
     }
 
     /// Notes that `peer` must answer a call that is about to be sent, and gives the kind of its frame.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn await_answer(&mut self, call: &mut Outgoing, peer: PeerId) -> Result<CallKind, Reason> {
         if call.reply.is_some() && self.hub.requests.count_to(peer) >= self.hub.limits.pending_replies {
             return Err(Reason::OverLimit(Limit::PendingReplies));

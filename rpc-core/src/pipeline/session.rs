@@ -110,21 +110,24 @@ impl Session {
     }
 
     /// Queues a call in its method's delivery class.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn put_call(&mut self, of: &Method, call: CallFrame<'_>) {
-        let CallFrame { method, handle, kind, args } = call;
         match of.descriptor.delivery {
-            Delivery::Reliable => self.outbound.write(of.lane, Frame::Call(call)),
-            Delivery::Latest => {
-                let caller = if let CallKind::Relayed { caller } = kind { caller } else { 0 };
-                self.latest_out.put(Key { handle, method, caller }, args);
-            }
-            Delivery::Unreliable => {
-                let start = self.unreliable_args.len();
-                self.unreliable_args.extend_from_slice(args);
-                self.unreliable.push(Unreliable { method, handle, kind, args: start..start + args.len() });
-            }
+            Delivery::Reliable => self.outbound.write_call(of.lane, call),
+            Delivery::Latest => self.put_latest(call),
+            Delivery::Unreliable => self.put_unreliable(call),
         }
+    }
+
+    fn put_latest(&mut self, CallFrame { method, handle, kind, args }: CallFrame<'_>) {
+        let caller = if let CallKind::Relayed { caller } = kind { caller } else { 0 };
+        self.latest_out.put(Key { handle, method, caller }, args);
+    }
+
+    fn put_unreliable(&mut self, CallFrame { method, handle, kind, args }: CallFrame<'_>) {
+        let start = self.unreliable_args.len();
+        self.unreliable_args.extend_from_slice(args);
+        self.unreliable.push(Unreliable { method, handle, kind, args: start..start + args.len() });
     }
 
     /// Moves the calls that would go by datagram to these parts onto the main log, ahead of their end.

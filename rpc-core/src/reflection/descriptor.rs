@@ -129,8 +129,10 @@ pub struct MethodDescriptor {
     pub recode: Recode,
 }
 
+/// How a method's run ended. The reason is boxed, so that a success comes back in a register.
+pub(crate) type Ran = Result<(), Box<Reason>>;
 /// Decodes the arguments and runs a method.
-pub(crate) type Invoke = fn(Invocation<'_>) -> Result<(), Reason>;
+pub(crate) type Invoke = fn(Invocation<'_>) -> Ran;
 /// Checks that arguments fit a method, and appends them in their exact form.
 pub(crate) type Recode = fn(&[u8], &mut Vec<u8>, Rules) -> Result<(), Reason>;
 
@@ -165,7 +167,7 @@ pub struct Invocation<'a> {
     pub(crate) object: &'a mut dyn Any,
     pub(crate) world: &'a mut dyn Any,
     pub(crate) lent: Lent<'a>,
-    pub(crate) occasion: Occasion,
+    pub(crate) occasion: &'a Occasion,
     pub(crate) args: &'a [u8],
     pub(crate) rules: Rules,
     pub(crate) answer: &'a mut dyn Any,

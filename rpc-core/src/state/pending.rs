@@ -1,6 +1,7 @@
 //! Replies that have not ended yet.
 
 use std::{
+    collections::hash_map::Entry,
     mem,
     sync::{Arc, Mutex},
     task::{Wake, Waker},
@@ -44,13 +45,17 @@ impl Requests {
 
     /// Only the peer that was asked can answer.
     pub(crate) fn close(&mut self, request: u64, by: PeerId) -> Option<Asked> {
-        self.open.get(&request).filter(|asked| asked.peer == by)?;
-        let count = self.per_peer.get_mut(&by)?;
-        *count -= 1;
-        if *count == 0 {
-            self.per_peer.remove(&by);
+        let Entry::Occupied(asked) = self.open.entry(request) else { return None };
+        if asked.get().peer != by {
+            return None;
         }
-        self.open.remove(&request)
+        if let Entry::Occupied(mut count) = self.per_peer.entry(by) {
+            *count.get_mut() -= 1;
+            if *count.get() == 0 {
+                count.remove();
+            }
+        }
+        Some(asked.remove())
     }
 
     pub(crate) fn close_all_to(&mut self, peer: PeerId) -> Vec<Asked> {
@@ -74,6 +79,7 @@ impl Requests {
         chosen.into_iter().filter_map(|(request, peer)| self.close(request, peer)).collect()
     }
 
+    #[inline]
     pub(crate) fn count_to(&self, peer: PeerId) -> usize {
         self.per_peer.get(&peer).copied().unwrap_or(0)
     }

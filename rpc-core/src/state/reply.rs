@@ -1,6 +1,7 @@
 //! The two ends of an answer.
 
 use std::{
+    any::Any,
     fmt,
     marker::PhantomData,
     pin::Pin,
@@ -165,9 +166,9 @@ impl<T> fmt::Debug for Responder<T> {
     }
 }
 
-/// What the handler that has just run returned.
+/// What the handler that has just run returned. One can serve call after call.
 #[derive(Default)]
-pub struct Answer {
+pub(crate) struct Answer {
     pub(crate) bytes: Vec<u8>,
     pub(crate) later: Option<Arc<Slot>>,
     /// The handler ran, but its value cannot be sent.
@@ -175,15 +176,24 @@ pub struct Answer {
     pub(crate) rules: Rules,
 }
 
-impl Answer {
+/// The [`Answer`] of a running method, with its type erased.
+pub struct Answering<'a>(pub(crate) &'a mut dyn Any);
+
+impl<'a> Answering<'a> {
+    #[inline]
+    fn open(self) -> &'a mut Answer {
+        self.0.downcast_mut().expect("the dispatcher passes an `Answer`")
+    }
+
     /// Answers with a value.
     #[inline]
-    pub fn now<R: Serialize>(&mut self, value: R) {
-        self.failure = codec::encode(&value, &mut self.bytes, self.rules).err();
+    pub fn now<R: Serialize>(self, value: R) {
+        let answer = self.open();
+        answer.failure = codec::encode(&value, &mut answer.bytes, answer.rules).err();
     }
 
     /// Answers when the reply ends.
-    pub fn later<R>(&mut self, reply: Reply<R>) {
-        self.later = Some(reply.slot);
+    pub fn later<R>(self, reply: Reply<R>) {
+        self.open().later = Some(reply.slot);
     }
 }

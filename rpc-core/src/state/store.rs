@@ -26,10 +26,12 @@ pub struct PartRef {
 
 impl PartRef {
     /// The index of its type.
+    #[inline]
     pub(crate) fn of(self) -> usize {
         self.of as usize
     }
 
+    #[inline]
     pub(crate) fn entry(self) -> &'static TypeEntry {
         &registry().types[self.of()]
     }
@@ -80,6 +82,8 @@ pub(crate) struct Store {
     /// By type.
     parts: Vec<Slab<Part>>,
     by_id: FxHashMap<AnyId, usize>,
+    /// By object and type, so that making a call takes one look-up.
+    by_type: FxHashMap<(AnyId, u32), (u32, Handle)>,
     by_handle: FxHashMap<Handle, PartRef>,
     dirty: Vec<PartRef>,
 }
@@ -91,6 +95,7 @@ impl Store {
             objects: Slab::new(),
             parts,
             by_id: FxHashMap::default(),
+            by_type: FxHashMap::default(),
             by_handle: FxHashMap::default(),
             dirty: vec![],
         }
@@ -113,6 +118,7 @@ impl Store {
         let part = Part { id, handle, object, value: Some(value), published, jumps: 0, is_stale: false, dirty: false };
         let at = PartRef { of: of as u32, slot: self.parts[of].insert(part) as u32 };
         self.objects[object].parts.push(at);
+        self.by_type.insert((id, at.of), (at.slot, handle));
         self.by_handle.insert(handle, at);
         at
     }
@@ -120,6 +126,7 @@ impl Store {
     pub(crate) fn remove_part(&mut self, at: PartRef) -> Part {
         let part = self.parts[at.of()].remove(at.slot as usize);
         self.objects[part.object].parts.retain(|other| *other != at);
+        self.by_type.remove(&(part.id, at.of));
         self.by_handle.remove(&part.handle);
         part
     }
@@ -131,7 +138,12 @@ impl Store {
 
     #[inline]
     pub(crate) fn find(&self, id: AnyId, of: usize) -> Option<PartRef> {
-        self.objects[self.slot_of(id)?].parts.iter().copied().find(|part| part.of() == of)
+        self.by_type.get(&(id, of as u32)).map(|&(slot, _)| PartRef { of: of as u32, slot })
+    }
+
+    #[inline]
+    pub(crate) fn handle_of(&self, id: AnyId, of: usize) -> Option<Handle> {
+        self.by_type.get(&(id, of as u32)).map(|&(_, handle)| handle)
     }
 
     #[inline]
@@ -164,7 +176,7 @@ impl Store {
         Some((part.value.take()?, part.dirty))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn put_back(&mut self, at: PartRef, value: Box<dyn Fielded>, may_have_changed: bool) {
         let part = if may_have_changed { self.touch(at) } else { self.part_mut(at) };
         part.value = Some(value);

@@ -14,7 +14,7 @@ use crate::{
     state::{
         events::{Event, Heard},
         jobs::{Awaited, Outgoing},
-        reply::{Answer, Reply, Slot},
+        reply::{Answering, Reply, Slot},
     },
     vocabulary::{
         codec::{Rules, Value},
@@ -70,7 +70,7 @@ pub trait Bodiless: CallEvent {
     #[doc(hidden)]
     type RunsOn;
     #[doc(hidden)]
-    fn answer(answer: &mut Answer, returned: Self::Returns);
+    fn answer(answer: Answering<'_>, returned: Self::Returns);
 }
 
 /// Stands for `from = server`, or `to = server`.

@@ -54,7 +54,7 @@ impl<'a, S: Side> Scope<'a, S> {
 /// run in order when the handler has returned.
 pub struct Context<'a, S: Side, T> {
     pub(crate) scope: Scope<'a, S>,
-    occasion: Occasion,
+    occasion: &'a Occasion,
     object: PhantomData<fn() -> T>,
 }
 
@@ -64,7 +64,8 @@ pub type ServerCx<'a, T> = Context<'a, ServerSide, T>;
 pub type ClientCx<'a, T> = Context<'a, ClientSide, T>;
 
 impl<'a, S: Side, T> Context<'a, S, T> {
-    pub(super) fn new(scope: Scope<'a, S>, occasion: Occasion) -> Self {
+    #[inline]
+    pub(super) fn new(scope: Scope<'a, S>, occasion: &'a Occasion) -> Self {
         Self { scope, occasion, object: PhantomData }
     }
 

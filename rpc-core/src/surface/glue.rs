@@ -8,8 +8,8 @@ use super::{
     world::{ClientSide, ServerSide, Side, World},
 };
 use crate::{
-    reflection::descriptor::{Invocation, Remote},
-    state::reply::Answer,
+    reflection::descriptor::{Invocation, Ran, Remote},
+    state::reply::Answering,
     vocabulary::{
         codec::{self, Rules},
         lock,
@@ -18,40 +18,40 @@ use crate::{
     },
 };
 
-#[inline]
-pub(super) fn run_with<'a, T: Remote, S: Side, A, R>(
+#[inline(always)]
+pub(super) fn run_with<'a, T: Remote, S: Side, A>(
     call: Invocation<'a>,
-    decode: impl FnOnce(&[u8], Rules) -> Result<A, Reason>,
-    body: impl FnOnce(&mut T, &mut Context<'a, S, T>, A, &mut Answer) -> R,
-) -> Result<R, Reason> {
+    decode: impl FnOnce(&[u8], Rules) -> Result<A, Box<Reason>>,
+    body: impl FnOnce(&mut T, &mut Context<'a, S, T>, A, Answering<'_>),
+) -> Ran {
     let args = decode(call.args, call.rules)?;
     let (object, mut cx, answer) = open(call);
-    Ok(body(object, &mut cx, args, answer))
+    body(object, &mut cx, args, answer);
+    Ok(())
 }
 
-#[inline]
-fn open<'a, T: Remote, S: Side>(call: Invocation<'a>) -> (&'a mut T, Context<'a, S, T>, &'a mut Answer) {
+#[inline(always)]
+fn open<'a, T: Remote, S: Side>(call: Invocation<'a>) -> (&'a mut T, Context<'a, S, T>, Answering<'a>) {
     let object = call.object.downcast_mut().expect("a method is dispatched only to its own type");
-    let answer = call.answer.downcast_mut().expect("the dispatcher passes an `Answer`");
-    (object, Context::new(Scope::recover(call.world, call.lent), call.occasion), answer)
+    (object, Context::new(Scope::recover(call.world, call.lent), call.occasion), Answering(call.answer))
 }
 
 /// Runs a `to = server` or `to = peer` method.
 #[inline]
 pub fn run_on<'a, S: Side, T: Remote, A: DeserializeOwned>(
     call: Invocation<'a>,
-    body: impl FnOnce(&mut T, &mut Context<'a, S, T>, A, &mut Answer),
-) -> Result<(), Reason> {
-    run_with(call, codec::decode, body)
+    body: impl FnOnce(&mut T, &mut Context<'a, S, T>, A, Answering<'_>),
+) -> Ran {
+    run_with(call, codec::decode_lean, body)
 }
 
 /// Runs a `to = all` method.
 #[inline]
 pub fn run_on_either<'a, T: Remote, A: DeserializeOwned>(
     call: Invocation<'a>,
-    body: impl FnOnce(&mut T, &mut Cx<'a, T>, A, &mut Answer),
-) -> Result<(), Reason> {
-    let args = codec::decode(call.args, call.rules)?;
+    body: impl FnOnce(&mut T, &mut Cx<'a, T>, A, Answering<'_>),
+) -> Ran {
+    let args = codec::decode_lean(call.args, call.rules)?;
     let (object, cx, answer) = if call.world.is::<World<ServerSide>>() {
         let (object, cx, answer) = open(call);
         (object, Either::Server(cx), answer)
@@ -73,14 +73,14 @@ pub fn run_guard<'a, T: Remote>(
 }
 
 /// Runs the body that `handle` supplied. A broadcast with none is only an event.
-pub fn run_supplied<E: Bodiless>(call: Invocation<'_>) -> Result<(), Reason> {
+pub fn run_supplied<E: Bodiless>(call: Invocation<'_>) -> Ran {
     let hub = match call.world.downcast_ref::<World<ServerSide>>() {
         Some(server) => Some(&server.hub),
         None => call.world.downcast_ref::<World<ClientSide>>().map(|client| &client.hub),
     };
     match hub.and_then(|hub| hub.supplied.get(&E::method().index.get())).cloned() {
         Some(body) => lock(&body)(call),
-        None if E::method().to == RunsOn::All => E::decode(call.args, call.rules).map(drop),
-        None => Err(Reason::NoHandler),
+        None if E::method().to == RunsOn::All => E::decode(call.args, call.rules).map(drop).map_err(Box::new),
+        None => Err(Reason::NoHandler.into()),
     }
 }

@@ -9,7 +9,7 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    reflection::descriptor::{Invocation, Lent},
+    reflection::descriptor::{Invocation, Lent, Ran},
     state::{
         events::{Body, Fault, News, Topic},
         jobs::{Job, Jobs, Outgoing},
@@ -28,7 +28,7 @@ use crate::{
 };
 
 /// A body that was given with `handle`. It is shared so that it can run while the world is borrowed.
-pub(crate) type Supplied = Arc<Mutex<dyn FnMut(Invocation<'_>) -> Result<(), Reason> + Send>>;
+pub(crate) type Supplied = Arc<Mutex<dyn FnMut(Invocation<'_>) -> Ran + Send>>;
 /// It is given the world, with its type erased.
 pub(crate) type Continuation = Box<dyn FnOnce(&mut dyn Any, Lent<'_>) + Send>;
 

@@ -155,7 +155,8 @@ impl<S: Side> World<S> {
         S: Runs<E::RunsOn>,
     {
         let erased = move |call: Invocation<'_>| {
-            glue::run_with(call, E::decode, |object, cx, event, answer| E::answer(answer, body(object, cx, event)))
+            let decode = |bytes: &[u8], rules| E::decode(bytes, rules).map_err(Box::new);
+            glue::run_with(call, decode, |object, cx, event, answer| E::answer(answer, body(object, cx, event)))
         };
         self.hub.supplied.insert(E::method().index.get(), Arc::new(Mutex::new(erased)));
     }

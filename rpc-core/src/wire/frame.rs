@@ -111,9 +111,10 @@ pub(crate) enum CallKind {
 }
 
 impl<'a> Frame<'a> {
-    #[inline]
-    pub(crate) fn read(input: &mut Cursor<'a>) -> Result<Self, Malformed> {
-        Ok(match input.number()? {
+    /// The next frame, and what follows it.
+    pub(crate) fn read(mut rest: Cursor<'a>) -> Result<(Self, Cursor<'a>), Malformed> {
+        let input = &mut rest;
+        let frame = match input.number()? {
             code @ FIRST_CALL.. => Self::Call(CallFrame::read(code - FIRST_CALL, input)?),
             ANSWER => Self::Answer { request: input.number()?, value: input.value()? },
             REFUSAL => Self::Refusal {
@@ -141,7 +142,8 @@ impl<'a> Frame<'a> {
             PING => Self::Ping { sent: input.number()? },
             PONG => Self::Pong { ping_sent: input.number()?, held: input.number()?, server_time: input.number()? },
             ACK => Self::Ack { lane: input.index()?, batches: input.number()? },
-        })
+        };
+        Ok((frame, rest))
     }
 
     #[inline]
@@ -180,7 +182,17 @@ impl<'a> Frame<'a> {
 }
 
 impl<'a> CallFrame<'a> {
-    #[inline]
+    /// Reads the next frame only if it is a call.
+    #[inline(always)]
+    pub(crate) fn read_if_next(input: &mut Cursor<'a>) -> Result<Option<Self>, Malformed> {
+        let mut rest = *input;
+        let Some(code) = rest.number()?.checked_sub(FIRST_CALL) else { return Ok(None) };
+        let call = Self::read(code, &mut rest)?;
+        *input = rest;
+        Ok(Some(call))
+    }
+
+    #[inline(always)]
     fn read(code: u64, input: &mut Cursor<'a>) -> Result<Self, Malformed> {
         let handle = Handle(input.number()?);
         let kind = match code % 4 {
@@ -192,23 +204,23 @@ impl<'a> CallFrame<'a> {
         Ok(Self { method: usize::try_from(code / 4).unwrap_or(usize::MAX), handle, kind, args: input.value()? })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(self, out: &mut Vec<u8>) {
-        let mut write = |kind: u64, extra: &[u64]| {
-            put(out, FIRST_CALL + self.method as u64 * 4 + kind);
-            put(out, self.handle.0);
-            extra.iter().for_each(|&number| put(out, number));
+        let (kind, first, second) = match self.kind {
+            CallKind::Plain => (0, None, None),
+            CallKind::Ask { request } => (1, Some(request), None),
+            CallKind::Relayed { caller } => (2, Some(caller), None),
+            CallKind::Latest { caller, stamp } => (3, Some(caller), Some(stamp)),
         };
-        match self.kind {
-            CallKind::Plain => write(0, &[]),
-            CallKind::Ask { request } => write(1, &[request]),
-            CallKind::Relayed { caller } => write(2, &[caller]),
-            CallKind::Latest { caller, stamp } => write(3, &[caller, stamp]),
-        }
+        put(out, FIRST_CALL + self.method as u64 * 4 + kind);
+        put(out, self.handle.0);
+        first.into_iter().for_each(|number| put(out, number));
+        second.into_iter().for_each(|number| put(out, number));
         out.extend_from_slice(self.args);
     }
 
     /// The request that awaits its outcome, or 0.
+    #[inline]
     pub(crate) fn request(&self) -> u64 {
         if let CallKind::Ask { request } = self.kind { request } else { 0 }
     }

@@ -32,13 +32,21 @@ pub(crate) fn len(number: u64) -> usize {
 pub(crate) struct Cursor<'a>(pub(crate) &'a [u8]);
 
 impl<'a> Cursor<'a> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn number(&mut self) -> Result<u64, Malformed> {
-        self.number_if_whole()?.ok_or(Malformed("a number is cut short"))
+        let (number, rest) = match *self.0 {
+            [low @ ..0x80, ref rest @ ..] => (u64::from(low), rest),
+            [low, high @ ..0x80, ref rest @ ..] => (u64::from(low & 0x7f) | u64::from(high) << 7, rest),
+            _ => {
+                let mut longer = *self;
+                (longer.number_if_whole()?.ok_or(Malformed("a number is cut short"))?, longer.0)
+            }
+        };
+        self.0 = rest;
+        Ok(number)
     }
 
     /// `None` where more bytes may yet complete it.
-    #[inline]
     pub(crate) fn number_if_whole(&mut self) -> Result<Option<u64>, Malformed> {
         let mut number = 0;
         for (at, &byte) in self.0.iter().enumerate() {
@@ -61,7 +69,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// One MessagePack value, still encoded.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn value(&mut self) -> Result<&'a [u8], Malformed> {
         let (value, rest) = self.0.split_at(codec::value_len(self.0).ok_or(Malformed("a value is cut short"))?);
         self.0 = rest;

@@ -113,7 +113,7 @@ fn bodiless(event: &Ident, rpc: &Rpc, fc: &TokenStream) -> TokenStream {
         impl #fc::Bodiless for #event {
             type Returns = #returns;
             type RunsOn = #fc::#runs_on;
-            fn answer(#answer: &mut #fc::Answer, #returned: #returns) {
+            fn answer(#answer: #fc::Answering<'_>, #returned: #returns) {
                 #give
             }
         }

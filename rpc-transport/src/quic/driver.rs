@@ -6,7 +6,11 @@
 use std::{
     future::poll_fn,
     io,
-    sync::{Arc, Condvar, Mutex, PoisonError, mpsc},
+    sync::{
+        Arc, Condvar, LazyLock, Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc,
+    },
     task::{Poll, Waker},
     thread::{self, JoinHandle},
     time::Duration,
@@ -25,11 +29,18 @@ use super::system::now;
 const LEASE: Duration = Duration::from_millis(2);
 /// A flush to more connections than this is sent in the background, while the game goes on.
 const MOST_SENT_IN_PLACE: usize = 8;
+/// With more connections than that, the background thread rests this long whenever it runs out of work, and
+/// then takes many packets at one waking. A flush or a `wait` ends the rest.
+const REST: Duration = Duration::from_millis(2);
+/// After a wait shorter than this, the next one looks for packets this long before it sleeps. In a quick
+/// exchange, falling asleep and waking take longer than the answer does.
+const SPIN: Duration = Duration::from_micros(100);
 
 /// A runtime and its background thread. Dropping it ends every task, and so closes their sockets.
 pub(super) struct Driver {
     pub(super) handle: Handle,
     turns: Arc<Turns>,
+    should_spin: AtomicBool,
     running: Option<(Arc<Runtime>, JoinHandle<()>)>,
 }
 
@@ -37,6 +48,8 @@ pub(super) struct Driver {
 struct Turns {
     state: Mutex<State>,
     changed: Condvar,
+    rest_ended: Condvar,
+    is_crowded: AtomicBool,
 }
 
 #[derive(Default)]
@@ -56,7 +69,8 @@ impl Turns {
         let mut state = lock(&self.state);
         while !state.is_stopped {
             let lease = state.leased_until.saturating_sub(now());
-            state.sleeps_deeply = state.drivers > 0;
+            // A driver that has only just begun will likely be done soon, and telling this thread so would slow it.
+            state.sleeps_deeply = state.drivers > 0 && lease.is_zero();
             state = if state.sleeps_deeply {
                 self.changed.wait(state).unwrap_or_else(PoisonError::into_inner)
             } else if !lease.is_zero() {
@@ -73,11 +87,21 @@ impl Turns {
         }
     }
 
+    fn rest(&self) {
+        let state = lock(&self.state);
+        if state.drivers == 0 && !state.is_stopped {
+            drop(self.rest_ended.wait_timeout(state, REST));
+        }
+    }
+
     fn change(&self, change: impl FnOnce(&mut State)) {
         let mut state = lock(&self.state);
         change(&mut state);
         if state.is_stopped || state.drivers > 0 {
-            state.background.take().into_iter().for_each(Waker::wake);
+            if let Some(background) = state.background.take() {
+                background.wake();
+                self.rest_ended.notify_one();
+            }
         }
         let is_free = state.drivers == 0 && (state.sleeps_deeply || state.leased_until.is_zero());
         if state.is_stopped || is_free {
@@ -86,6 +110,9 @@ impl Turns {
         }
     }
 }
+
+static HAS_SPARE_CORE: LazyLock<bool> =
+    LazyLock::new(|| thread::available_parallelism().is_ok_and(|cores| cores.get() > 1));
 
 /// Inside another runtime, blocking on ours would panic.
 fn may_drive() -> bool {
@@ -98,7 +125,13 @@ impl Driver {
         let shared = turns.clone();
         // The runtime is born and dies on its thread, since the caller may be inside another, where a drop panics.
         let thread = thread::Builder::new().name(name.into()).spawn(move || {
-            match Builder::new_current_thread().enable_all().build().map(Arc::new) {
+            let (turns, background) = (shared.clone(), thread::current().id());
+            let rest = move || {
+                if turns.is_crowded.load(Relaxed) && thread::current().id() == background {
+                    turns.rest();
+                }
+            };
+            match Builder::new_current_thread().enable_all().on_thread_park(rest).build().map(Arc::new) {
                 Ok(runtime) => {
                     let _ = report.send(Ok(runtime.clone()));
                     shared.run_in_background(&runtime);
@@ -107,7 +140,12 @@ impl Driver {
             }
         })?;
         let runtime = started.recv().map_err(io::Error::other)??;
-        Ok(Arc::new(Self { handle: runtime.handle().clone(), turns, running: Some((runtime, thread)) }))
+        Ok(Arc::new(Self {
+            handle: runtime.handle().clone(),
+            turns,
+            should_spin: false.into(),
+            running: Some((runtime, thread)),
+        }))
     }
 
     /// The one that all clients of the process share.
@@ -133,7 +171,16 @@ impl Driver {
         let may_drive = may_drive();
         if may_drive && !bell.has_rung() {
             let rung = poll_fn(|cx| if bell.has_rung_or_wake(cx.waker()) { Poll::Ready(()) } else { Poll::Pending });
-            self.drive(async { drop(timeout(patience, rung).await) });
+            let start = now();
+            self.drive(async {
+                while self.should_spin.load(Relaxed) && !bell.has_rung() && now() < start + SPIN.min(patience) {
+                    yield_now().await;
+                }
+                if !bell.has_rung() {
+                    drop(timeout(patience, rung).await);
+                }
+            });
+            self.should_spin.store(*HAS_SPARE_CORE && now() < start + SPIN, Relaxed);
         }
         may_drive
     }
@@ -143,6 +190,7 @@ impl Driver {
         if tasks.is_empty() {
             return;
         }
+        let was_crowded = self.turns.is_crowded.swap(tasks.len() > MOST_SENT_IN_PLACE, Relaxed);
         let is_leased = lock(&self.turns.state).leased_until > now();
         if is_leased && tasks.len() <= MOST_SENT_IN_PLACE && may_drive() {
             return self.drive(async {
@@ -156,6 +204,9 @@ impl Driver {
             // One system call, where waking each from outside would make one apiece.
             let tasks = std::mem::replace(tasks, Vec::with_capacity(tasks.len()));
             self.handle.spawn(async move { tasks.into_iter().for_each(Waker::wake) });
+        }
+        if was_crowded {
+            self.turns.rest_ended.notify_one();
         }
         if is_leased {
             self.turns.change(|state| state.leased_until = Duration::ZERO);

@@ -6,6 +6,7 @@
 mod accept;
 pub(crate) mod bad_network;
 mod connect;
+mod cue;
 pub(crate) mod dial;
 mod driver;
 mod link;

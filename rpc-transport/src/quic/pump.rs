@@ -15,6 +15,7 @@ use tokio::time::{Sleep, sleep};
 
 use super::{
     bad_network::BadNetwork,
+    cue::Cue,
     reader::{Reader, Violation},
     settings::{BROKEN, FAREWELL, stream_window},
     slot::{Slot, SlotState, Tether},
@@ -34,7 +35,10 @@ pub(super) async fn run(connection: Connection, slot: Arc<Slot>, tether: Tether)
         state.connection = Some(connection.clone());
         state.inbox.open();
     }
+    let task = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
     let mut pump = Pump {
+        cues: [(); 3].map(|()| Cue::new(&task)),
+        is_lane_held: false,
         connection: &connection,
         reader: Reader::default(),
         writer: Writer::default(),
@@ -60,6 +64,10 @@ pub(super) async fn run(connection: Connection, slot: Arc<Slot>, tether: Tether)
 
 struct Pump<'a, 'pin> {
     connection: &'a Connection,
+    /// For a new stream or the end, for a datagram, and for a stream's bytes.
+    cues: [Cue; 3],
+    /// A lane is unread for want of room, so QUIC will not say when it has more.
+    is_lane_held: bool,
     reader: Reader,
     writer: Writer,
     next_stream: Pin<&'pin mut AcceptUni<'a>>,
@@ -71,7 +79,7 @@ struct Pump<'a, 'pin> {
 
 impl Pump<'_, '_> {
     fn poll(&mut self, cx: &mut Context<'_>, state: &mut SlotState) -> Poll<CloseCause> {
-        match self.read(cx, state) {
+        match self.read(state) {
             Ok(None) => {}
             Ok(Some(cause)) => return Poll::Ready(cause),
             Err(Violation(what)) => {
@@ -94,23 +102,30 @@ impl Pump<'_, '_> {
     }
 
     /// Takes in what has arrived, and gives the cause if the connection has ended.
-    fn read(&mut self, cx: &mut Context<'_>, state: &mut SlotState) -> Result<Option<CloseCause>, Violation> {
-        let ended = loop {
-            match self.next_stream.as_mut().poll(cx) {
+    fn read(&mut self, state: &mut SlotState) -> Result<Option<CloseCause>, Violation> {
+        let [streams, datagrams, bytes] = &self.cues;
+        let (has_stream, mut ended) = (streams.take(), None);
+        while has_stream && ended.is_none() {
+            match self.next_stream.as_mut().poll(&mut streams.context()) {
                 Poll::Ready(Ok(stream)) => self.reader.add(stream),
-                Poll::Ready(Err(error)) => break Some(error),
-                Poll::Pending => break None,
+                Poll::Ready(Err(error)) => ended = Some(error),
+                Poll::Pending => break,
             }
             self.next_stream.set(self.connection.accept_uni());
-        };
-        while let Poll::Ready(Ok(datagram)) = self.next_datagram.as_mut().poll(cx) {
+        }
+        let has_datagram = datagrams.take() || has_stream;
+        while has_datagram && let Poll::Ready(Ok(datagram)) = self.next_datagram.as_mut().poll(&mut datagrams.context())
+        {
             self.next_datagram.set(self.connection.read_datagram());
             // A copy, so that it does not keep a whole batch of packets alive.
             state.inbox.push_datagram(Bytes::copy_from_slice(&datagram), now());
         }
         // At the end everything is read. QUIC's windows bound how much that is.
         let most = if ended.is_some() { usize::MAX } else { stream_window(self.connection.side()) as usize };
-        self.reader.read(cx, state, most)?;
+        if bytes.take() || has_stream || self.is_lane_held {
+            self.reader.read(&mut bytes.context(), state, most)?;
+            self.is_lane_held = state.inbox_full;
+        }
         match ended {
             Some(ConnectionError::ApplicationClosed(close)) if close.error_code == FAREWELL => {
                 Ok(Some(CloseCause::Farewell(close.reason)))

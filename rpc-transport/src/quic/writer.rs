@@ -13,12 +13,15 @@ use crate::{inbox::grown, outbox::Outbox};
 
 /// What one lane writes before an equal one has its turn.
 const TURN_BYTES: usize = 16 << 10;
+/// A write this small is not worth a look at the congestion window.
+const SMALL_BYTES: usize = 1 << 10;
 
 #[derive(Default)]
 pub(super) struct Writer {
     /// By lane, with the priority that QUIC was last told.
     streams: Vec<Option<(SendStream, i8)>>,
     send_window: u64,
+    was_blocked: bool,
     /// The finished streams whose acknowledgement is awaited.
     unacknowledged: Vec<Pin<Box<dyn Future<Output = ()> + Send>>>,
 }
@@ -28,7 +31,9 @@ impl Writer {
         if outbox.queued_bytes() == 0 {
             return;
         }
-        self.fit_send_window(connection);
+        if self.send_window == 0 || outbox.queued_bytes() > SMALL_BYTES || self.was_blocked {
+            self.fit_send_window(connection);
+        }
         let mut blocked = 0u32;
         while let Some((lane, priority)) = outbox.next_lane(|lane| blocked & (1 << lane) == 0) {
             let mut piece = [outbox.peek(lane, TURN_BYTES).unwrap_or_default()];
@@ -41,6 +46,7 @@ impl Writer {
                 _ => blocked |= 1 << lane,
             }
         }
+        self.was_blocked = blocked != 0;
     }
 
     /// All streams share QUIC's send buffer. Kept near what is in flight, it cannot fill with bulk that

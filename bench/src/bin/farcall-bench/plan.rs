@@ -48,6 +48,7 @@ pub const WORKLOADS: &[Workload] = &[
     // It runs in programs of its own.
     workload("methods", ALONE, &[10, 1_000], |_| anyhow::bail!("the wrong program"), NO_SERVER),
     workload("objects", ALONE, &[1_000, 100_000], contestants::call, contestants::serve),
+    workload("busy_objects", ALONE, &[1_000, 100_000], contestants::call, contestants::serve),
     workload("tick", ALONE, &[0, 100_000], tick::measure, NO_SERVER),
     workload("crowd", ALONE, &[200, 1_000], fanout::measure, fanout::serve),
     workload("burst", ALONE, &[1_000_000], burst::measure, burst::serve),

@@ -4,12 +4,7 @@ use std::time::Duration;
 
 use super::Guest;
 use crate::{
-    pipeline::{
-        dispatch::Run,
-        inbound::Batch,
-        latest::Key,
-        outcomes::{Named, write_outcome},
-    },
+    pipeline::{dispatch::Run, inbound::Batch, latest::Key, outcomes::write_outcome},
     reflection::{
         descriptor::{Lent, Occasion},
         registry::Method,
@@ -48,7 +43,7 @@ impl Plumbing for ClientSide {
     type State = Guest;
     const IS_SERVER: bool = false;
 
-    #[inline]
+    #[inline(always)]
     fn submit(world: &mut World<Self>, call: Outgoing) {
         let side = &world.side;
         if side.session.backlog + side.session.outbound.unflushed_bytes() + side.held_bytes + call.args.len()
@@ -58,12 +53,11 @@ impl Plumbing for ClientSide {
         } else if side.held.is_empty() && world.is_its_turn(&call) {
             Self::perform(world, call, None);
         } else {
-            world.side.held_bytes += call.args.len() + HELD_OVERHEAD;
-            world.side.held.push_back(call);
+            world.hold(call);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn perform(world: &mut World<Self>, mut call: Outgoing, _: Lent<'_>) {
         if let Err(reason) = world.send_call(&mut call) {
             world.fail(&call, reason);
@@ -86,6 +80,13 @@ impl World<ClientSide> {
         connection.is_synced || connection.ended.is_some() || self.store.find(call.target, call.method.of).is_some()
     }
 
+    #[cold]
+    fn hold(&mut self, call: Outgoing) {
+        self.side.held_bytes += call.args.len() + HELD_OVERHEAD;
+        self.side.held.push_back(call);
+    }
+
+    #[inline]
     pub(super) fn release_held(&mut self) {
         while let Some(call) = self.side.held.front() {
             if !self.is_its_turn(call) {
@@ -109,7 +110,7 @@ impl World<ClientSide> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn send_call(&mut self, call: &mut Outgoing) -> Result<(), Reason> {
         let method = call.method;
         if let Some(reason) = &self.side.connection.ended {
@@ -119,7 +120,7 @@ impl World<ClientSide> {
             return Err(Reason::WrongDirection);
         }
         let index = *self.side.names.outbound[method.index].as_ref().map_err(|why| Reason::Mismatch(why.clone()))?;
-        let handle = self.store.part(self.store.find(call.target, method.of).ok_or(Reason::NoTarget)?).handle;
+        let handle = self.store.handle_of(call.target, method.of).ok_or(Reason::NoTarget)?;
         // A held call was measured before the server's limit was known.
         check_size(method, &call.args, self.hub.sendable_bytes)?;
         let kind = self.await_answer(call, PeerId::SERVER)?;
@@ -185,9 +186,9 @@ impl World<ClientSide> {
             Ok(()) => {
                 // Its listeners wait in the queue until the server's changes have been applied.
                 self.announce_call(&run);
-                self.conclude(asker, Named { method: name, target: Some(target) }, answer);
+                self.conclude(&asker, &run, &mut answer);
             }
-            Err(reason) => self.refuse(asker, name.into(), Some(target), reason),
+            Err(reason) => self.refuse(asker, name.into(), Some(target), *reason),
         }
     }
 

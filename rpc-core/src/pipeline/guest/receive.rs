@@ -91,7 +91,8 @@ impl World<ClientSide> {
             Arrival { sent: batch.sent, own_stamp, args: &[], may_copy: 64 * batch.frames.len() + (1 << 20) };
         let mut cursor = Cursor(&batch.frames);
         while !cursor.0.is_empty() {
-            let frame = Frame::read(&mut cursor)?;
+            let frame;
+            (frame, cursor) = Frame::read(cursor)?;
             if !frame.is_continuation() {
                 self.release_held();
                 self.prepare_for_frame(lent.as_deref_mut());

@@ -7,12 +7,12 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Timer;
 use crate::{
-    pipeline::{dispatch::Run, latest::Key, outcomes::Named},
+    pipeline::{dispatch::Run, latest::Key},
     reflection::{
         descriptor::{Lent, Occasion},
         registry::{Method, registry},
     },
-    state::{bucket::Bucket, meter::Direction, reply::Answer, store::PartRef},
+    state::{bucket::Bucket, meter::Direction, reply::Answer, store::Part},
     surface::{
         calling::check_size,
         hub::Asker,
@@ -58,12 +58,10 @@ impl Guard {
 
     #[inline]
     fn find(&self, test: impl Fn(&Bucket) -> bool) -> Option<Limit> {
-        let buckets = [
-            (&self.calls, Limit::CallsPerSecond),
-            (&self.bytes, Limit::BytesPerSecond),
-            (&self.relayed, Limit::RelayedBytesPerSecond),
-        ];
-        buckets.into_iter().find(|(bucket, _)| test(bucket)).map(|(_, limit)| limit)
+        let passed = |bucket: &Bucket, limit: Limit| test(bucket).then_some(limit);
+        passed(&self.calls, Limit::CallsPerSecond)
+            .or_else(|| passed(&self.bytes, Limit::BytesPerSecond))
+            .or_else(|| passed(&self.relayed, Limit::RelayedBytesPerSecond))
     }
 
     pub(super) fn refill(&mut self, now: Duration) {
@@ -79,18 +77,18 @@ impl Guard {
     #[inline]
     pub(super) fn count_bytes(&mut self, bytes: usize) -> Result<(), Limit> {
         self.bytes.spend(bytes);
-        self.find(Bucket::is_bankrupt).map_or(Ok(()), Err)
+        self.find(Bucket::is_in_debt).and_then(|_| self.find(Bucket::is_bankrupt)).map_or(Ok(()), Err)
     }
 
     #[inline]
-    fn count_call(&mut self) -> Result<(), Reason> {
+    fn count_call(&mut self) -> Result<(), Limit> {
         self.calls.spend(1);
         let Some(limit) = self.find(Bucket::is_in_debt) else { return Ok(()) };
         if limit == Limit::RelayedBytesPerSecond {
             // Had it run, it might have cost as much as the last one.
             self.relayed.spend(self.last_burden);
         }
-        Err(Reason::OverLimit(limit))
+        Err(limit)
     }
 
     fn count_burden(&mut self, bytes: usize) {
@@ -109,8 +107,15 @@ impl Guard {
 
 impl World<ServerSide> {
     /// Takes a call from the client in `slot`.
-    #[inline]
-    pub(super) fn admit(&mut self, slot: usize, call: CallFrame<'_>, sent: Duration, lent: Lent<'_>) {
+    #[inline(always)]
+    pub(super) fn admit(
+        &mut self,
+        slot: usize,
+        call: CallFrame<'_>,
+        sent: Duration,
+        lent: Lent<'_>,
+        answer: &mut Answer,
+    ) {
         let peer = &mut self.side.peers[slot];
         let method = registry().methods.get(call.method);
         let lane = method.map_or(0, |method| method.lane);
@@ -121,34 +126,46 @@ impl World<ServerSide> {
             return self.refuse(asker, format!("method {}", call.method).into(), None, reason);
         };
         self.side.meter.count(method, Direction::In, 1, call.args.len());
-        let admitted = within_limits.and_then(|()| {
-            let at = self.check_rights(slot, method, call)?;
-            Ok(self.check_turn(slot, method, call, sent)?.then_some(at))
-        });
-        match admitted {
-            Ok(Some(at)) => self.run_admitted(slot, asker, self.prepare(at, method, asker, sent, call.args), lent),
-            Ok(None) => {}
-            // A datagram that crosses its target's despawn is nobody's fault.
-            Err(Reason::NoTarget) if method.descriptor.delivery != Delivery::Reliable => {}
-            Err(reason) => {
-                let target = self.store.resolve(call.handle).map(|at| self.store.part(at).id);
-                self.refuse(asker, method.name.as_str().into(), target, reason);
+        if let Err(limit) = within_limits {
+            return self.turn_down(asker, method, Reason::OverLimit(limit));
+        }
+        let run = match self.check_rights(slot, asker, method, call.args, sent) {
+            Ok(run) => run,
+            Err(reason) => return self.turn_down(asker, method, reason),
+        };
+        if method.descriptor.rate.is_some() || method.descriptor.delivery == Delivery::Latest {
+            match self.check_turn(slot, method, call, sent) {
+                Ok(true) => {}
+                Ok(false) => return,
+                Err(reason) => return self.turn_down(asker, method, reason),
             }
+        }
+        self.run_admitted(slot, &asker, &run, lent, answer);
+    }
+
+    #[cold]
+    fn turn_down(&mut self, asker: Asker, method: &'static Method, reason: Reason) {
+        // A datagram that crosses its target's despawn is nobody's fault.
+        if reason != Reason::NoTarget || method.descriptor.delivery == Delivery::Reliable || asker.request != 0 {
+            let target = self.store.resolve(asker.handle).map(|at| self.store.part(at).id);
+            self.refuse(asker, method.name.as_str().into(), target, reason);
         }
     }
 
-    #[inline]
-    fn prepare<'a>(&self, at: PartRef, method: &'static Method, by: Asker, sent: Duration, args: &'a [u8]) -> Run<'a> {
-        Run { at, method, occasion: Occasion { target: self.store.part(at).id, caller: by.peer, sent }, args }
-    }
-
-    #[inline]
-    fn check_rights(&self, slot: usize, method: &Method, call: CallFrame<'_>) -> Result<PartRef, Reason> {
+    #[inline(always)]
+    fn check_rights<'a>(
+        &self,
+        slot: usize,
+        by: Asker,
+        method: &'static Method,
+        args: &'a [u8],
+        sent: Duration,
+    ) -> Result<Run<'a>, Reason> {
         if method.descriptor.from == Callers::Server {
             return Err(Reason::WrongDirection);
         }
-        let at = self.store.resolve(call.handle).filter(|at| at.of() == method.of).ok_or(Reason::NoTarget)?;
-        let object = self.store.part(at).object;
+        let at = self.store.resolve(by.handle).filter(|at| at.of() == method.of).ok_or(Reason::NoTarget)?;
+        let Part { object, id: target, .. } = *self.store.part(at);
         // An owner always sees its object. One that is not seen reads as one that is not there.
         if self.side.interest.owner(object) != Some(slot) {
             if !self.side.interest.sees(slot, object) {
@@ -158,15 +175,14 @@ impl World<ServerSide> {
                 return Err(Reason::NotOwner);
             }
         }
-        check_size(method, call.args, self.hub.limits.message_bytes)?;
+        check_size(method, args, self.hub.limits.message_bytes)?;
         if method.descriptor.returns.is_some() {
-            self.check_owed(self.side.peers[slot].id)?;
+            self.check_owed(by.peer)?;
         }
-        Ok(at)
+        Ok(Run { at, method, occasion: Occasion { target, caller: by.peer, sent }, args })
     }
 
     /// Applies the method's `rate` and, for a `latest` call, "the newest wins". Says whether it runs now.
-    #[inline]
     fn check_turn(
         &mut self,
         slot: usize,
@@ -210,46 +226,44 @@ impl World<ServerSide> {
         });
         for (Key { handle, method, .. }, (args, sent)) in due {
             let asker = Asker { peer: id, request: 0, method, handle, lane: 0 };
-            let (call, method) =
-                (CallFrame { method, handle, kind: CallKind::Plain, args: &args }, &registry().methods[method]);
+            let method = &registry().methods[method];
             self.settle(lent.as_deref_mut());
-            match self.check_rights(slot, method, call) {
-                Ok(at) => {
-                    self.run_admitted(slot, asker, self.prepare(at, method, asker, sent, &args), lent.as_deref_mut())
-                }
-                Err(Reason::NoTarget) => {}
-                Err(reason) => self.refuse(asker, method.name.as_str().into(), None, reason),
+            match self.check_rights(slot, asker, method, &args, sent) {
+                Ok(run) => self.run_admitted(slot, &asker, &run, lent.as_deref_mut(), &mut Answer::default()),
+                Err(reason) => self.turn_down(asker, method, reason),
             }
         }
     }
 
     /// Nothing may be queued, or the target could go between its check and its run.
-    #[inline]
-    fn run_admitted(&mut self, slot: usize, asker: Asker, run: Run<'_>, lent: Lent<'_>) {
-        let mut answer = Answer::default();
+    #[inline(always)]
+    fn run_admitted(&mut self, slot: usize, asker: &Asker, run: &Run<'_>, lent: Lent<'_>, answer: &mut Answer) {
         let is_anyone_behind = self.side.peers.behind > 0;
         if is_anyone_behind {
             self.publish_changes();
             self.side.peers.begin_serving(slot);
         }
         // The answer goes out after all that the call leads to, so that its effects arrive first.
-        let result = self.run_in_turn(lent, |world, mut lent| {
-            if let Some(allow_if) = run.method.descriptor.allow_if
-                && !world.enter(&run, lent.as_deref_mut(), &mut answer, allow_if)?
-            {
-                return Err(Reason::NotAllowed);
-            }
-            world.run_here(&run, None, lent, &mut answer)
-        });
+        let result = self.chain(
+            lent,
+            #[inline(always)]
+            |world, mut lent| {
+                if let Some(allow_if) = run.method.descriptor.allow_if
+                    && !world.enter(run, lent.as_deref_mut(), answer, allow_if)?
+                {
+                    return Err(Reason::NotAllowed.into());
+                }
+                world.run_here(run, None, lent, answer)
+            },
+        );
         if is_anyone_behind {
             self.publish_changes();
             let burden = self.side.peers.end_serving();
             self.side.peers[slot].guard.count_burden(burden);
         }
-        let named = Named { method: &run.method.name, target: Some(run.occasion.target) };
         match result {
-            Ok(()) => self.conclude(asker, named, answer),
-            Err(reason) => self.refuse(asker, named.method.into(), named.target, reason),
+            Ok(()) => self.conclude(asker, run, answer),
+            Err(reason) => self.refuse(*asker, run.method.name.as_str().into(), Some(run.occasion.target), *reason),
         }
     }
 }

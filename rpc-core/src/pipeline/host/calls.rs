@@ -4,11 +4,8 @@ use std::mem;
 
 use super::Host;
 use crate::{
-    pipeline::{
-        dispatch::Run,
-        outcomes::{Named, write_outcome},
-    },
-    reflection::descriptor::{Lent, Occasion},
+    pipeline::{dispatch::Run, outcomes::write_outcome},
+    reflection::descriptor::{Lent, Occasion, Ran},
     state::{
         jobs::{Job, Outgoing},
         meter::Direction,
@@ -79,12 +76,13 @@ impl World<ServerSide> {
         };
         let occasion = Occasion { target: call.target, caller: PeerId::SERVER, sent: self.server_time };
         let mut answer = Answer::default();
-        self.run_here(&Run { at, method, occasion, args: &call.args }, recipient, lent, &mut answer)?;
+        let run = Run { at, method, occasion, args: &call.args };
+        self.run_here(&run, recipient, lent, &mut answer).map_err(|reason| *reason)?;
         if let Some(reply) = call.reply.take() {
             let request =
                 self.hub.requests.open(Asked { slot: reply.slot, peer: PeerId::SERVER, deadline: reply.deadline });
             let asker = Asker { peer: PeerId::SERVER, request, method: method.index, handle: Handle(0), lane: 0 };
-            self.conclude(asker, Named { method: &method.name, target: Some(call.target) }, answer);
+            self.conclude(&asker, &run, &mut answer);
         }
         Ok(())
     }
@@ -111,14 +109,8 @@ impl World<ServerSide> {
     }
 
     /// Runs a method's body and, if it is `to = all` and did not panic, sends it on: to `only`, or to all who see it.
-    #[inline]
-    pub(super) fn run_here(
-        &mut self,
-        run: &Run<'_>,
-        only: Option<usize>,
-        lent: Lent<'_>,
-        answer: &mut Answer,
-    ) -> Result<(), Reason> {
+    #[inline(always)]
+    pub(super) fn run_here(&mut self, run: &Run<'_>, only: Option<usize>, lent: Lent<'_>, answer: &mut Answer) -> Ran {
         let descriptor = run.method.descriptor;
         let is_broadcast = descriptor.to == RunsOn::All;
         if is_broadcast && descriptor.delivery == Delivery::Reliable {

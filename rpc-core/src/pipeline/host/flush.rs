@@ -45,7 +45,13 @@ impl World<ServerSide> {
             held: micros(now.saturating_sub(arrived)),
             server_time: micros(server_time),
         });
-        let scene = Scene { store: &self.objects.store, interest: &side.interest, peer: slot, stamp: side.stamp };
+        let scene = Scene {
+            store: &self.objects.store,
+            interest: &side.interest,
+            moving: &side.moving,
+            peer: slot,
+            stamp: side.stamp,
+        };
         let (link, due) = (side.routes.link_mut(peer.is_local), &mut peer.due);
         peer.session.flush(
             link,
@@ -56,6 +62,7 @@ impl World<ServerSide> {
                 due.send(&scene, packer, log, &mut side.scratch.fields);
             },
         );
+        peer.due.queue_shared(&side.moving);
 
         let backlog = peer.session.backlog;
         let is_behind = backlog > BEHIND_BYTES.min(self.hub.limits.backlog_bytes / 4);

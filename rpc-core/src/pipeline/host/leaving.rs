@@ -128,8 +128,8 @@ impl World<ServerSide> {
         let mut peer = side.peers.remove(slot);
         let reason = peer.leaving.take().unwrap_or(LeaveReason::Left);
         if let Some(route) = peer.route() {
-            let scene = Scene { store, interest: &side.interest, peer: slot, stamp: side.stamp };
-            peer.due.settle(&scene, &side.moving, &mut peer.session.outbound, &mut side.scratch.fields);
+            let scene = Scene { store, interest: &side.interest, moving: &side.moving, peer: slot, stamp: side.stamp };
+            peer.due.settle(&scene, &mut peer.session.outbound, &mut side.scratch.fields);
             peer.session.close(side.routes.link_mut(route.is_local), self.objects.server_time, &reason);
             side.routes.remove(route);
         }

@@ -1,7 +1,7 @@
 //! `latest` fields: by datagram while they change, once more reliably when they rest, and the nearest
 //! and most important first when there is no room for all.
 
-use std::{mem, time::Duration};
+use std::{mem, ops::Range, time::Duration};
 
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
@@ -26,9 +26,25 @@ use crate::{
     wire::frame::Frame,
 };
 
+/// What one part's change is taken to cost before it is encoded.
+const USUAL_BYTES: usize = 64;
+/// The most that a change adds to its fields.
+const CHANGE_BYTES: usize = 12;
+
 /// The parts whose `latest` fields have changed, and have not rested since.
 #[derive(Default)]
-pub(super) struct Moving(IndexMap<Handle, Unrested, FxBuildHasher>);
+pub(super) struct Moving {
+    parts: IndexMap<Handle, Unrested, FxBuildHasher>,
+    /// This flush's changes that all viewers get alike, each encoded once.
+    shared: Vec<Shared>,
+    frames: Vec<u8>,
+}
+
+struct Shared {
+    handle: Handle,
+    fresh: Mask,
+    frame: Range<usize>,
+}
 
 #[derive(Default)]
 struct Unrested {
@@ -39,7 +55,7 @@ struct Unrested {
 
 impl Moving {
     pub(super) fn note(&mut self, handle: Handle, fields: Mask, now: Duration) {
-        let unrested = self.0.entry(handle).or_default();
+        let unrested = self.parts.entry(handle).or_default();
         unrested.fresh |= fields;
         for field in indices(fields).map(|index| 1 << index) {
             match unrested.changed_at.iter_mut().find(|(other, _)| *other == field) {
@@ -50,7 +66,7 @@ impl Moving {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.0.len()
+        self.parts.len()
     }
 }
 
@@ -58,6 +74,8 @@ impl Moving {
 #[derive(Default)]
 pub(super) struct Due {
     parts: IndexMap<Handle, Waiting, FxBuildHasher>,
+    /// Its share of [`Moving::shared`]. It is empty between flushes.
+    shared: Vec<u32>,
     was_short: bool,
 }
 
@@ -73,6 +91,7 @@ struct Waiting {
 pub(super) struct Scene<'a> {
     pub(super) store: &'a Store,
     pub(super) interest: &'a Interest,
+    pub(super) moving: &'a Moving,
     pub(super) peer: usize,
     pub(super) stamp: u64,
 }
@@ -95,7 +114,32 @@ impl Scene<'_> {
 
 impl Due {
     pub(super) fn is_empty(&self) -> bool {
-        self.parts.is_empty()
+        self.parts.is_empty() && self.shared.is_empty()
+    }
+
+    fn add(&mut self, handle: Handle, fresh: Mask, rested: Mask) {
+        let waiting = self.parts.entry(handle).or_default();
+        waiting.fresh = (waiting.fresh | fresh) & !rested;
+        waiting.rested = (waiting.rested | rested) & !fresh;
+    }
+
+    /// Has this flush's shared changes wait their turn with the rest.
+    pub(super) fn queue_shared(&mut self, moving: &Moving) {
+        while let Some(at) = self.shared.pop() {
+            let Shared { handle, fresh, .. } = moving.shared[at as usize];
+            self.add(handle, fresh, 0);
+        }
+    }
+
+    /// Copies the shared changes out, if nothing has to compete with them for room.
+    fn send_shared(&mut self, moving: &Moving, packer: &mut Packer<'_>) {
+        let frames = || self.shared.iter().map(|&at| &moving.frames[moving.shared[at as usize].frame.clone()]);
+        let needed = frames().map(<[u8]>::len).sum::<usize>() + self.parts.len() * USUAL_BYTES;
+        if self.was_short || packer.room() < needed + needed / 8 {
+            return self.queue_shared(moving);
+        }
+        frames().for_each(|frame| packer.pack_encoded(frame));
+        self.shared.clear();
     }
 
     pub(super) fn send(
@@ -105,7 +149,7 @@ impl Due {
         log: &mut Outbound,
         buffer: &mut Vec<u8>,
     ) {
-        const USUAL_BYTES: usize = 64;
+        self.send_shared(scene.moving, packer);
         if mem::take(&mut self.was_short) || packer.room() < self.parts.len() * USUAL_BYTES {
             for (&handle, waiting) in &mut self.parts {
                 waiting.priority += scene.find(handle).map_or(f32::INFINITY, |at| scene.weight(at));
@@ -124,7 +168,7 @@ impl Due {
             for (mask, is_rested) in [(waiting.fresh & held, false), (waiting.rested & held, true)] {
                 if mask != 0 {
                     let fields = list_fields(buffer, at, scene.store.part(at), mask, &[]);
-                    let (frame, len) = (Frame::Change { handle, fields, effect: false }, fields.len() + 12);
+                    let (frame, len) = (Frame::Change { handle, fields, effect: false }, fields.len() + CHANGE_BYTES);
                     if is_rested || len > FRAME_BYTES {
                         packer.charge(len);
                         write_stamped(log, at, mask, scene.stamp, frame);
@@ -138,8 +182,10 @@ impl Due {
     }
 
     /// Sends all of it reliably, because the connection is about to close.
-    pub(super) fn settle(&mut self, scene: &Scene<'_>, moving: &Moving, log: &mut Outbound, buffer: &mut Vec<u8>) {
-        for &handle in self.parts.keys().chain(moving.0.keys().filter(|handle| !self.parts.contains_key(*handle))) {
+    pub(super) fn settle(&mut self, scene: &Scene<'_>, log: &mut Outbound, buffer: &mut Vec<u8>) {
+        for &handle in
+            self.parts.keys().chain(scene.moving.parts.keys().filter(|handle| !self.parts.contains_key(*handle)))
+        {
             if let Some(at) = scene.find(handle) {
                 let mask = at.entry().latest & at.entry().held_by(scene.is_owner(at));
                 let fields = list_fields(buffer, at, scene.store.part(at), mask, &[]);
@@ -165,7 +211,10 @@ impl World<ServerSide> {
     /// Hands what has changed or come to rest to the peers who see it.
     pub(super) fn share_out_moves(&mut self) {
         let (side, store, now) = (&mut self.side, &self.objects.store, self.hub.now);
-        side.moving.0.retain(|&handle, unrested| {
+        let Moving { parts, shared, frames } = &mut side.moving;
+        shared.clear();
+        frames.clear();
+        parts.retain(|&handle, unrested| {
             let Some(at) = store.resolve(handle) else { return false };
             let (fresh, mut rested) = (mem::take(&mut unrested.fresh), 0);
             unrested.changed_at.retain(|(field, changed_at)| {
@@ -175,12 +224,16 @@ impl World<ServerSide> {
                 rested |= if now >= *changed_at + QUIET { *field } else { 0 };
                 rested & *field == 0
             });
-            if fresh | rested != 0 {
-                for &slot in side.interest.viewers(store.part(at).object) {
-                    let waiting = side.peers.touch(slot as usize).due.parts.entry(handle).or_default();
-                    waiting.fresh = (waiting.fresh | fresh) & !rested;
-                    waiting.rested = (waiting.rested | rested) & !fresh;
-                }
+            let viewers = side.interest.viewers(store.part(at).object);
+            let is_alike = fresh != 0 && rested == 0 && fresh & at.entry().owner_only == 0;
+            let fields = is_alike.then(|| list_fields(&mut side.scratch.fields, at, store.part(at), fresh, &[]));
+            if let Some(fields) = fields.filter(|fields| fields.len() + CHANGE_BYTES <= FRAME_BYTES) {
+                let start = frames.len();
+                Frame::Change { handle, fields, effect: false }.write(frames);
+                viewers.iter().for_each(|&slot| side.peers.touch(slot as usize).due.shared.push(shared.len() as u32));
+                shared.push(Shared { handle, fresh, frame: start..frames.len() });
+            } else if fresh | rested != 0 {
+                viewers.iter().for_each(|&slot| side.peers.touch(slot as usize).due.add(handle, fresh, rested));
             }
             !unrested.changed_at.is_empty()
         });

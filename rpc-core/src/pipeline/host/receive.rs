@@ -10,11 +10,11 @@ use crate::{
         session::read_goodbye,
     },
     reflection::{descriptor::Lent, registry::registry},
-    state::meter::Meter,
+    state::{meter::Meter, reply::Answer},
     surface::world::{ServerSide, World},
     vocabulary::{limits::Limit, reason::LeaveReason},
     wire::{
-        frame::Frame,
+        frame::{CallFrame, Frame},
         link::LinkEvent,
         varint::{Cursor, Malformed},
     },
@@ -109,20 +109,27 @@ impl World<ServerSide> {
     /// Runs one client's messages, up to its share of a poll. Says whether it may have more.
     fn serve_peer(&mut self, slot: usize, mut lent: Lent<'_>) -> Result<bool, LeaveReason> {
         self.side.peers[slot].guard.refill(self.hub.now);
-        let mut share = self.hub.limits.messages_per_poll;
+        let (mut share, mut answer) = (self.hub.limits.messages_per_poll, Answer::default());
         while share > 0 && self.side.peers[slot].leaving.is_none() {
             let Some(batch) = self.side.peers[slot].session.inbound.next()? else { return Ok(false) };
             if batch.frames.is_empty() {
                 return Err(Malformed("a batch is empty").into());
             }
-            let mut cursor = Cursor(&batch.frames);
+            let (mut cursor, sent) = (Cursor(&batch.frames), batch.sent.min(self.objects.server_time));
             while !cursor.0.is_empty() && share > 0 && self.side.peers[slot].leaving.is_none() {
                 share -= 1;
                 let before = cursor.0.len();
-                let frame = Frame::read(&mut cursor)?;
-                self.side.peers[slot].guard.count_bytes(before - cursor.0.len()).map_err(LeaveReason::OverLimit)?;
                 self.settle(lent.as_deref_mut());
-                self.take_frame(slot, &batch, frame, lent.as_deref_mut())?;
+                let guard = &mut self.side.peers[slot].guard;
+                if let Some(call) = CallFrame::read_if_next(&mut cursor)? {
+                    guard.count_bytes(before - cursor.0.len()).map_err(LeaveReason::OverLimit)?;
+                    self.admit(slot, call, sent, lent.as_deref_mut(), &mut answer);
+                } else {
+                    let (frame, rest) = Frame::read(cursor)?;
+                    cursor = rest;
+                    guard.count_bytes(before - cursor.0.len()).map_err(LeaveReason::OverLimit)?;
+                    self.take_other(slot, &batch, frame, lent.as_deref_mut())?;
+                }
             }
             let unread = cursor.0.len();
             self.side.peers[slot].session.inbound.finish(batch, unread);
@@ -130,12 +137,11 @@ impl World<ServerSide> {
         Ok(self.side.peers[slot].leaving.is_none())
     }
 
-    #[inline]
-    fn take_frame(&mut self, slot: usize, batch: &Batch, frame: Frame<'_>, lent: Lent<'_>) -> Result<(), Malformed> {
+    #[inline(never)]
+    fn take_other(&mut self, slot: usize, batch: &Batch, frame: Frame<'_>, lent: Lent<'_>) -> Result<(), Malformed> {
         let peer = &mut self.side.peers[slot];
         let from = peer.id;
         match (frame, batch.source) {
-            (Frame::Call(call), _) => self.admit(slot, call, batch.sent.min(self.objects.server_time), lent),
             (Frame::Answer { request, value }, Source::Lane(_)) => {
                 self.take_answer(from, request, Ok(value));
                 self.run_continuations(lent);

@@ -3,15 +3,12 @@
 use serde::de::{self, DeserializeSeed, IntoDeserializer, Visitor, value::SeqDeserializer};
 
 use super::{
-    CodecError, EXT_I128, EXT_SOME, EXT_U128, EXT8, FIXEXT16, NIL, Rules,
+    CodecError, EXT_I128, EXT_SOME, EXT_U128, EXT8, F32, F64, FIXEXT16, NIL, Rules,
     scan::{self, Head},
 };
 use crate::vocabulary::limits::Limit;
 
 type Read<T> = Result<T, CodecError>;
-
-const F32: u8 = 0xca;
-const F64: u8 = 0xcb;
 
 pub(super) struct Decoder<'de> {
     rest: &'de [u8],
@@ -23,6 +20,7 @@ pub(super) struct Decoder<'de> {
     place: usize,
 }
 
+#[inline]
 fn is_map(marker: u8) -> bool {
     matches!(marker, 0x80..=0x8f | 0xde | 0xdf)
 }
@@ -32,10 +30,12 @@ fn is_bytes(marker: u8) -> bool {
 }
 
 impl<'de> Decoder<'de> {
+    #[inline]
     pub(super) fn new(rest: &'de [u8], rules: Rules) -> Self {
         Self { rest, rules, depth: 0, allowance: rules.decoded_bytes, place: usize::MAX }
     }
 
+    #[inline]
     pub(super) fn is_finished(&self) -> bool {
         self.rest.is_empty()
     }
@@ -76,13 +76,17 @@ impl<'de> Decoder<'de> {
     }
 
     /// Reads an array or a map. A `growing` one holds its items on the heap.
-    #[inline]
     fn items<V: Visitor<'de>>(&mut self, growing: bool, visitor: V) -> Read<V::Value> {
         let (marker, head) = self.peek()?;
         self.take(head);
+        self.children(head.children, is_map(marker), growing, visitor)
+    }
+
+    #[inline(always)]
+    fn children<V: Visitor<'de>>(&mut self, left: usize, is_map: bool, growing: bool, visitor: V) -> Read<V::Value> {
         self.nested(|decoder| {
-            let mut items = Items { decoder, left: head.children, growing };
-            let value = if is_map(marker) { visitor.visit_map(&mut items) } else { visitor.visit_seq(&mut items) }?;
+            let mut items = Items { decoder, left, growing };
+            let value = if is_map { visitor.visit_map(&mut items) } else { visitor.visit_seq(&mut items) }?;
             if items.left == 0 { Ok(value) } else { Err(CodecError::bad("too many elements")) }
         })
     }
@@ -120,6 +124,26 @@ impl<'de> Decoder<'de> {
         };
         self.rules.check_finite(number.is_finite())?;
         Ok(number)
+    }
+
+    /// Reads any number as an `f32`, if that loses nothing.
+    fn narrowed_float(&mut self) -> Read<f32> {
+        let wide = self.float()?;
+        let narrow = wide as f32;
+        if f64::from(narrow) == wide || wide.is_nan() || (self.rules.rounds_floats && narrow.is_finite()) {
+            Ok(narrow)
+        } else {
+            Err(CodecError::bad(format_args!("{wide:e} does not fit an f32 exactly")))
+        }
+    }
+
+    /// The rarer forms of a tuple, kept out of the way of a call's arguments.
+    #[inline(never)]
+    fn long_tuple<V: Visitor<'de>>(&mut self, visitor: V) -> Read<V::Value> {
+        match self.rest.first() {
+            Some(&marker) if scan::is_array(marker) => self.items(false, visitor),
+            _ => de::Deserializer::deserialize_seq(self, visitor),
+        }
     }
 
     fn mismatch<V: Visitor<'de>>(&self, visitor: &V) -> CodecError {
@@ -166,13 +190,7 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
             self.rest = rest;
             return visitor.visit_f32(number);
         }
-        let wide = self.float()?;
-        let narrow = wide as f32;
-        if f64::from(narrow) == wide || wide.is_nan() || (self.rules.rounds_floats && narrow.is_finite()) {
-            visitor.visit_f32(narrow)
-        } else {
-            Err(CodecError::bad(format_args!("{wide:e} does not fit an f32 exactly")))
-        }
+        visitor.visit_f32(self.narrowed_float()?)
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
@@ -213,12 +231,11 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
         if is_bytes(marker) { self.byte_seq(head, visitor) } else { self.deserialize_any(visitor) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Read<V::Value> {
-        match self.rest.first() {
-            Some(&marker) if scan::is_array(marker) => self.items(false, visitor),
-            _ => self.deserialize_seq(visitor),
-        }
+        let [marker @ 0x90..=0x9f, ref rest @ ..] = *self.rest else { return self.long_tuple(visitor) };
+        self.rest = rest;
+        self.children(usize::from(marker & 0x0f), false, false, visitor)
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &'static str, len: usize, visitor: V) -> Read<V::Value> {
@@ -272,7 +289,7 @@ struct Items<'d, 'de> {
 }
 
 impl<'de> Items<'_, 'de> {
-    #[inline]
+    #[inline(always)]
     fn next<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
         if self.left == 0 {
             return Ok(None);

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, ser};
 
-use super::{CodecError, EXT_I128, EXT_SOME, EXT_U128, EXT8, FIXEXT16, NIL, Rules};
+use super::{CodecError, EXT_I128, EXT_SOME, EXT_U128, EXT8, F32, FIXEXT16, NIL, Rules};
 use crate::vocabulary::limits::Limit;
 
 type Done = Result<(), CodecError>;
@@ -19,6 +19,7 @@ pub(super) struct Encoder<'a> {
 }
 
 impl<'a> Encoder<'a> {
+    #[inline]
     pub(super) fn new(out: &'a mut Vec<u8>, rules: Rules) -> Self {
         Self { out, rules, depth: 0, wrote_byte: false }
     }
@@ -78,6 +79,14 @@ enum Shape {
 
 #[inline]
 fn write_header(out: &mut Vec<u8>, shape: Shape, len: usize) -> Done {
+    if len > 0x0f {
+        return write_long_header(out, shape, len);
+    }
+    out.push(if shape == Shape::Map { 0x80 } else { 0x90 } | len as u8);
+    Ok(())
+}
+
+fn write_long_header(out: &mut Vec<u8>, shape: Shape, len: usize) -> Done {
     let len = u32::try_from(len).map_err(|_| CodecError::over(Limit::MessageBytes))?;
     let written = match shape {
         Shape::Map => rmp::encode::write_map_len(out, len),
@@ -114,20 +123,26 @@ impl Compound<'_, '_> {
     }
 
     #[inline]
-    fn close(mut self) -> Done {
-        if self.shape == Shape::Bytes && self.count > 0 {
-            self.pack_bytes()?;
-        } else if self.count != self.claimed {
-            // `flatten` and iterators do not know their length beforehand.
-            let mut header = Vec::new();
-            write_header(&mut header, self.shape, self.count)?;
-            self.encoder.out.splice(self.start..self.body, header);
-        }
+    fn close(self) -> Done {
         self.encoder.leave(self.levels);
+        if self.shape == Shape::Bytes && self.count > 0 {
+            self.pack_bytes()
+        } else if self.count != self.claimed {
+            self.mend_header()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// `flatten` and iterators do not know their length beforehand.
+    fn mend_header(self) -> Done {
+        let mut header = Vec::new();
+        write_header(&mut header, self.shape, self.count)?;
+        self.encoder.out.splice(self.start..self.body, header);
         Ok(())
     }
 
-    fn pack_bytes(&mut self) -> Done {
+    fn pack_bytes(self) -> Done {
         let mut numbers = self.encoder.out[self.body..].iter().copied();
         let mut bytes = Vec::with_capacity(self.count);
         while let Some(first) = numbers.next() {
@@ -187,7 +202,9 @@ impl<'e, 'a> ser::Serializer for &'e mut Encoder<'a> {
     #[inline]
     fn serialize_f32(self, value: f32) -> Done {
         self.rules.check_finite(value.is_finite())?;
-        self.scalar(&value)
+        let [a, b, c, d] = value.to_be_bytes();
+        self.out.extend_from_slice(&[F32, a, b, c, d]);
+        Ok(())
     }
 
     #[inline]
@@ -328,6 +345,7 @@ impl ser::SerializeMap for Compound<'_, '_> {
         self.element(value)
     }
 
+    #[inline]
     fn end(self) -> Done {
         self.close()
     }

@@ -28,6 +28,8 @@ pub(crate) type Encoded = smallvec::SmallVec<[u8; 24]>;
 
 /// The encoding of `()` and `None`.
 pub(crate) const NIL: u8 = 0xc0;
+const F32: u8 = 0xca;
+const F64: u8 = 0xcb;
 /// A `Some` around nil is this marker, a length, [`EXT_SOME`] and the content.
 const EXT8: u8 = 0xc7;
 const EXT_SOME: u8 = 1;
@@ -51,6 +53,7 @@ impl Rules {
         Self { nesting, decoded_bytes: limits.decoded_bytes, finite_only: false, rounds_floats: false }
     }
 
+    #[inline]
     pub(crate) fn finite_only(self, finite_only: bool) -> Self {
         Self { finite_only, ..self }
     }
@@ -60,6 +63,7 @@ impl Rules {
         Self { rounds_floats: true, ..self }
     }
 
+    #[inline]
     fn check_finite(self, is_finite: bool) -> Result<(), CodecError> {
         if is_finite || !self.finite_only {
             return Ok(());
@@ -75,6 +79,7 @@ impl Default for Rules {
 }
 
 /// Appends a value, or nothing if it fails.
+#[inline(always)]
 pub fn encode<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>, rules: Rules) -> Result<(), Reason> {
     let start = out.len();
     value.serialize(&mut encode::Encoder::new(out, rules)).map_err(|error| {
@@ -84,13 +89,20 @@ pub fn encode<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>, rules: Rules)
 }
 
 /// Reads the one value that `bytes` hold.
+#[inline]
 pub fn decode<T: DeserializeOwned>(bytes: &[u8], rules: Rules) -> Result<T, Reason> {
+    decode_lean(bytes, rules).map_err(|reason| *reason)
+}
+
+/// The same, with an error that is one word wide.
+#[inline(always)]
+pub(crate) fn decode_lean<T: DeserializeOwned>(bytes: &[u8], rules: Rules) -> Result<T, Box<Reason>> {
     let mut decoder = decode::Decoder::new(bytes, rules);
     // A hand-written `Deserialize` may panic on a peer's bytes.
     let value = catch_unwind(AssertUnwindSafe(|| T::deserialize(&mut decoder)))
-        .map_err(|_| Reason::BadValue("its `Deserialize` panicked".into()))?
-        .map_err(|error| *error.0)?;
-    if decoder.is_finished() { Ok(value) } else { Err(Reason::BadValue("bytes follow the value".into())) }
+        .map_err(|_| CodecError::bad("its `Deserialize` panicked").0)?
+        .map_err(|error| error.0)?;
+    if decoder.is_finished() { Ok(value) } else { Err(CodecError::bad("bytes follow the value").0) }
 }
 
 /// Encodes one of the framework's own messages, which nest shallowly and hold no user type.
@@ -107,11 +119,13 @@ struct CodecError(Box<Reason>);
 
 impl CodecError {
     #[cold]
+    #[inline(never)]
     fn bad(what: impl fmt::Display) -> Self {
         Self(Box::new(Reason::BadValue(clip(what))))
     }
 
     #[cold]
+    #[inline(never)]
     fn over(limit: Limit) -> Self {
         Self(Box::new(Reason::OverLimit(limit)))
     }

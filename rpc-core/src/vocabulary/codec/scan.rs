@@ -8,7 +8,6 @@ pub(super) struct Head {
     pub(super) children: usize,
 }
 
-#[inline]
 pub(super) fn head(bytes: &[u8]) -> Option<Head> {
     let number = |width: usize| Some(bytes.get(1..=width)?.iter().fold(0, |sum, &byte| sum << 8 | usize::from(byte)));
     let (header, data, children): (usize, _, _) = match *bytes.first()? {
@@ -41,13 +40,21 @@ pub(super) fn head(bytes: &[u8]) -> Option<Head> {
 pub(crate) fn value_len(bytes: &[u8]) -> Option<usize> {
     let (mut at, mut pending) = (0, 1_usize);
     while pending > 0 {
-        let head = head(&bytes[at..])?;
-        at += head.header + head.data;
-        pending = (pending - 1).checked_add(head.children)?;
+        pending -= 1;
+        // Most arguments are floats and short arrays of them.
+        match *bytes.get(at)? {
+            super::F32 => at += 5,
+            array @ 0x90..=0x9f => (at, pending) = (at + 1, pending.checked_add(usize::from(array & 0x0f))?),
+            _ => {
+                let head = head(&bytes[at..])?;
+                (at, pending) = (at + head.header + head.data, pending.checked_add(head.children)?);
+            }
+        }
     }
-    Some(at)
+    (at <= bytes.len()).then_some(at)
 }
 
+#[inline]
 pub(super) fn is_array(marker: u8) -> bool {
     matches!(marker, 0x90..=0x9f | 0xdc | 0xdd)
 }

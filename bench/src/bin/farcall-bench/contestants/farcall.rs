@@ -73,12 +73,16 @@ impl Bodies {
         };
         let mut waiting = VecDeque::with_capacity(in_flight);
         loop {
-            waiting.extend(moves.take(in_flight - waiting.len()).map(|next| self.ask(client, next)));
+            // Flushing by halves lets the server work on one while the client makes the other.
+            let (before, room) = (waiting.len(), (in_flight - waiting.len()).min(in_flight.div_ceil(2)));
+            waiting.extend(moves.take(room).map(|next| self.ask(client, next)));
             if waiting.is_empty() {
                 return drive::tally(client);
             }
             client.flush();
-            client.wait(NAP);
+            if waiting.len() == in_flight || waiting.len() == before {
+                client.wait(NAP);
+            }
             client.poll();
             while let Some(answer) = waiting.front().and_then(Reply::try_take) {
                 replies.record(answer?);
@@ -98,7 +102,9 @@ pub fn call(job: &Job) -> Result<Figures> {
     let (_server, invite) = Child::server::<String>(job)?;
     let mut client = drive::join(&invite)?;
     let bodies = Bodies::of(&client);
-    calls::measure(job, job.size, |moves, replies| bodies.run(&mut client, moves, replies))
+    // `objects` calls every object; `busy_objects` the same thousand, however many others there are.
+    let called = if job.workload == "busy_objects" { 1_000 } else { job.size };
+    calls::measure(job, called, |moves, replies| bodies.run(&mut client, moves, replies))
 }
 
 /// A client with no socket that has the whole world.

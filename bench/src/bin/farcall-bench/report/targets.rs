@@ -44,6 +44,7 @@ pub const AGAINST_PEERS: &[(&str, &str, &[&str], Bound)] = &[
 const AGAINST_ITSELF: &[(&str, &str, &str, Bound)] = &[
     ("methods", "calls_per_s_at_10", "calls_per_s_at_1000", AtMost(1.5)),
     ("objects", "calls_per_s_at_1000", "calls_per_s_at_100000", AtMost(1.5)),
+    ("busy_objects", "calls_per_s_at_1000", "calls_per_s_at_100000", AtMost(1.5)),
     ("tick", "tick_us_at_100000", "tick_us_at_0", AtMost(1.25)),
     ("crowd", "game_thread_ms_at_1000", "game_thread_ms_at_200", AtMost(6.0)),
     ("crowd", "total_cpu_ms_at_1000", "total_cpu_ms_at_200", AtMost(6.0)),

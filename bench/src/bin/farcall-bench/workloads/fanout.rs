@@ -1,4 +1,4 @@
-//! `fanout` and `crowd`: at 20 Hz, each client sends its position and gets those of its room, unreliably.
+//! `fanout` and `crowd`: each tick, each client sends its position and gets those of its room, unreliably.
 
 use std::{mem, time::Duration};
 
@@ -15,7 +15,6 @@ use crate::{
 };
 
 pub const ROOM: usize = 50;
-const PERIOD: Duration = Duration::from_millis(50);
 const WARM_UP: u32 = 10;
 /// Ticks in which the last measured positions can still arrive.
 const COOL_DOWN: u32 = 3;
@@ -33,8 +32,13 @@ fn position(tick: u32, client: usize) -> Position {
     [tick as f32 + 0.25, client as f32 + 0.25, (tick * 31 + client as u32 * 17) as f32 + 0.5]
 }
 
+/// Two cores cannot play 1,000 clients and their server at 20 Hz, so `crowd` runs both of its sizes at 10 Hz.
+fn period(job: &Job) -> Duration {
+    Duration::from_millis(if job.workload == "crowd" { 100 } else { 50 })
+}
+
 fn measured_ticks(job: &Job) -> u32 {
-    job.lasts(1_500).div_duration_f32(PERIOD) as u32
+    job.lasts(1_500).div_duration_f32(period(job)) as u32
 }
 
 pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
@@ -43,7 +47,7 @@ pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
         "renet" => renet::fanout_server(parent, job.size)?,
         _ => floor::fanout_server(parent)?,
     };
-    let mut joining = Ticker::new(PERIOD / 5);
+    let mut joining = Ticker::new(Duration::from_millis(10));
     let start: Duration = loop {
         if let Some(start) = parent.try_hear()? {
             break start;
@@ -54,7 +58,7 @@ pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
     let (ticks, mut before) = (measured_ticks(job), clock::cpu());
     for number in 0.. {
         // Half a period after the clients, so that each tick finds one new position from each.
-        clock::sleep_until(start + PERIOD * number + PERIOD / 2);
+        clock::sleep_until(start + period(job) * number + period(job) / 2);
         if number == WARM_UP {
             before = clock::cpu();
         } else if number == WARM_UP + ticks {
@@ -80,12 +84,12 @@ pub fn measure(job: &Job) -> Result<Figures> {
 fn play(job: &Job, (mut server, players): (Child, Vec<impl Player>)) -> Result<Figures> {
     // The process is about to end, and a goodbye from each would take long.
     let mut players = mem::ManuallyDrop::new(players);
-    let (start, measured) = (clock::now() + 2 * PERIOD, WARM_UP..WARM_UP + measured_ticks(job));
+    let (start, measured) = (clock::now() + 2 * period(job), WARM_UP..WARM_UP + measured_ticks(job));
     server.tell(start)?;
     let mut newest = vec![vec![0; job.size]; job.size];
     let (mut arrived, mut corrupt) = (0, 0);
     for number in 0..measured.end + COOL_DOWN {
-        clock::sleep_until(start + PERIOD * number);
+        clock::sleep_until(start + period(job) * number);
         for (client, (player, newest)) in players.iter_mut().zip(&mut newest).enumerate() {
             player.tick(position(number, client), |seen| {
                 let (tick, sender) = (seen[0] as u32, seen[1] as usize);

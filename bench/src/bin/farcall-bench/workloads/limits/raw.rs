@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use farcall::{AnyId, Limits};
+use farcall::Limits;
 use farcall_core::link::{ConnId, Link, LinkEvent};
 
-use super::rig::{Probe, Rig};
+use super::rig::Rig;
 
 pub fn varint(mut number: u64) -> Vec<u8> {
     let mut out = Vec::new();
@@ -25,7 +25,8 @@ fn with_length(body: &[u8]) -> Vec<u8> {
 pub fn call(method: &str, arguments: &[u8]) -> Result<Vec<u8>> {
     let mut methods = farcall::schema().types().iter().flat_map(|of| of.methods.iter().map(move |it| (of, it)));
     let index = methods.position(|(of, it)| of.name == "Probe" && it.name == method).context("no such method")?;
-    let handle = serde_json::to_value(AnyId::from(Probe::ID))?.as_u64().context("an id is a number")? & 0xffff_ffff;
+    // The probe is the first thing that the server spawns.
+    let handle = 1;
     Ok(with_length(&[&[0][..], &varint(16 + 4 * index as u64), &varint(handle), arguments].concat()))
 }
 
