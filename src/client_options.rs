@@ -1,6 +1,11 @@
 //! Starts a client.
 
-use std::{fmt, path::PathBuf};
+use std::{
+    fmt,
+    fs::File,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
 
 use farcall_core::{Client, Error, ErrorKind, Limits, Result, Server, Status, Value, link::ClientConfig};
 use farcall_transport::{BadNetwork, DialConfig, Invite, dial};
@@ -41,6 +46,7 @@ pub fn status(server: impl Address) -> Result<Status> {
 pub struct ClientOptions {
     pub(crate) config: ClientConfig,
     network: DialConfig,
+    recording: Option<PathBuf>,
 }
 
 impl ClientOptions {
@@ -111,6 +117,20 @@ impl ClientOptions {
         self
     }
 
+    /// Records all that the client receives to a new file, for [`Playback`](crate::Playback) and `farcall replay`.
+    /// Connecting fails if the file exists.
+    pub fn record(mut self, path: impl Into<PathBuf>) -> Self {
+        self.recording = Some(path.into());
+        self
+    }
+
+    /// For the `farcall` command, which knows the world by the server's table alone.
+    #[doc(hidden)]
+    pub fn observe(mut self) -> Self {
+        self.config.observes = true;
+        self
+    }
+
     /// For the test that stamps may wrap.
     #[doc(hidden)]
     pub fn first_stamp(mut self, stamp: u64) -> Self {
@@ -124,12 +144,24 @@ impl ClientOptions {
         self.config.hello.ticket = server.parse::<Invite>()?.ticket();
         self.config.check()?;
         self.network.limits = self.config.limits.clone();
-        Client::over(Box::new(dial(&server, self.network)?), self.config)
+        let link = dial(&server, self.network.clone())?;
+        Client::over(Box::new(link), self.into_config()?)
     }
 
     /// As `server.local_client()`, with these options.
     pub fn connect_locally(self, server: &mut Server) -> Result<Client> {
-        server.local_client_from(self.config)
+        server.local_client_from(self.into_config()?)
+    }
+
+    pub(crate) fn into_config(mut self) -> Result<ClientConfig> {
+        if let Some(path) = &self.recording {
+            let file = File::create_new(path).map_err(|error| {
+                let fix = if path.exists() { "; a recording is never overwritten, so choose another name" } else { "" };
+                Error::new(ErrorKind::Io, format!("cannot record to {}: {error}{fix}", path.display()))
+            })?;
+            self.config.tape = Some(Arc::new(Mutex::new(file)));
+        }
+        Ok(self.config)
     }
 }
 

@@ -5,6 +5,7 @@ mod ban_file;
 mod client_options;
 #[cfg(feature = "lan")]
 pub mod lan;
+mod playback;
 mod server_options;
 pub mod sim;
 
@@ -20,6 +21,7 @@ pub use farcall_core::{
 };
 pub use farcall_derive::{Remote, methods};
 pub use farcall_transport::{BadNetwork, Conditions};
+pub use playback::Playback;
 pub use server_options::{ServerOptions, bind};
 
 #[doc(hidden)]

@@ -79,6 +79,19 @@ impl ServerOptions {
         self
     }
 
+    /// Refuses a client whose remote types differ from the server's in any way, where by default only what does not
+    /// fit is unavailable. It keeps out old builds, not cheats.
+    pub fn require_same_build(mut self) -> Self {
+        self.config.requires_same_build = true;
+        self
+    }
+
+    /// Keeps the doc comments of types, fields and methods from tools, which by default may ask for them.
+    pub fn withhold_docs(mut self) -> Self {
+        self.config.withholds_docs = true;
+        self
+    }
+
     /// The axes on which a view measures distance. The default is [`Plane::XY`].
     pub fn plane(mut self, plane: Plane) -> Self {
         self.config.plane = plane;
@@ -132,6 +145,13 @@ impl ServerOptions {
     #[doc(hidden)]
     pub fn first_stamp(mut self, stamp: u64) -> Self {
         self.config.first_stamp = stamp;
+        self
+    }
+
+    /// For a zone, whose ledger numbers the starts.
+    #[doc(hidden)]
+    pub fn start_number(mut self, start: u64) -> Self {
+        self.config.start = Some(start);
         self
     }
 

@@ -63,12 +63,12 @@ impl Net {
 
     /// The same, with options. Those about trust and sockets do nothing here.
     pub fn client_with(&self, options: ClientOptions) -> Result<Client> {
-        Client::over(Box::new(self.0.dial(&options.config.limits)), options.config)
+        Client::over(Box::new(self.0.dial(&options.config.limits)), options.into_config()?)
     }
 
     /// The same, from a given address.
     pub fn client_from(&self, ip: IpAddr, options: ClientOptions) -> Result<Client> {
-        Client::over(Box::new(self.0.dial_from(ip, &options.config.limits)), options.config)
+        Client::over(Box::new(self.0.dial_from(ip, &options.config.limits)), options.into_config()?)
     }
 
     /// The same, with an invite of this network's server: that of a held seat takes the seat.

@@ -54,7 +54,10 @@ pub use wiring::{
 #[doc(hidden)]
 pub mod link {
     pub use crate::{
-        pipeline::{guest::ClientConfig, host::config::ServerConfig},
+        pipeline::{
+            guest::{ClientConfig, recorder::Tape},
+            host::config::ServerConfig,
+        },
         state::bans::BanStore,
         vocabulary::lock,
         wire::{
@@ -63,7 +66,43 @@ pub mod link {
                 LinkStats, Platform, Pressure, WIRE_VERSION,
             },
             local::LocalLink,
+            recording::{Carrier, Record, read_recording},
         },
+    };
+}
+
+/// What `farcall-cluster` builds zones on. It is not part of the public API.
+#[doc(hidden)]
+pub mod zone {
+    pub use crate::{
+        pipeline::host::{
+            abroad::{Export, ForeignCall},
+            backstage::Backstage,
+            door::{Applicant, PassReader},
+            journal::{Changes, Written},
+        },
+        state::{jobs::Abroad, reply::fail_responder},
+        vocabulary::id::{id_from_bits, id_to_bits},
+        wire::notice::Directions,
+    };
+
+    /// In a call to an account: its oldest object of the method's type.
+    pub const THEIRS: crate::AnyId = crate::AnyId::THEIRS;
+}
+
+/// What the `farcall` command is built on. It is not part of the public API.
+#[doc(hidden)]
+pub mod tools {
+    pub use crate::{
+        pipeline::guest::{
+            inspector::Inspector,
+            observer::{Seen, SeenField, SeenObject, SeenPart, Sighting},
+        },
+        reflection::{
+            compare::{Aliased, Comparison, pair},
+            schema::{SCHEMA_VERSION, unknown},
+        },
+        vocabulary::id::{id_from_bits, id_to_bits},
     };
 }
 

@@ -15,6 +15,8 @@ use proc_macro::TokenStream;
 /// |---|---|---|
 /// | `#[remote(name = "lobby.Chat")]` | Its name on the wire | the bare type name |
 /// | `#[remote(singleton)]` | At most one exists, under the constant id `Type::ID` | any number |
+/// | `#[remote(durable)]` | In a zone, an object with such a part is saved whole, and follows its player | not saved |
+/// | `#[remote(alias = "Old")]` | A name that it had, which older builds and saves use. Give several oldest first | none |
 /// | `#[remote(importance = 4)]` | Its weight when `latest` fields compete for bandwidth | 1 |
 /// | `#[remote(crate = path)]` | Where the `farcall` crate is | `::farcall` |
 ///
@@ -26,6 +28,7 @@ use proc_macro::TokenStream;
 /// | `#[remote(server_only)]` | The server |
 /// | `#[remote(skip)]` | Each machine has its own. It needs no serde |
 /// | `#[remote(position)]` | Beside any of these: clients see the object only within their view |
+/// | `#[remote(alias = "old")]` | Beside any of these: a name that the field had |
 ///
 /// A type has at most 64 fields that are not `skip`.
 #[proc_macro_derive(Remote, attributes(remote))]
@@ -54,6 +57,7 @@ pub fn derive_remote(input: TokenStream) -> TokenStream {
 /// | `channel = "name"` | Once and in order within that channel, on a stream of its own | the main log |
 /// | `priority = low`, `normal` or `high` | The channel's, against the main log's `normal` | `normal` |
 /// | `allow_non_finite` | Lets a client send NaN and infinities | refused |
+/// | `alias = "old"` | A name that it had, which older builds use | none |
 ///
 /// A method takes `&self` or `&mut self`, then its context if it wants one, then up to 15 owned serde
 /// arguments. The context is `&mut ServerCx<Self>`, `&mut Cx<Self>` or `&mut ClientCx<Self>`, for

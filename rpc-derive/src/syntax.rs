@@ -21,6 +21,11 @@ pub(crate) fn value<T: syn::parse::Parse>(key: &ParseNestedMeta<'_>, wanted: &st
 }
 
 /// Reads a key that takes no value.
+/// An earlier name. The key may be given several times.
+pub(crate) fn alias(aliases: &mut Vec<syn::LitStr>, key: &ParseNestedMeta<'_>) -> syn::Result<()> {
+    value(key, "an earlier name, as in `alias = \"old\"`").map(|name| aliases.push(name))
+}
+
 pub(crate) fn flag(key: &ParseNestedMeta<'_>) -> syn::Result<Path> {
     if key.input.is_empty() || key.input.peek(syn::Token![,]) {
         return Ok(key.path.clone());

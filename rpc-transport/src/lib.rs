@@ -9,6 +9,7 @@ mod invite;
 pub mod lan;
 mod outbox;
 mod quic;
+pub mod replay;
 pub mod sim;
 mod thread;
 mod trust;

@@ -4,6 +4,7 @@ use std::{borrow::Cow, collections::hash_map::Entry, mem};
 
 use super::{dispatch::Run, outbound::Outbound, session::read_refusal};
 use crate::{
+    reflection::names::Unusable,
     state::{
         events::Fault,
         jobs::Outgoing,
@@ -20,8 +21,12 @@ use crate::{
         limits::Limit,
         reason::{CallError, LeaveReason, Reason},
         route::Delivery,
+        text::clip,
     },
-    wire::frame::{CallKind, Frame},
+    wire::{
+        frame::{CallKind, Frame},
+        notice::MOST_MISMATCHES,
+    },
 };
 
 /// The name of a call, for errors.
@@ -168,6 +173,13 @@ impl<S: Side> World<S> {
     pub(crate) fn fail_overdue_requests(&mut self) {
         for asked in self.hub.requests.close_overdue(self.hub.now) {
             self.fail_request(&asked, Reason::TimedOut, Fault::dropped);
+        }
+    }
+
+    /// Tells the game what it cannot share with a peer's build.
+    pub(crate) fn report_clashes(&mut self, peer: PeerId, clashes: &[Unusable]) {
+        for Unusable { name, why } in clashes.iter().take(MOST_MISMATCHES) {
+            self.fault(peer, Fault::Incompatible(CallError::new(clip(name), None, Reason::Mismatch(clip(why)))));
         }
     }
 

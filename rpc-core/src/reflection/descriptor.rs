@@ -84,19 +84,29 @@ impl Index {
 pub struct TypeDescriptor {
     pub index: Index,
     pub name: &'static str,
+    pub aliases: &'static [&'static str],
     pub defined_at: &'static str,
     pub doc: &'static str,
     pub singleton: bool,
+    pub durable: bool,
     pub importance: f32,
     pub size: usize,
     pub fields: &'static [FieldDescriptor],
     pub new: fn() -> Box<dyn Fielded>,
 }
 
+impl TypeDescriptor {
+    /// It follows from the type's first name, so that a rename keeps it.
+    pub(crate) fn singleton_id(&self) -> AnyId {
+        AnyId::of_singleton(self.aliases.first().unwrap_or(&self.name))
+    }
+}
+
 /// One field that is not `skip`.
 #[expect(missing_docs, reason = "filled in by the macro, and documented there")]
 pub struct FieldDescriptor {
     pub name: &'static str,
+    pub aliases: &'static [&'static str],
     pub type_name: &'static str,
     pub doc: &'static str,
     pub holders: Holders,
@@ -111,6 +121,7 @@ pub struct MethodDescriptor {
     pub index: Index,
     pub of: fn() -> &'static TypeDescriptor,
     pub name: &'static str,
+    pub aliases: &'static [&'static str],
     pub doc: &'static str,
     /// Each name and type.
     pub args: &'static [(&'static str, &'static str)],

@@ -3,8 +3,9 @@
 use std::sync::LazyLock;
 
 use super::{
+    compare::Aliased,
     descriptor::{FieldDescriptor, MethodDescriptor, Remote, SubmittedMethod, SubmittedType, TypeDescriptor},
-    schema::{Schema, TypeInfo},
+    schema::{MethodInfo, SCHEMA_VERSION, Schema, TypeInfo},
 };
 use crate::vocabulary::{
     codec,
@@ -111,7 +112,12 @@ impl Registry {
             let before = |index| methods.partition_point(|method| (method.of)().index.get() < index);
             TypeInfo::new(of, &methods[before(index)..before(index + 1)])
         };
-        let schema = Schema { types: types.iter().enumerate().map(info).collect() };
+        let schema = Schema { version: SCHEMA_VERSION, types: types.iter().enumerate().map(info).collect() };
+        problems.extend(alias_clash("", &schema.types));
+        for of in &schema.types {
+            let owner = format!("{}.", of.name);
+            problems.extend(alias_clash(&owner, &of.fields).into_iter().chain(alias_clash(&owner, &of.methods)));
+        }
         let mut table = Vec::new();
         codec::encode_own(&schema.without_docs(), &mut table);
 
@@ -136,6 +142,11 @@ impl Registry {
         if self.problems.is_empty() { Ok(()) } else { Err(Error::new(ErrorKind::Schema, self.problems.join("\n"))) }
     }
 
+    pub(crate) fn info(&self, method: &Method) -> (&TypeInfo, &MethodInfo) {
+        let (of, first) = (&self.schema.types[method.of], self.methods.partition_point(|other| other.of < method.of));
+        (of, &of.methods[method.index - first])
+    }
+
     #[inline]
     pub(crate) fn method(&self, descriptor: &MethodDescriptor) -> &Method {
         &self.methods[descriptor.index.get()]
@@ -149,6 +160,13 @@ fn name_clash(one: &TypeDescriptor, other: &TypeDescriptor) -> Option<String> {
             one.name, one.defined_at, other.defined_at
         )
     })
+}
+
+fn alias_clash(owner: &str, items: &[impl Aliased]) -> Option<String> {
+    let mut aliases = items.iter().flat_map(|item| item.names().skip(1));
+    let alias =
+        aliases.find(|&alias| items.iter().flat_map(Aliased::names).filter(|&name| name == alias).count() > 1)?;
+    Some(format!("the alias `{owner}{alias}` is also another name or alias; an old name cannot be used again"))
 }
 
 fn channel_priority(channel: &str, methods: &[&MethodDescriptor], problems: &mut Vec<String>) -> i8 {

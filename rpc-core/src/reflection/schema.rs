@@ -7,13 +7,21 @@ use serde::{Deserialize, Serialize};
 use super::descriptor::{FieldDescriptor, MethodDescriptor, TypeDescriptor};
 use crate::vocabulary::{
     error::{Error, ErrorKind, Result},
+    id::AnyId,
     route::{Callers, Delivery, Holders, RunsOn},
     text::{Escaped, clip, nearest},
 };
 
+/// The version of a serialized [`Schema`].
+pub const SCHEMA_VERSION: u32 = 1;
+
 /// Every remote type of one build, with its fields, methods and events.
+///
+/// Serialized as JSON, it is the dump that `farcall schema diff` reads.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
+    #[serde(default, rename = "farcall_schema")]
+    pub(super) version: u32,
     pub(crate) types: Vec<TypeInfo>,
 }
 
@@ -33,11 +41,6 @@ impl Schema {
         names().position(|known| known == name).ok_or_else(|| unknown("type", name, names()))
     }
 
-    /// Every method with its type, in the order of their indices on the wire.
-    pub(crate) fn methods(&self) -> impl Iterator<Item = (&TypeInfo, &MethodInfo)> {
-        self.types.iter().flat_map(|of| of.methods.iter().map(move |method| (of, method)))
-    }
-
     /// The same, with nothing that cannot affect whether two builds understand each other.
     pub(crate) fn without_docs(&self) -> Self {
         let mut bare = self.clone();
@@ -50,7 +53,12 @@ impl Schema {
     }
 }
 
-pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
+fn owned(names: &[&str]) -> Vec<String> {
+    names.iter().map(|&name| name.into()).collect()
+}
+
+/// The error for a name that is not among the known ones. It suggests the nearest.
+pub fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
     let hint = nearest(name, known).map(|near| format!("; did you mean `{}`?", Escaped(near))).unwrap_or_default();
     Error::new(ErrorKind::UnknownName, format!("there is no {what} `{}`{hint}", Escaped(&clip(name))))
 }
@@ -61,6 +69,9 @@ pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'
 pub struct TypeInfo {
     /// Its wire name.
     pub name: String,
+    /// The names that it had before, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
     /// Its doc comment.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub doc: String,
@@ -76,11 +87,17 @@ impl TypeInfo {
     pub(super) fn new(of: &TypeDescriptor, methods: &[&MethodDescriptor]) -> Self {
         Self {
             name: of.name.into(),
+            aliases: owned(of.aliases),
             doc: of.doc.into(),
             singleton: of.singleton,
             fields: of.fields.iter().map(FieldInfo::new).collect(),
             methods: methods.iter().map(|method| MethodInfo::new(method)).collect(),
         }
+    }
+
+    /// The constant id of a singleton.
+    pub fn singleton_id(&self) -> Option<AnyId> {
+        self.singleton.then(|| AnyId::of_singleton(self.aliases.first().unwrap_or(&self.name)))
     }
 
     /// The names of its methods' events.
@@ -95,6 +112,9 @@ impl TypeInfo {
 pub struct FieldInfo {
     /// Its name.
     pub name: String,
+    /// The names that it had before, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
     /// Its doc comment.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub doc: String,
@@ -110,7 +130,14 @@ pub struct FieldInfo {
 impl FieldInfo {
     fn new(of: &FieldDescriptor) -> Self {
         let FieldDescriptor { name, doc, type_name, holders, latest, .. } = *of;
-        Self { name: name.into(), doc: doc.into(), type_name: type_name.into(), holders, latest }
+        Self {
+            name: name.into(),
+            aliases: owned(of.aliases),
+            doc: doc.into(),
+            type_name: type_name.into(),
+            holders,
+            latest,
+        }
     }
 }
 
@@ -120,6 +147,9 @@ impl FieldInfo {
 pub struct MethodInfo {
     /// Its name, without the type's.
     pub name: String,
+    /// The names that it had before, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
     /// Its doc comment.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub doc: String,
@@ -150,6 +180,7 @@ impl MethodInfo {
         let arg = |&(name, type_name): &(&str, &str)| ArgInfo { name: name.into(), type_name: type_name.into() };
         Self {
             name: of.name.into(),
+            aliases: owned(of.aliases),
             doc: of.doc.into(),
             args: of.args.iter().map(arg).collect(),
             returns: of.returns.map(Into::into),
@@ -182,4 +213,11 @@ pub struct ArgInfo {
     /// Its Rust type as written, without module paths.
     #[serde(rename = "type")]
     pub type_name: String,
+}
+
+impl ArgInfo {
+    /// Whether it is an `Option`, which a build that lacks it leaves as `None`.
+    pub fn is_optional(&self) -> bool {
+        self.type_name.starts_with("Option<")
+    }
 }

@@ -159,6 +159,12 @@ pub enum PeerEvent {
     Interrupted,
     /// It came back, and catches up.
     Resumed,
+    /// Only on a client: it is on its way to another zone. Its objects go, and `Joined` or `Left` follows.
+    #[non_exhaustive]
+    Moving {
+        /// The zone; `None` if it lost its own, and is looking for whichever server has taken over.
+        to: Option<String>,
+    },
     /// It has gone for good.
     #[non_exhaustive]
     Left {
@@ -193,6 +199,9 @@ pub enum Fault {
     Dropped(CallError),
     /// A handler or a listener panicked.
     Panicked(CallError),
+    /// The two builds have this type or method in forms that do not fit, so it is unavailable between them.
+    /// Both sides hear this when the client joins.
+    Incompatible(CallError),
 }
 
 impl Fault {
@@ -206,7 +215,7 @@ impl Fault {
 
     /// The method, its target and the reason.
     pub fn error(&self) -> &CallError {
-        let (Self::Refused(error) | Self::Dropped(error) | Self::Panicked(error)) = self;
+        let (Self::Refused(error) | Self::Dropped(error) | Self::Panicked(error) | Self::Incompatible(error)) = self;
         error
     }
 }
@@ -269,6 +278,8 @@ pub enum GoneReason {
     Detached,
     /// Its object is no longer in this client's sight.
     OutOfSight,
+    /// Only in a zone: it is durable, and has left with its player. It still exists.
+    Stored,
 }
 
 impl<T: Remote> Event for Lifecycle<T> {

@@ -10,12 +10,24 @@ use crate::{
     vocabulary::id::{AnyId, PeerId},
 };
 
+/// The other servers that a call goes to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Abroad {
+    /// The zone or service of this name.
+    Zone(String),
+    /// Every live zone.
+    AllZones,
+    /// The zone in which this account plays.
+    Account(String),
+}
+
 /// A call that this machine makes.
 pub struct Outgoing {
     pub(crate) method: &'static Method,
     pub(crate) target: AnyId,
     /// The one client that should get it.
     pub(crate) to: Option<PeerId>,
+    pub(crate) abroad: Option<Box<Abroad>>,
     pub(crate) args: Vec<u8>,
     pub(crate) reply: Option<Awaited>,
 }

@@ -86,7 +86,9 @@ impl FaultLog {
         counter!("farcall_faults_total", "method" => method, "reason" => reason, "side" => self.side).increment(1);
         let count = self.counts.entry((method, reason)).or_default();
         *count += 1;
-        if 10_u64.pow(count.ilog10()) != *count {
+        // Each of the first mismatches names something else.
+        let is_report = matches!(fault, Fault::Incompatible(_)) && *count < 100;
+        if 10_u64.pow(count.ilog10()) != *count && !is_report {
             return;
         }
         match error.reason() {

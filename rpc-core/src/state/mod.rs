@@ -12,4 +12,5 @@ pub(crate) mod meter;
 pub(crate) mod motion;
 pub(crate) mod pending;
 pub(crate) mod reply;
+pub(crate) mod saved;
 pub(crate) mod store;

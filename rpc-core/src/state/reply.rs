@@ -12,7 +12,7 @@ use std::{
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::vocabulary::{
-    codec::{self, Encoded, Rules},
+    codec::{self, Encoded, Rules, Value},
     id::AnyId,
     lock,
     reason::{CallError, Reason},
@@ -89,6 +89,12 @@ impl<T: DeserializeOwned> Reply<T> {
     }
 }
 
+impl Reply<Value> {
+    pub(crate) fn untyped(slot: Arc<Slot>) -> Self {
+        Self::new(slot, |bytes, _| Ok(Value(bytes.to_vec())))
+    }
+}
+
 impl<T: Serialize + DeserializeOwned> Reply<T> {
     /// A reply to be given later, from any thread. A handler returns the reply and keeps the responder.
     pub fn pending() -> (Responder<T>, Self) {
@@ -105,7 +111,7 @@ impl<T: Serialize + DeserializeOwned> Reply<T> {
 }
 
 impl<T> Reply<T> {
-    pub(crate) fn new(slot: Arc<Slot>, read: fn(&[u8], Rules) -> Result<T, Reason>) -> Self {
+    fn new(slot: Arc<Slot>, read: fn(&[u8], Rules) -> Result<T, Reason>) -> Self {
         Self { slot, read }
     }
 
@@ -152,6 +158,11 @@ impl<T: Serialize> Responder<T> {
         let mut bytes = Vec::new();
         self.slot.end(codec::encode(&value, &mut bytes, self.slot.rules).map(|()| bytes.into()));
     }
+}
+
+/// Ends a pending reply with a failure.
+pub fn fail_responder<T>(responder: Responder<T>, reason: Reason) {
+    responder.slot.end(Err(reason));
 }
 
 impl<T> Drop for Responder<T> {

@@ -13,7 +13,7 @@ use crate::{
     },
     state::{
         events::{Event, Heard},
-        jobs::{Awaited, Outgoing},
+        jobs::{Abroad, Awaited, Outgoing},
         reply::{Answering, Reply, Slot},
     },
     vocabulary::{
@@ -127,7 +127,7 @@ struct Dynamic(Reply<Value>);
 impl Output for Dynamic {
     fn prepare(slot: impl FnOnce() -> Arc<Slot>) -> (Self, Option<Arc<Slot>>) {
         let slot = slot();
-        (Self(Reply::new(slot.clone(), |bytes, _| Ok(Value(bytes.to_vec())))), Some(slot))
+        (Self(Reply::untyped(slot.clone())), Some(slot))
     }
 }
 
@@ -136,6 +136,7 @@ impl Output for Dynamic {
 pub struct Caller<'a, S: Side> {
     world: &'a mut World<S>,
     to: Option<PeerId>,
+    abroad: Option<Box<Abroad>>,
     timeout: Option<Duration>,
 }
 
@@ -150,7 +151,7 @@ impl<S: Side> Aimed<'_, S> {
         descriptor: &'static MethodDescriptor,
         encode: impl FnOnce(&mut Vec<u8>, Rules) -> Result<(), Reason>,
     ) -> O {
-        let Self(Caller { world, to, timeout }, target) = self;
+        let Self(Caller { world, to, abroad, timeout }, target) = self;
         let (method, hub) = (registry().method(descriptor), &mut world.hub);
         // Non-finite floats are refused on their way from a client, in arguments and replies alike.
         let from_client = |is_from_client: bool| hub.rules.finite_only(is_from_client && !descriptor.allow_non_finite);
@@ -158,7 +159,7 @@ impl<S: Side> Aimed<'_, S> {
         let (output, slot) = O::prepare(|| Slot::new(&method.name, Some(target), reply_rules));
         let deadline = || hub.platform.now().saturating_add(timeout.unwrap_or(hub.limits.reply_timeout));
         let reply = slot.map(|slot| Awaited { slot, deadline: deadline() });
-        let mut call = Outgoing { method, target, to, args: hub.buffer(), reply };
+        let mut call = Outgoing { method, target, to, abroad, args: hub.buffer(), reply };
         match encode(&mut call.args, args_rules).and_then(|()| check_size(method, &call.args, hub.sendable_bytes)) {
             Ok(()) => S::submit(world, call),
             Err(reason) => world.fail(&call, reason),
@@ -204,12 +205,8 @@ impl<'a, S: Side> Caller<'a, S> {
         let method = self.world.find_method(call.target(), call.method())?;
         let mut args = Vec::new();
         (method.descriptor.recode)(&call.args().0, &mut args, self.world.hub.rules).map_err(|reason| {
-            let signature =
-                registry().schema.methods().nth(method.index).map(|(of, info)| format!("{}.{info}", of.name));
-            Error::new(
-                ErrorKind::Invalid,
-                format!("the arguments do not fit `{}`: {reason}", signature.unwrap_or_default()),
-            )
+            let (of, info) = registry().info(method);
+            Error::new(ErrorKind::Invalid, format!("the arguments do not fit `{}.{info}`: {reason}", of.name))
         })?;
         let recode = |out: &mut Vec<u8>, rules| (method.descriptor.recode)(&args, out, rules);
         let Dynamic(reply) = Aimed(self, call.target()).call(method.descriptor, recode);
@@ -220,7 +217,7 @@ impl<'a, S: Side> Caller<'a, S> {
 impl<S: Side> World<S> {
     #[inline]
     fn caller(&mut self) -> Caller<'_, S> {
-        Caller { world: self, to: None, timeout: None }
+        Caller { world: self, to: None, abroad: None, timeout: None }
     }
 
     /// Calls a method of an object: `at(id).method(args)`. That gives `()`, or a [`Reply`] where the
@@ -262,7 +259,7 @@ impl<S: Side> World<S> {
         let parts = self.store.slot_of(target).map(|slot| &self.store.objects[slot].parts);
         let could_have = |method: &&Method| match parts {
             Some(parts) => parts.iter().any(|part| part.of() == method.of),
-            None => !target.is_singleton() || target == AnyId::of_singleton((method.descriptor.of)().name),
+            None => !target.is_singleton() || target == (method.descriptor.of)().singleton_id(),
         };
         let candidates = || methods.iter().filter(could_have);
         let mut named = candidates().filter(|method| method.descriptor.name == name);
@@ -281,6 +278,10 @@ impl World<ServerSide> {
     /// Narrows the next call to one client: `to(peer).at(id).method(args)`. It must see the object.
     pub fn to(&mut self, peer: PeerId) -> Caller<'_, ServerSide> {
         Caller { to: Some(peer), ..self.caller() }
+    }
+
+    pub(crate) fn abroad(&mut self, to: Abroad) -> Caller<'_, ServerSide> {
+        Caller { abroad: Some(Box::new(to)), ..self.caller() }
     }
 }
 

@@ -29,6 +29,10 @@ pub enum ErrorKind {
     UnknownName,
     /// A value, an option or a file's content is not valid.
     Invalid,
+    /// A zone's ledger or bus cannot be reached or used.
+    Cluster,
+    /// Another process has taken the zone over.
+    Fenced,
     /// A call failed.
     Call,
     /// The other side could not be reached, or ended the connection.

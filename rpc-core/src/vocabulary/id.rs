@@ -17,6 +17,9 @@ impl AnyId {
         Id(self, PhantomData)
     }
 
+    /// In a call to an account: its oldest object of the method's type. No object has this id.
+    pub(crate) const THEIRS: Self = Self(0);
+
     pub(crate) const fn of_singleton(name: &str) -> Self {
         Self(fnv1a(name.as_bytes()) | SINGLETON_BIT)
     }
@@ -29,6 +32,16 @@ impl AnyId {
 /// The constant id of the singleton with this wire name.
 pub const fn singleton_id<T>(name: &str) -> Id<T> {
     AnyId::of_singleton(name).cast()
+}
+
+/// An id as a database holds it.
+pub const fn id_to_bits(id: AnyId) -> u64 {
+    id.0
+}
+
+/// The reverse of [`id_to_bits`].
+pub const fn id_from_bits(bits: u64) -> AnyId {
+    AnyId(bits)
 }
 
 /// A hash that is the same in every build, and at compile time.
@@ -156,6 +169,11 @@ pub(crate) struct Origin(u64);
 impl Origin {
     pub(crate) fn from_random(bits: u64) -> Self {
         Self((bits >> 34).max(1) << 32)
+    }
+
+    /// That of the `start`-th run of any server of a world. Each has room for 2^36 ids, and there are 2^27.
+    pub(crate) fn of_start(start: u64) -> Self {
+        Self(start << 36)
     }
 
     pub(crate) fn object(self, number: u64) -> AnyId {

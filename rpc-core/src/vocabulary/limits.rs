@@ -60,6 +60,8 @@ pub struct Limits {
     pub approval_timeout: Duration,
     /// The time in which a client must reach its server. Default 10 s. It gives up.
     pub connect_timeout: Duration,
+    /// The time in which a client that is between zones must be let in. Default 2 min. It gives up.
+    pub rejoin_timeout: Duration,
     /// The silence after which a connection counts as lost. Default 10 s.
     pub idle_timeout: Duration,
     /// The wait for a reply, unless the call says `within`. Default 30 s. The reply fails.
@@ -91,6 +93,7 @@ impl Default for Limits {
             hello_timeout: Duration::from_secs(10),
             approval_timeout: Duration::from_secs(60),
             connect_timeout: Duration::from_secs(10),
+            rejoin_timeout: Duration::from_secs(120),
             idle_timeout: Duration::from_secs(10),
             reply_timeout: Duration::from_secs(30),
         }

@@ -61,6 +61,12 @@ pub enum Reason {
     /// The connection ended before the call could be sent.
     #[error("not connected ({0}); the call was not sent")]
     NotConnected(LeaveReason),
+    /// No live server takes the call, so it was not sent. The text says why.
+    #[error("{}", Escaped(.0))]
+    NoServer(String),
+    /// Something cannot be read from, or written to, a file or a database. The text says what.
+    #[error("{}", Escaped(.0))]
+    Storage(String),
     /// `block_on` would wait for a server that only the blocked thread polls.
     #[error(
         "`block_on` would wait for a server that only this thread polls; poll both and use `try_take`, \
@@ -88,6 +94,8 @@ impl Reason {
             Self::TimedOut => "timed_out",
             Self::Disconnected(_) => "disconnected",
             Self::NotConnected(_) => "not_connected",
+            Self::NoServer(_) => "no_server",
+            Self::Storage(_) => "storage",
             Self::WouldDeadlock => "would_deadlock",
         }
     }
@@ -193,6 +201,9 @@ pub enum LeaveReason {
     /// The same player connected again.
     #[error("the same player connected again")]
     Replaced,
+    /// The client was sent on to this zone.
+    #[error("moved to {}", Escaped(.0))]
+    Moved(String),
     /// One side passed a limit of the other's.
     #[error("over the limit `{0}`")]
     OverLimit(Limit),
@@ -214,6 +225,7 @@ impl LeaveReason {
             Self::Refused(_) => "refused",
             Self::TooSlow => "too_slow",
             Self::ServerClosed => "server_closed",
+            Self::Moved(_) => "moved",
             Self::Replaced => "replaced",
             Self::OverLimit(limit) => limit.name(),
             Self::BadMessage(_) => "bad_message",
@@ -251,6 +263,9 @@ pub enum Refusal {
     /// The server runs another game or version. The text says which.
     #[error("{}", Escaped(.0))]
     WrongGame(String),
+    /// The server takes only clients whose remote types are exactly its own.
+    #[error("the server takes only its own build of the game; `farcall schema diff` shows what differs")]
+    WrongBuild,
     /// The game's own approval said no, with these words.
     #[error("{}", Escaped(.0))]
     Denied(String),

@@ -15,7 +15,7 @@ const OWNER: u64 = 8;
 const DESPAWN: u64 = 9;
 const HIDE: u64 = 10;
 const DETACH: u64 = 11;
-const SYNCED: u64 = 12;
+const NOTICE: u64 = 12;
 const PING: u64 = 13;
 const PONG: u64 = 14;
 const ACK: u64 = 15;
@@ -68,8 +68,8 @@ pub(crate) enum Frame<'a> {
         despawned: bool,
     },
     Detach(Handle),
-    /// The world that was there at joining has been sent.
-    Synced,
+    /// An encoded `Notice`.
+    Notice(&'a [u8]),
     /// Times are in microseconds.
     Ping {
         sent: u64,
@@ -138,7 +138,7 @@ impl<'a> Frame<'a> {
             OWNER => Self::Owner { object: input.number()?, owner: input.number()? },
             code @ (DESPAWN | HIDE) => Self::Vanish { object: input.number()?, despawned: code == DESPAWN },
             DETACH => Self::Detach(Handle(input.number()?)),
-            SYNCED => Self::Synced,
+            NOTICE => Self::Notice(input.value()?),
             PING => Self::Ping { sent: input.number()? },
             PONG => Self::Pong { ping_sent: input.number()?, held: input.number()?, server_time: input.number()? },
             ACK => Self::Ack { lane: input.index()?, batches: input.number()? },
@@ -168,7 +168,7 @@ impl<'a> Frame<'a> {
             Self::Owner { object, owner } => write(&[OWNER, object, owner], &[]),
             Self::Vanish { object, despawned } => write(&[if despawned { DESPAWN } else { HIDE }, object], &[]),
             Self::Detach(handle) => write(&[DETACH, handle.0], &[]),
-            Self::Synced => write(&[SYNCED], &[]),
+            Self::Notice(notice) => write(&[NOTICE], notice),
             Self::Ping { sent } => write(&[PING, sent], &[]),
             Self::Pong { ping_sent, held, server_time } => write(&[PONG, ping_sent, held, server_time], &[]),
             Self::Ack { lane, batches } => write(&[ACK, lane as u64, batches], &[]),

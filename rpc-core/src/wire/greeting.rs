@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::varint::put;
+use super::{notice::Directions, varint::put};
 use crate::{
     reflection::schema::Schema,
     vocabulary::{
@@ -31,6 +31,12 @@ pub struct Hello {
     pub player_key: Option<String>,
     pub credentials: Option<Value>,
     pub ticket: Option<u128>,
+    /// What a zone gave it, to be known by at the others.
+    pub(crate) pass: Option<Value>,
+    /// Asks for the doc comments in the table.
+    pub(crate) wants_docs: bool,
+    /// Its numbers are decimal, so an `f32` argument takes the nearest.
+    pub(crate) rounds_floats: bool,
     /// Asks for the status, and not to join.
     pub status_only: bool,
     /// Whether the client acknowledges batches, so that the server may keep them for a resume.
@@ -54,11 +60,14 @@ pub(crate) enum Greeting {
     Welcome(Welcome),
     Resumed { taken: Vec<u64> },
     Status(Status),
+    Redirect { to: String, directions: Directions },
     Goodbye(LeaveReason),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Welcome {
+    #[serde(default)]
+    pub(crate) server_name: String,
     pub(crate) peer: PeerId,
     pub(crate) name: String,
     pub(crate) origin: Origin,

@@ -12,7 +12,10 @@ use std::{
 
 use bytes::Bytes;
 
-use crate::vocabulary::lock;
+use crate::vocabulary::{
+    error::{Error, ErrorKind, Result},
+    lock,
+};
 
 /// The version of the wire format. It is also the suffix of the ALPN name, `farcall/1`.
 pub const WIRE_VERSION: u32 = 1;
@@ -117,6 +120,14 @@ pub trait Link: Send + Sync {
     }
     /// On a client: dials the same server again, as a new connection. The first dial starts by itself.
     fn redial(&mut self) {}
+    /// On a client: drops all connections, and dials the server of another invite. Gives that invite's ticket.
+    fn redirect(&mut self, _invite: &str) -> Result<Option<u128>> {
+        Err(Error::new(ErrorKind::Address, "this client cannot move to another server"))
+    }
+    /// On a replay: whether what `receive` last gave was skipped over, so that its calls are not to run.
+    fn is_seeking(&self) -> bool {
+        false
+    }
     /// On a client: whether its server is in this process and was last polled, or else made, by the
     /// calling thread, so that blocking here would starve it.
     fn starves_server(&self) -> bool {

@@ -5,4 +5,6 @@ pub(crate) mod frame;
 pub(crate) mod greeting;
 pub(crate) mod link;
 pub(crate) mod local;
+pub(crate) mod notice;
+pub(crate) mod recording;
 pub(crate) mod varint;

@@ -147,7 +147,7 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
     } else {
         "reliable"
     });
-    let channel = option(keys.channel.as_ref());
+    let (channel, aliases) = (option(keys.channel.as_ref()), &keys.aliases);
     let priority = option(keys.priority.as_ref().map(|word| i8::from(word == "high") - i8::from(word == "low")));
     let (rate, allow_non_finite) = (option(keys.rate.as_ref().map(|(_, rate)| rate)), keys.allow_non_finite.is_some());
     // `handle` lends the object mutably, however the method was declared.
@@ -168,6 +168,7 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
             index: #fc::Index::unset(),
             of: <#owner as #fc::Remote>::descriptor,
             name: #name,
+            aliases: &[#(#aliases),*],
             doc: #doc,
             args: &[#(#args),*],
             returns: #returns,

@@ -5,11 +5,22 @@ use syn::{Attribute, ExprPath, LitStr, Meta, Path, meta::ParseNestedMeta};
 
 use crate::{
     problems::{Problems, set_once, unknown},
-    syntax::{flag, key_name, positive_number, value},
+    syntax::{alias, flag, key_name, positive_number, value},
 };
 
-const KEYS: &[&str] =
-    &["to", "from", "event", "allow_if", "rate", "unreliable", "latest", "channel", "priority", "allow_non_finite"];
+const KEYS: &[&str] = &[
+    "to",
+    "from",
+    "event",
+    "allow_if",
+    "rate",
+    "unreliable",
+    "latest",
+    "channel",
+    "priority",
+    "allow_non_finite",
+    "alias",
+];
 
 /// Each value keeps its token, for errors to point at.
 #[derive(Default)]
@@ -24,6 +35,7 @@ pub(super) struct Keys {
     pub(super) channel: Option<LitStr>,
     pub(super) priority: Option<Ident>,
     pub(super) allow_non_finite: Option<Path>,
+    pub(super) aliases: Vec<LitStr>,
 }
 
 impl Keys {
@@ -49,6 +61,7 @@ impl Keys {
             "channel" => set_once(&mut self.channel, key, value(key, "a string, as in `channel = \"chat\"`")?),
             "rate" => set_once(&mut self.rate, key, (key.path.clone(), positive_number(key)?)),
             "unreliable" => set_once(&mut self.unreliable, key, flag(key)?),
+            "alias" => alias(&mut self.aliases, key),
             "latest" => set_once(&mut self.latest, key, flag(key)?),
             "allow_non_finite" => set_once(&mut self.allow_non_finite, key, flag(key)?),
             _ => Err(unknown("key", &key.path, KEYS)),

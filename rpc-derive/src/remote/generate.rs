@@ -14,7 +14,8 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
         let stand_in = stand_in(remote, &fc);
         return quote!(#visibility #stand_in);
     }
-    let RemoteType { name, singleton, importance, .. } = remote;
+    let RemoteType { name, aliases, singleton, durable, importance, .. } = remote;
+    let first_name = aliases.first().map_or_else(|| name.clone(), syn::LitStr::value);
     let (doc, fields) =
         (doc_text(&remote.input.attrs), remote.fields.iter().map(|field| field_descriptor(ty, field, &fc)));
     let fielded = fielded(remote, &fc);
@@ -28,7 +29,7 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
             impl #ty {
                 /// The constant id of this singleton.
                 #[allow(dead_code)]
-                pub const ID: #fc::Id<#ty> = #fc::singleton_id(#name);
+                pub const ID: #fc::Id<#ty> = #fc::singleton_id(#first_name);
             }
         }
     });
@@ -41,9 +42,11 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
             static __TYPE: #fc::TypeDescriptor = #fc::TypeDescriptor {
                 index: #fc::Index::unset(),
                 name: #name,
+                aliases: &[#(#aliases),*],
                 defined_at: #defined_at,
                 doc: #doc,
                 singleton: #singleton,
+                durable: #durable,
                 importance: #importance,
                 size: ::core::mem::size_of::<#ty>(),
                 fields: &[#(#fields),*],
@@ -108,7 +111,7 @@ fn visibility_macro(remote: &RemoteType<'_>) -> TokenStream {
 }
 
 fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> TokenStream {
-    let RemoteField { field, member, holders, latest } = field;
+    let RemoteField { field, member, holders, latest, aliases } = field;
     let name = match member {
         Member::Named(ident) => ident.unraw().to_string(),
         Member::Unnamed(index) => index.index.to_string(),
@@ -118,6 +121,7 @@ fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> To
     quote! {
         #fc::FieldDescriptor {
             name: #name,
+            aliases: &[#(#aliases),*],
             type_name: #type_name,
             doc: #doc,
             holders: #fc::Holders::#holders,

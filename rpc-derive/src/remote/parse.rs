@@ -4,17 +4,19 @@ use syn::{Attribute, Data, DeriveInput, Field, LitStr, Member, Path, ext::IdentE
 
 use crate::{
     problems::{Problems, set_once, unknown},
-    syntax::{flag, key_name, positive_number, value},
+    syntax::{alias, flag, key_name, positive_number, value},
 };
 
 const MOST_FIELDS: usize = 64;
-const TYPE_KEYS: &[&str] = &["name", "singleton", "importance", "crate"];
-const FIELD_KEYS: &[&str] = &["latest", "owner_only", "server_only", "skip", "position"];
+const TYPE_KEYS: &[&str] = &["name", "singleton", "durable", "importance", "alias", "crate"];
+const FIELD_KEYS: &[&str] = &["latest", "owner_only", "server_only", "skip", "position", "alias"];
 
 pub(super) struct RemoteType<'a> {
     pub(super) input: &'a DeriveInput,
     pub(super) name: String,
+    pub(super) aliases: Vec<LitStr>,
     pub(super) singleton: bool,
+    pub(super) durable: bool,
     pub(super) importance: f32,
     pub(super) farcall: Option<Path>,
     pub(super) fields: Vec<RemoteField<'a>>,
@@ -27,6 +29,7 @@ pub(super) struct RemoteField<'a> {
     /// The variant of `Holders`.
     pub(super) holders: &'static str,
     pub(super) latest: bool,
+    pub(super) aliases: Vec<LitStr>,
 }
 
 fn each_key(
@@ -41,9 +44,12 @@ fn each_key(
 
 pub(super) fn remote_type<'a>(input: &'a DeriveInput, problems: &mut Problems) -> RemoteType<'a> {
     let (mut name, mut singleton, mut importance, mut farcall) = (None, None, None, None);
+    let (mut durable, mut aliases) = (None, Vec::new());
     each_key(&input.attrs, problems, |key| match key_name(&key).as_str() {
         "name" => set_once(&mut name, &key, wire_name(&key)?),
         "singleton" => set_once(&mut singleton, &key, flag(&key)?),
+        "durable" => set_once(&mut durable, &key, flag(&key)?),
+        "alias" => alias(&mut aliases, &key),
         "importance" => set_once(&mut importance, &key, positive_number(&key)?),
         "crate" => {
             set_once(&mut farcall, &key, value(&key, "the path of the `farcall` crate, as in `crate = net::farcall`")?)
@@ -54,7 +60,9 @@ pub(super) fn remote_type<'a>(input: &'a DeriveInput, problems: &mut Problems) -
     let mut remote = RemoteType {
         input,
         name: name.unwrap_or_else(|| input.ident.unraw().to_string()),
+        aliases,
         singleton: singleton.is_some(),
+        durable: durable.is_some(),
         importance: importance.unwrap_or(1.0),
         farcall,
         fields: Vec::new(),
@@ -87,9 +95,10 @@ fn wire_name(key: &ParseNestedMeta<'_>) -> syn::Result<String> {
 }
 
 fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, problems: &mut Problems) {
-    let (mut holders, mut latest, mut position) = (None::<String>, None, None);
+    let (mut holders, mut latest, mut position, mut aliases) = (None::<String>, None, None, Vec::new());
     each_key(&field.attrs, problems, |key| match key_name(&key).as_str() {
         "latest" => set_once(&mut latest, &key, flag(&key)?),
+        "alias" => alias(&mut aliases, &key),
         "position" => set_once(&mut position, &key, flag(&key)?),
         word @ ("owner_only" | "server_only" | "skip") => match holders.replace(word.into()) {
             Some(other) => Err(key.error(format!("`{word}` and `{other}` both say who holds the field; keep one"))),
@@ -118,5 +127,5 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
             "a type has at most 64 fields that are not `skip`; group some in a struct, or move them to a part",
         );
     }
-    remote.fields.push(RemoteField { field, member, holders, latest: latest.is_some() });
+    remote.fields.push(RemoteField { field, member, holders, latest: latest.is_some(), aliases });
 }

@@ -4,6 +4,7 @@ use std::{
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket},
     path::PathBuf,
+    sync::Arc,
 };
 
 use farcall_core::{Error, ErrorKind, Limits, Result, link::Link};
@@ -38,6 +39,11 @@ pub struct DialConfig {
 
 /// Starts to connect to an [`Invite`] or a `host:port`, as connection 0. It does not wait for the network.
 pub fn dial(target: &str, config: DialConfig) -> Result<impl Link + use<>> {
+    let (invite, policy) = read_target(target, &config)?;
+    start(invite.address, policy, config)
+}
+
+pub(super) fn read_target(target: &str, config: &DialConfig) -> Result<(Invite, Policy)> {
     let invite: Invite = target.parse()?;
     if invite.address.port() == 0 {
         return Err(Error::new(
@@ -50,21 +56,32 @@ pub fn dial(target: &str, config: DialConfig) -> Result<impl Link + use<>> {
     } else {
         Policy::choose(&invite, config.known_servers.as_deref(), config.extra_roots.as_deref())?
     };
-    start(invite.address, policy, config)
+    Ok((invite, policy))
 }
 
 pub(super) fn start(server: Address, policy: Policy, config: DialConfig) -> Result<QuicLink> {
-    let socket = bind(&server.known_targets())
-        .map_err(|error| Error::new(ErrorKind::Io, format!("cannot open a socket to reach {server}: {error}")))?;
-    let bound = socket.local_addr()?;
     let driver = Driver::shared()?;
-    let endpoint = socket::endpoint(&driver, socket, EndpointConfig::default(), None, config.conditions.as_ref())?;
-    let (tether, tasks_ended) = Tether::new(config.conditions);
+    let (dialler, bound) = dialler(&driver, server, policy, &config)?;
+    let (tether, tasks_ended) = Tether::new(config.conditions.clone());
     let hub = tether.hub.clone();
-    let role = Role::Client { dialler: Dialler::new(endpoint, server, policy, &config.limits), tether };
+    let role = Role::Client { dialler, tether, config: Box::new(config) };
     let mut link = QuicLink::new(role, hub, bound, tasks_ended, driver);
     link.redial();
     Ok(link)
+}
+
+/// A dialler with a socket of its own, and that socket's address.
+pub(super) fn dialler(
+    driver: &Driver,
+    server: Address,
+    policy: Policy,
+    config: &DialConfig,
+) -> Result<(Arc<Dialler>, SocketAddr)> {
+    let socket = bind(&server.known_targets())
+        .map_err(|error| Error::new(ErrorKind::Io, format!("cannot open a socket to reach {server}: {error}")))?;
+    let bound = socket.local_addr()?;
+    let endpoint = socket::endpoint(driver, socket, EndpointConfig::default(), None, config.conditions.as_ref())?;
+    Ok((Dialler::new(endpoint, server, policy, &config.limits), bound))
 }
 
 fn bind(targets: &[SocketAddr]) -> io::Result<UdpSocket> {

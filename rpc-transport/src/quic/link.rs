@@ -9,11 +9,15 @@ use std::{
 };
 
 use bytes::Bytes;
-use farcall_core::link::{Bell, ConnId, LINGER, Lane, Link, LinkEvent, LinkStats, Platform, Pressure, lock};
+use farcall_core::{
+    Result,
+    link::{Bell, ConnId, LINGER, Lane, Link, LinkEvent, LinkStats, Platform, Pressure, lock},
+};
 use tokio::task::AbortHandle;
 
 use super::{
     connect::Dialler,
+    dial::{self, DialConfig},
     driver::Driver,
     local_servers::{self, LocalServer},
     slot::{Hub, Slot, SlotState, Tether},
@@ -23,7 +27,7 @@ use crate::Invite;
 
 pub(super) enum Role {
     Server { invite: Invite, acceptor: AbortHandle, registration: Arc<LocalServer> },
-    Client { dialler: Arc<Dialler>, tether: Tether },
+    Client { dialler: Arc<Dialler>, tether: Tether, config: Box<DialConfig> },
     Dropped,
 }
 
@@ -136,11 +140,26 @@ impl Link for QuicLink {
     }
 
     fn redial(&mut self) {
-        if let Role::Client { dialler, tether } = &self.role {
+        if let Role::Client { dialler, tether, .. } = &self.role {
             let slot = self.hub.new_slot(None);
             self.slots.insert(slot.conn, slot.clone());
             self.driver.handle.spawn(dialler.clone().run(slot, tether.clone()));
         }
+    }
+
+    fn redirect(&mut self, invite: &str) -> Result<Option<u128>> {
+        self.slots
+            .keys()
+            .copied()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|conn| self.close(conn, Bytes::new(), false));
+        self.commit();
+        let Role::Client { dialler, config, .. } = &mut self.role else { return Ok(None) };
+        let (invite, policy) = dial::read_target(invite, config)?;
+        (*dialler, self.address) = dial::dialler(&self.driver, invite.address, policy, config)?;
+        self.redial();
+        Ok(invite.ticket)
     }
 
     fn starves_server(&self) -> bool {

@@ -7,6 +7,7 @@ use crate::{
     pipeline::{dispatch::Run, inbound::Batch, latest::Key, outcomes::write_outcome},
     reflection::{
         descriptor::{Lent, Occasion},
+        names::Theirs,
         registry::Method,
     },
     state::{jobs::Outgoing, reply::Answer, store::PartRef},
@@ -16,7 +17,7 @@ use crate::{
         world::{ClientSide, Plumbing, World},
     },
     vocabulary::{
-        codec::Encoded,
+        codec::{self, Encoded},
         id::{Handle, PeerId},
         limits::Limit,
         reason::Reason,
@@ -116,10 +117,17 @@ impl World<ClientSide> {
         if let Some(reason) = &self.side.connection.ended {
             return Err(Reason::NotConnected(reason.clone()));
         }
+        if self.side.is_replay {
+            return Err(Reason::NoServer("a recording takes no calls".into()));
+        }
         if method.descriptor.from == Callers::Server {
             return Err(Reason::WrongDirection);
         }
-        let index = *self.side.names.outbound[method.index].as_ref().map_err(|why| Reason::Mismatch(why.clone()))?;
+        let theirs = self.side.names.outbound[method.index].as_ref();
+        let Theirs { index, other_arity } = *theirs.map_err(|why| Reason::Mismatch(why.clone()))?;
+        if let Some(count) = other_arity {
+            codec::fit_arguments(&std::mem::take(&mut call.args), count.into(), &mut call.args);
+        }
         let handle = self.store.handle_of(call.target, method.of).ok_or(Reason::NoTarget)?;
         // A held call was measured before the server's limit was known.
         check_size(method, &call.args, self.hub.sendable_bytes)?;
@@ -151,7 +159,7 @@ impl World<ClientSide> {
     }
 
     fn run_call(&mut self, call: CallFrame<'_>, sent: Duration, lent: Lent<'_>) {
-        if self.side.is_muted {
+        if self.side.is_muted || self.side.link.is_seeking() {
             return;
         }
         let asker =
@@ -177,9 +185,13 @@ impl World<ClientSide> {
             CallKind::Relayed { caller } | CallKind::Latest { caller, .. } => self.side.origin.peer(caller),
             CallKind::Plain | CallKind::Ask { .. } => PeerId::SERVER,
         };
-        let target = self.store.part(at).id;
+        let (target, mut fitted) = (self.store.part(at).id, Vec::new());
+        if self.side.names.outbound[method.index].as_ref().is_ok_and(|theirs| theirs.other_arity.is_some()) {
+            codec::fit_arguments(call.args, method.descriptor.args.len(), &mut fitted);
+        }
+        let args = if fitted.is_empty() { call.args } else { &fitted };
         let (run, mut answer) =
-            (Run { at, method, occasion: Occasion { target, caller, sent }, args: call.args }, Answer::default());
+            (Run { at, method, occasion: Occasion { target, caller, sent }, args }, Answer::default());
         let result = self.run_in_turn(lent, |world, lent| world.invoke(&run, lent, &mut answer));
         self.take_back_writes();
         match result {

@@ -4,6 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 
+use super::{
+    journey::{BETWEEN_DIALS, ONE_TRY},
+    observer::Observer,
+};
 use crate::{
     pipeline::session::{Stats, read_goodbye},
     reflection::names::Names,
@@ -17,17 +21,16 @@ use crate::{
     wire::{
         greeting::{self, Greeting, Hello, Resume, Status, Welcome},
         link::{CloseCause, ConnId},
+        notice::{MOST_MISMATCHES, Notice},
         varint::Malformed,
     },
 };
-
-const BETWEEN_DIALS: Duration = Duration::from_millis(250);
 
 /// How far a client is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ConnectionState {
-    /// It has not been let in yet. Its calls wait.
+    /// It has not been let in yet, or is between two zones. Its calls wait.
     Connecting,
     /// It is in, and the world that was there is still arriving.
     Loading,
@@ -42,6 +45,7 @@ pub enum ConnectionState {
 struct Admission {
     peer: PeerId,
     name: String,
+    server_name: String,
     token: u128,
     grace: Duration,
 }
@@ -78,6 +82,23 @@ impl Connection {
         }
     }
 
+    pub(super) fn may_come_back(&self) -> bool {
+        self.hello.resumable
+    }
+
+    pub(super) fn forget_admission(&mut self) {
+        (self.admission, self.is_synced, self.is_resuming) = (None, false, false);
+    }
+
+    pub(super) fn dial_at(&mut self, time: Duration) {
+        (self.redial_at, self.give_up_at) = (Some(time), None);
+    }
+
+    /// Another server has been dialled.
+    pub(super) fn await_answer(&mut self, ticket: Option<u128>, until: Duration) {
+        (self.hello.ticket, self.give_up_at) = (ticket, Some(until));
+    }
+
     pub(super) fn next_timer(&self) -> Option<Duration> {
         self.give_up_at.into_iter().chain(self.redial_at).min()
     }
@@ -92,6 +113,11 @@ impl World<ClientSide> {
     /// The name under which it was let in.
     pub fn name(&self) -> Option<&str> {
         self.side.connection.admission.as_ref().map(|admission| admission.name.as_str())
+    }
+
+    /// The name of the server or zone that has let it in. It is that server's own word.
+    pub fn server_name(&self) -> Option<&str> {
+        self.side.connection.admission.as_ref().map(|admission| admission.server_name.as_str())
     }
 
     /// How far it is, as of the last `poll`.
@@ -114,17 +140,24 @@ impl World<ClientSide> {
         self.side.connection.status.take()
     }
 
-    fn announce_self(&mut self, event: PeerEvent) {
+    pub(super) fn announce_self(&mut self, event: PeerEvent) {
         tracing::debug!(?event);
         let subject = self.peer_id().unwrap_or_default().0;
         self.hub.announce(Topic::PEERS, subject, self.objects.server_time, || Body::Peer(event));
     }
 
     pub(super) fn say_hello(&mut self, conn: ConnId) {
+        // Only a replay begins again by itself.
+        if self.peer_id().is_some() && !self.side.connection.is_resuming {
+            self.start_over();
+        }
         let (side, connection) = (&mut self.side.session, &mut self.side.connection);
         side.inbound.restart();
         connection.open = Some(conn);
-        connection.give_up_at.get_or_insert(self.hub.now + connection.patience);
+        if !connection.is_resuming {
+            connection.give_up_at = Some(self.hub.now + connection.patience);
+        }
+        connection.hello.pass = self.side.journey.pass();
         let hello = match &connection.admission {
             Some(Admission { token, .. }) => {
                 let resume = Resume { token: *token, origin: self.side.origin, taken: side.inbound.taken().collect() };
@@ -151,6 +184,10 @@ impl World<ClientSide> {
                 self.side.connection.status = Some(status);
                 return Err(LeaveReason::Left);
             }
+            (Greeting::Redirect { to, directions }, false) => {
+                self.side.journey.direct(directions);
+                return Err(LeaveReason::Moved(clip(to)));
+            }
             (Greeting::Goodbye(reason), _) => return Err(reason),
             _ => return Err(Malformed("the server's greeting does not fit the hello").into()),
         }
@@ -160,8 +197,11 @@ impl World<ClientSide> {
 
     fn take_welcome(&mut self, conn: ConnId, welcome: Welcome) {
         let side = &mut self.side;
-        if let Some(table) = &welcome.table {
-            side.names = Arc::new(Names::new(table));
+        side.recorder.iter_mut().for_each(|recorder| recorder.welcome(self.hub.now, &welcome));
+        side.journey.arrive();
+        side.names = welcome.table.as_ref().map_or_else(Names::identical, |table| Arc::new(Names::new(table)));
+        if let Some(table) = welcome.table.filter(|_| side.observes) {
+            side.observer = Some(Box::new(Observer::new(table, welcome.origin, self.hub.limits.world_bytes)));
         }
         side.origin = welcome.origin;
         side.clock.start(welcome.time_us, self.hub.now, side.link.stats(conn).round_trip);
@@ -169,10 +209,16 @@ impl World<ClientSide> {
         side.session.outbound.keeps = side.connection.hello.resumable && welcome.resume_grace_ms > 0;
         self.hub.sendable_bytes = self.hub.limits.message_bytes.min(welcome.message_bytes);
         let (name, grace) = (clip(Escaped(&welcome.name)), Duration::from_millis(welcome.resume_grace_ms));
+        let server_name = clip(Escaped(&welcome.server_name));
         side.connection.admission =
-            Some(Admission { peer: welcome.peer, name: name.clone(), token: welcome.token, grace });
+            Some(Admission { peer: welcome.peer, name: name.clone(), server_name, token: welcome.token, grace });
         self.read_clock();
         self.announce_self(PeerEvent::Joined { name });
+        let clashes: Vec<_> = self.side.names.clashes.iter().take(MOST_MISMATCHES).cloned().collect();
+        if !clashes.is_empty() && !self.side.observes {
+            self.report_clashes(PeerId::SERVER, &clashes);
+            self.side.session.outbound.write(0, Notice::Mismatches(clashes).frame(&mut Vec::new()));
+        }
     }
 
     /// Decides, once all that arrived has run, what the end of the link's connection means.
@@ -195,7 +241,9 @@ impl World<ClientSide> {
         };
         side.connection.redial_at = Some(if side.connection.is_resuming { now + BETWEEN_DIALS } else { now });
         if !std::mem::replace(&mut side.connection.is_resuming, true) {
-            side.connection.give_up_at = Some(now.saturating_add(admission.grace));
+            // A zone may be dead, and another server may have taken over.
+            let grace = if side.journey.has_directions() { admission.grace.min(ONE_TRY) } else { admission.grace };
+            side.connection.give_up_at = Some(now.saturating_add(grace));
             self.announce_self(PeerEvent::Interrupted);
         }
         Ok(())
@@ -206,8 +254,10 @@ impl World<ClientSide> {
         if connection.give_up_at.is_some_and(|at| now >= at) {
             return Err(LeaveReason::TimedOut);
         }
-        if connection.redial_at.take_if(|at| now >= *at).is_some() {
-            self.side.link.redial();
+        match connection.redial_at.take_if(|at| now >= *at) {
+            Some(_) if self.side.journey.is_under_way() => self.dial_next()?,
+            Some(_) => self.side.link.redial(),
+            None => {}
         }
         Ok(())
     }

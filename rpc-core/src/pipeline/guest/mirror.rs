@@ -44,6 +44,15 @@ pub(super) struct Arrival<'a> {
     pub(super) may_copy: usize,
 }
 
+impl<'a> Arrival<'a> {
+    pub(super) fn argument(&mut self, position: usize) -> Result<&'a [u8], LeaveReason> {
+        self.may_copy =
+            self.may_copy.checked_sub(self.args.len()).ok_or(LeaveReason::OverLimit(Limit::BacklogBytes))?;
+        let argument = codec::elements(self.args).and_then(|mut args| args.nth(position));
+        Ok(argument.ok_or(Malformed("a field refers to no argument"))?)
+    }
+}
+
 fn base_bytes(at: PartRef) -> usize {
     let entry = at.entry();
     let fields =
@@ -198,12 +207,7 @@ impl World<ClientSide> {
         for item in fields.entries() {
             let (field, bytes) = match item {
                 Entry::Value { field, bytes } => (field, bytes),
-                Entry::Argument { field, position } => {
-                    let left = arrival.may_copy.checked_sub(arrival.args.len());
-                    arrival.may_copy = left.ok_or(LeaveReason::OverLimit(Limit::BacklogBytes))?;
-                    let argument = codec::elements(arrival.args).and_then(|mut args| args.nth(position));
-                    (field, argument.ok_or(Malformed("a field refers to no argument"))?)
-                }
+                Entry::Argument { field, position } => (field, arrival.argument(position)?),
                 Entry::Jumps(count) => {
                     jumps = count;
                     continue;

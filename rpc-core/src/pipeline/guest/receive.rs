@@ -10,11 +10,19 @@ use crate::{
         session::{Moment, NEXT_FLUSH, read_goodbye},
     },
     reflection::descriptor::Lent,
-    surface::world::{ClientSide, World},
-    vocabulary::{id::PeerId, limits::Limit, reason::LeaveReason},
+    surface::{
+        hub::Asker,
+        world::{ClientSide, Plumbing, World},
+    },
+    vocabulary::{
+        id::PeerId,
+        limits::Limit,
+        reason::{LeaveReason, Reason},
+    },
     wire::{
-        frame::Frame,
+        frame::{CallFrame, CallKind, Frame},
         link::{LINGER, LinkEvent},
+        notice::Notice,
         varint::{Cursor, Malformed},
     },
 };
@@ -22,13 +30,15 @@ use crate::{
 impl World<ClientSide> {
     pub(crate) fn poll(&mut self, mut lent: Lent<'_>) {
         self.hub.bell.silence();
+        self.side.observer.iter_mut().for_each(|observer| observer.sightings.clear());
         self.read_clock();
         self.side.motion.advance(self.objects.server_time);
         self.prepare_for_frame(lent.as_deref_mut());
         self.pay_what_is_owed();
         if let Err(reason) = self.receive(lent.as_deref_mut()) {
-            self.end(reason);
+            self.move_on_or_end(reason);
         }
+        self.write_recording();
         self.fail_overdue_held();
         self.release_held();
         self.fail_overdue_requests();
@@ -73,6 +83,7 @@ impl World<ClientSide> {
         while self.side.session.conn.is_some()
             && let Some(batch) = self.side.session.inbound.next()?
         {
+            self.side.recorder.iter_mut().for_each(|recorder| recorder.batch(self.hub.now, &batch));
             self.take_batch(&batch, lent.as_deref_mut())?;
             self.side.session.inbound.finish(batch, 0);
             self.run_early(lent.as_deref_mut());
@@ -91,8 +102,14 @@ impl World<ClientSide> {
             Arrival { sent: batch.sent, own_stamp, args: &[], may_copy: 64 * batch.frames.len() + (1 << 20) };
         let mut cursor = Cursor(&batch.frames);
         while !cursor.0.is_empty() {
-            let frame;
-            (frame, cursor) = Frame::read(cursor)?;
+            let (frame, rest) = Frame::read(cursor)?;
+            let bytes = mem::replace(&mut cursor, rest).0.len() - rest.0.len();
+            if let Some(observer) = &mut self.side.observer
+                && observer.take(frame, bytes, &mut arrival)?
+            {
+                self.decline(frame);
+                continue;
+            }
             if !frame.is_continuation() {
                 self.release_held();
                 self.prepare_for_frame(lent.as_deref_mut());
@@ -100,6 +117,14 @@ impl World<ClientSide> {
             self.take_frame(frame, batch, &mut arrival, lent.as_deref_mut())?;
         }
         Ok(())
+    }
+
+    /// A tool has no method to answer with.
+    fn decline(&mut self, frame: Frame<'_>) {
+        if let Frame::Call(CallFrame { method, handle, kind: CallKind::Ask { request }, .. }) = frame {
+            let asker = Asker { peer: PeerId::SERVER, request, method, handle, lane: 0 };
+            ClientSide::answer(self, asker, Err(Reason::NoHandler));
+        }
     }
 
     fn take_frame<'a>(
@@ -122,10 +147,10 @@ impl World<ClientSide> {
                 self.continue_unless_muted(lent);
             }
             (Frame::Refusal { request, method, handle, reason }, Source::Lane(_)) => {
-                let method = self.side.names.inbound.get(method).and_then(|method| method.as_ref().ok().copied());
-                let method = method.ok_or(Malformed("a refusal of a method that was never called"))?;
+                let method = self.side.names.inbound.get(method).ok_or(Malformed("a refusal of no known method"))?;
+                let method = method.as_ref().map_or("a method of another build", |&method| &method.name);
                 let target = self.store.resolve(handle).map(|at| self.store.part(at).id);
-                self.take_refusal(PeerId::SERVER, request, Named { method: &method.name, target }, reason);
+                self.take_refusal(PeerId::SERVER, request, Named { method, target }, reason);
                 self.continue_unless_muted(lent);
             }
             (Frame::Stamp(stamp), Source::Lane(0)) => self.side.stamp = stamp,
@@ -136,7 +161,11 @@ impl World<ClientSide> {
             (Frame::Owner { object, owner }, Source::Lane(0)) => self.change_owner(object, owner)?,
             (Frame::Vanish { object, despawned }, Source::Lane(0)) => self.vanish(object, despawned)?,
             (Frame::Detach(handle), Source::Lane(0)) => self.detach_part(handle),
-            (Frame::Synced, Source::Lane(0)) => self.side.connection.is_synced = true,
+            (Frame::Notice(notice), Source::Lane(0)) => match Notice::read(notice) {
+                Some(Notice::Synced) => self.side.connection.is_synced = true,
+                Some(Notice::Directions(directions)) => self.side.journey.direct(directions),
+                Some(Notice::Mismatches(_)) | None => {}
+            },
             (Frame::Goodbye { reason }, Source::Lane(0)) => {
                 self.side.session.goodbye = Some(read_goodbye(reason).unwrap_or(LeaveReason::ServerClosed));
             }

@@ -66,6 +66,9 @@ impl Plumbing for ServerSide {
 
 impl World<ServerSide> {
     fn carry_out(&mut self, call: &mut Outgoing, lent: Lent<'_>) -> Result<(), Reason> {
+        if let Some(to) = call.abroad.take() {
+            return self.export(call, *to);
+        }
         let method = call.method;
         let at = self.store.find(call.target, method.of).ok_or(Reason::NoTarget)?;
         let object = self.store.part(at).object;

@@ -27,6 +27,10 @@ pub struct ServerConfig {
     pub budget: u32,
     pub ban_store: Option<Box<dyn BanStore>>,
     pub first_stamp: u64,
+    pub requires_same_build: bool,
+    pub withholds_docs: bool,
+    /// A number above 0 that no other run of any server of this world has, so that no two make the same id.
+    pub start: Option<u64>,
 }
 
 impl Default for ServerConfig {
@@ -45,6 +49,9 @@ impl Default for ServerConfig {
             budget: DEFAULT_BUDGET,
             ban_store: None,
             first_stamp: 0,
+            requires_same_build: false,
+            withholds_docs: false,
+            start: None,
         }
     }
 }

@@ -27,6 +27,8 @@ use crate::{
         world::{ServerSide, World},
     },
     vocabulary::{
+        codec::Value,
+        id::PeerId,
         limits::Limit,
         lock,
         reason::{LeaveReason, Refusal},
@@ -52,6 +54,28 @@ struct Application {
     hello: Hello,
     /// It got past a full server by looking like a player who is already in.
     is_unseated: bool,
+    /// The game's verdict, while it waits at the gate.
+    grant: Grant,
+}
+
+/// Gives the account and the name on a pass that is genuine and has not expired.
+pub type PassReader = Box<dyn Fn(&Value) -> Option<(String, Option<String>)> + Send + Sync>;
+
+/// In a zone, a client that the game has approved waits here until its objects have been loaded.
+pub(super) struct Gate {
+    pub(super) read_pass: PassReader,
+    pub(super) waiting: Vec<Applicant>,
+}
+
+/// A client at a zone's gate.
+pub struct Applicant {
+    pub(super) route: Route,
+    /// What the game's approval, or its pass, says that it is.
+    pub account: Option<String>,
+    /// The secret that it chose.
+    pub player_key: Option<String>,
+    /// The name that it is to have.
+    pub name: Option<String>,
 }
 
 #[derive(Default)]
@@ -61,6 +85,7 @@ pub(super) struct Door {
     approving: usize,
     approver: SyncWrapper<Option<Approver>>,
     verdicts: Verdicts,
+    pub(super) gate: Option<Gate>,
     pub(super) held_seats: HashSet<u128>,
     /// Why each recent leaver was sent away, by its token.
     pub(super) farewells: HashMap<u128, LeaveReason>,
@@ -159,7 +184,7 @@ impl World<ServerSide> {
         for (route, verdict) in verdicts {
             if let Some(Visitor::Approving(application)) = self.side.door.remove(route) {
                 let outcome =
-                    verdict.map_err(Refusal::Denied).and_then(|grant| self.let_in(route, *application, grant));
+                    verdict.map_err(Refusal::Denied).and_then(|grant| self.approve(route, *application, grant));
                 outcome.unwrap_or_else(|refusal| self.turn_away(route, LeaveReason::Refused(refusal)));
             }
         }
@@ -174,8 +199,13 @@ impl World<ServerSide> {
             return self.resume(route, resume);
         }
         let mut application = self.screen(route, hello).map_err(LeaveReason::Refused)?;
+        let pass = self.side.door.gate.as_ref().zip(application.hello.pass.as_ref());
+        if let Some((account, name)) = pass.and_then(|(gate, pass)| (gate.read_pass)(pass)) {
+            let grant = Grant { name, account: Some(account), data: None };
+            return self.approve(route, application, grant).map_err(LeaveReason::Refused);
+        }
         let Some(mut approver) = self.side.door.approver.get_mut().take() else {
-            return self.let_in(route, application, Grant::default()).map_err(LeaveReason::Refused);
+            return self.approve(route, application, Grant::default()).map_err(LeaveReason::Refused);
         };
         let request = JoinRequest {
             name: application.hello.name.clone(),
@@ -185,12 +215,38 @@ impl World<ServerSide> {
             grant: Grant::default(),
             reply_to: Some((route, self.side.door.verdicts.clone(), self.hub.bell.clone())),
         };
-        self.side.door.visitors.insert(route, Visitor::Approving(Box::new(application)));
-        self.side.door.approving += 1;
-        self.side.set_timer(self.hub.now + self.hub.limits.approval_timeout, Timer::Approval(route));
+        self.keep_waiting(route, application);
         self.run_guarded("approve_with", lent, |world, lent| approver(&mut Scope::new(world, lent), request));
         self.side.door.approver.get_mut().get_or_insert(approver);
         Ok(())
+    }
+
+    fn keep_waiting(&mut self, route: Route, application: Application) {
+        self.side.door.visitors.insert(route, Visitor::Approving(Box::new(application)));
+        self.side.door.approving += 1;
+        self.side.set_timer(self.hub.now + self.hub.limits.approval_timeout, Timer::Approval(route));
+    }
+
+    fn approve(&mut self, route: Route, application: Application, grant: Grant) -> Result<(), Refusal> {
+        let application = Application { grant, ..application };
+        let Some(gate) = &mut self.side.door.gate else { return self.let_in(route, application).map(drop) };
+        let (hello, grant) = (&application.hello, &application.grant);
+        let name = grant.name.clone().or_else(|| hello.name.clone());
+        gate.waiting.push(Applicant {
+            route,
+            account: grant.account.clone(),
+            player_key: hello.player_key.clone(),
+            name,
+        });
+        self.keep_waiting(route, application);
+        Ok(())
+    }
+
+    pub(super) fn admit_applicant(&mut self, applicant: &Applicant, account: &str) -> Option<PeerId> {
+        let Some(Visitor::Approving(mut application)) = self.side.door.remove(applicant.route) else { return None };
+        application.grant.account = Some(account.into());
+        let peer = self.let_in(applicant.route, *application);
+        peer.map_err(|refusal| self.turn_away(applicant.route, LeaveReason::Refused(refusal))).ok()
     }
 
     /// The checks that come before the game's own.
@@ -207,6 +263,10 @@ impl World<ServerSide> {
             let text = format_args!("the server runs {} {}, and this is {theirs}", config.game, config.version);
             return Err(Refusal::WrongGame(clip(text)));
         }
+        // A tool has no build of its own, and takes the server's table.
+        if config.requires_same_build && ![0, registry().hash].contains(&hello.schema) {
+            return Err(Refusal::WrongBuild);
+        }
         hello.ticket = hello.ticket.filter(|ticket| self.side.door.held_seats.remove(ticket));
         let given = hello.password.take().unwrap_or_default();
         let is_wrong = |password: &String| password.as_bytes().ct_ne(given.as_bytes()).into();
@@ -217,7 +277,11 @@ impl World<ServerSide> {
         let has_key = |key: &String| peers.by_identity.contains_key(&Identity::Key(key.clone()));
         let may_be_back =
             hello.player_key.iter().any(has_key) || hello.name.iter().any(|name| peers.named(name).is_some());
-        if is_unseated && !may_be_back { Err(Refusal::Full) } else { Ok(Application { hello, is_unseated }) }
+        // A zone that is full may yet send it on to the one that holds its account.
+        if is_unseated && !may_be_back && self.side.door.gate.is_none() {
+            return Err(Refusal::Full);
+        }
+        Ok(Application { hello, is_unseated, grant: Grant::default() })
     }
 
     fn check_bans(&self, route: Route, name: Option<&str>) -> Result<(), Refusal> {
@@ -228,8 +292,8 @@ impl World<ServerSide> {
         )
     }
 
-    fn let_in(&mut self, route: Route, application: Application, grant: Grant) -> Result<(), Refusal> {
-        let Application { hello, is_unseated } = application;
+    fn let_in(&mut self, route: Route, application: Application) -> Result<PeerId, Refusal> {
+        let Application { hello, is_unseated, grant } = application;
         let name = grant.name.as_deref().map(tidy_name).transpose()?.or(hello.name);
         self.check_bans(route, name.as_deref())?;
         let identity = grant.account.map(Identity::Account).or(hello.player_key.map(Identity::Key));
@@ -249,8 +313,12 @@ impl World<ServerSide> {
         let name = name.or_else(|| spare_names.find(|name| self.side.peers.named(name).is_none())).unwrap_or_default();
         let address = self.side.routes.address(route).map(|address| address.ip());
         let profile = Profile { name: name.clone(), identity, data: grant.data, ticket: hello.ticket, address };
-        let peer = self.new_peer(route, number, profile, hello.resumable);
+        let peer =
+            Peer { rounds_floats: hello.rounds_floats, ..self.new_peer(route, number, profile, hello.resumable) };
+        let (id, schema) = (peer.id, &registry().schema);
+        let has_docs = hello.wants_docs && !self.side.config.withholds_docs;
         let welcome = Welcome {
+            server_name: self.side.config.name.clone(),
             peer: peer.id,
             name: name.clone(),
             origin: self.side.origin,
@@ -258,14 +326,15 @@ impl World<ServerSide> {
             message_bytes: self.hub.limits.message_bytes,
             token: peer.token,
             resume_grace_ms: if peer.session.outbound.keeps { millis(self.side.config.resume_grace) } else { 0 },
-            table: (hello.schema != registry().hash).then(|| registry().schema.without_docs()),
+            table: (hello.schema != registry().hash)
+                .then(|| if has_docs { schema.clone() } else { schema.without_docs() }),
         };
         self.announce_peer(peer.id, PeerEvent::Joined { name });
         self.side.routes.link_mut(route.is_local).send(route.conn, 0, 0, greeting::write(&Greeting::Welcome(welcome)));
         let slot = self.side.peers.insert(peer);
         self.side.routes.assign(route, slot);
         self.side.interest.add_peer(slot);
-        Ok(())
+        Ok(id)
     }
 
     fn new_peer(&self, route: Route, number: u64, profile: Profile, is_resumable: bool) -> Peer {
@@ -287,6 +356,8 @@ impl World<ServerSide> {
             away_since: None,
             closed: None,
             leaving: None,
+            rounds_floats: false,
+            has_reported: false,
             is_behind: false,
             is_touched: false,
             has_input: false,
@@ -312,13 +383,13 @@ impl World<ServerSide> {
         }
     }
 
-    fn turn_away(&mut self, route: Route, reason: LeaveReason) {
+    pub(super) fn turn_away(&mut self, route: Route, reason: LeaveReason) {
         tracing::debug!(address = ?self.side.routes.address(route), "turned a client away: {reason}");
         metrics::counter!("farcall_turned_away_total", "reason" => reason.label()).increment(1);
         self.dismiss_visitor(route, &Greeting::Goodbye(reason.clone()), &reason);
     }
 
-    fn dismiss_visitor(&mut self, route: Route, greeting: &Greeting, reason: &LeaveReason) {
+    pub(super) fn dismiss_visitor(&mut self, route: Route, greeting: &Greeting, reason: &LeaveReason) {
         self.side.door.remove(route);
         self.side.routes.remove(route);
         let link = self.side.routes.link_mut(route.is_local);

@@ -150,15 +150,16 @@ impl World<ServerSide> {
         self.announce_peer(id, PeerEvent::Left { name: peer.profile.name.clone(), reason });
         self.side.peers.departed.push((id, peer.profile));
         // After the listeners, which can still read the objects or give them away.
-        self.queue_edit(move |world| owned.into_iter().for_each(|object| world.release(object, id)));
+        self.queue_edit(move |world| owned.into_iter().for_each(|object| world.release(object, id, true)));
         self.hub.forget(id.0);
     }
 
-    fn release(&mut self, object: AnyId, leaver: PeerId) {
-        if self.owner(object) != Some(leaver) {
-            return;
-        }
-        if self.side.config.keeps_objects_of_leavers {
+    /// A durable object leaves with its player. One that was made for a player who had left is the zone's.
+    fn release(&mut self, object: AnyId, leaver: PeerId, was_there: bool) {
+        let Some(slot) = self.store.slot_of(object).filter(|_| self.owner(object) == Some(leaver)) else { return };
+        if self.is_saved(slot) && was_there && !object.is_singleton() {
+            self.store_away(slot, leaver);
+        } else if self.is_saved(slot) || self.side.config.keeps_objects_of_leavers {
             self.set_owner(object, PeerId::SERVER);
         } else {
             self.despawn_now(object);
@@ -166,7 +167,7 @@ impl World<ServerSide> {
     }
 
     pub(super) fn release_orphans(&mut self) {
-        mem::take(&mut self.side.orphans).into_iter().for_each(|(object, leaver)| self.release(object, leaver));
+        mem::take(&mut self.side.orphans).into_iter().for_each(|(object, leaver)| self.release(object, leaver, false));
     }
 
     /// A leaver's profile stays until the poll after the one that tells of its leaving.

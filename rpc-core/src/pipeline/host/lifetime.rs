@@ -65,7 +65,7 @@ impl World<ServerSide> {
 
     fn spawn_planned(&mut self, plan: Plan) -> AnyId {
         let (first, number) = (plan.parts[0].0, self.side.next_number());
-        let id = if first.singleton { AnyId::of_singleton(first.name) } else { self.side.origin.object(number) };
+        let id = if first.singleton { first.singleton_id() } else { self.side.origin.object(number) };
         if first.singleton && self.store.slot_of(id).is_some() {
             self.edit(move |world| {
                 world.despawn_now(id);
@@ -78,7 +78,7 @@ impl World<ServerSide> {
     }
 
     /// The first part shares the object's number, which keeps handles short.
-    fn create(&mut self, id: AnyId, number: u64, plan: Plan) {
+    pub(super) fn create(&mut self, id: AnyId, number: u64, plan: Plan) -> usize {
         self.publish_changes();
         let owner = self.side.peers.slot_of(plan.owner);
         if owner.is_none() && plan.owner != PeerId::SERVER {
@@ -92,11 +92,13 @@ impl World<ServerSide> {
         }
         let point = position.map(|xyz| self.side.config.plane.project(xyz));
         self.change_sight(|interest| interest.add_object(object, owner, plan.room, point));
+        object
     }
 
     fn add_part(&mut self, object: usize, of: usize, handle: Handle, value: Box<dyn Fielded>) -> PartRef {
         let at = self.objects.store.add_part(object, of, handle, value);
         self.capture(at);
+        self.note_unsaved(object);
         self.announce_life(self.store.objects[object].id, at, || Body::Appeared);
         at
     }
@@ -143,6 +145,8 @@ impl World<ServerSide> {
     fn detach_now(&mut self, at: PartRef) {
         self.publish_changes();
         let (object, handle) = (self.store.part(at).object, self.store.part(at).handle);
+        self.note_unsaved(object);
+        self.forget_leftovers(handle);
         for &slot in self.side.interest.viewers(object) {
             let session = self.side.peers.session(slot as usize);
             session.send_ahead(|other| other == handle);
@@ -165,12 +169,20 @@ impl World<ServerSide> {
     }
 
     pub(super) fn despawn_now(&mut self, id: AnyId) {
+        self.remove_now(id, GoneReason::Despawned);
+    }
+
+    pub(super) fn remove_now(&mut self, id: AnyId, why: GoneReason) {
         let Some(object) = self.store.slot_of(id) else { return };
         self.publish_changes();
-        for slot in self.side.interest.remove_object(object) {
-            self.write_vanish(slot as usize, object, true);
+        self.note_unsaved(object);
+        for at in self.store.objects[object].parts.clone() {
+            self.forget_leftovers(self.store.part(at).handle);
         }
-        self.retire_object(object, GoneReason::Despawned);
+        for slot in self.side.interest.remove_object(object) {
+            self.write_vanish(slot as usize, object, why == GoneReason::Despawned);
+        }
+        self.retire_object(object, why);
     }
 
     /// Gives an object to a client, or to [`PeerId::SERVER`]. The new owner gets the `owner_only` fields,
@@ -185,6 +197,7 @@ impl World<ServerSide> {
         if old == new {
             return true;
         }
+        self.note_unsaved(object);
         let saw_it = self.side.interest.viewers(object).to_vec();
         self.change_sight(|interest| interest.set_owner(object, owner));
         let (side, store) = (&mut self.side, &self.objects.store);

@@ -1,11 +1,14 @@
 //! The server's half of the pipeline.
 
+pub(crate) mod abroad;
 mod admit;
 pub(crate) mod approval;
+pub(crate) mod backstage;
 mod calls;
 pub(crate) mod config;
-mod door;
+pub(crate) mod door;
 mod flush;
+pub(crate) mod journal;
 mod leaving;
 mod lifetime;
 pub(crate) mod moderation;
@@ -19,8 +22,10 @@ mod sight;
 use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc, time::Duration};
 
 use self::{
+    abroad::Export,
     config::ServerConfig,
     door::Door,
+    journal::Journal,
     moving::Moving,
     peers::Peers,
     replicate::Scratch,
@@ -52,6 +57,9 @@ pub struct Host {
     bans: Bans,
     meter: Meter,
     scratch: Scratch,
+    /// Only a zone has one.
+    journal: Option<Journal>,
+    exports: Vec<Export>,
     timers: BinaryHeap<Reverse<(Duration, Timer)>>,
     /// Objects that were spawned for a peer who had left.
     orphans: Vec<(AnyId, PeerId)>,
@@ -103,9 +111,11 @@ impl World<ServerSide> {
             bans: Bans::new(config.ban_store.take())?,
             meter: Meter::new(),
             scratch: Scratch::default(),
+            journal: None,
+            exports: Vec::new(),
             timers: BinaryHeap::new(),
             orphans: Vec::new(),
-            origin: Origin::from_random(hub.platform.random()),
+            origin: config.start.map_or_else(|| Origin::from_random(hub.platform.random()), Origin::of_start),
             last_number: 0,
             stamp: config.first_stamp,
             started: hub.now,

@@ -121,7 +121,7 @@ impl World<ServerSide> {
             Ok(false) => {}
             Err(error) => {
                 tracing::error!("{error}; the bans from before stay in force");
-                let error = CallError::new("ban_file", None, Reason::BadValue(error.to_string()));
+                let error = CallError::new("ban_file", None, Reason::Storage(error.to_string()));
                 self.fault(PeerId::SERVER, Fault::Dropped(error));
             }
         }

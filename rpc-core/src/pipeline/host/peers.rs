@@ -55,6 +55,8 @@ pub(super) struct Peer {
     pub(super) closed: Option<LeaveReason>,
     /// Nothing more of it runs, and it is removed at the next chance.
     pub(super) leaving: Option<LeaveReason>,
+    pub(super) rounds_floats: bool,
+    pub(super) has_reported: bool,
     pub(super) is_behind: bool,
     pub(super) is_touched: bool,
     pub(super) has_input: bool,

@@ -16,6 +16,7 @@ use crate::{
     wire::{
         frame::{CallFrame, Frame},
         link::LinkEvent,
+        notice::Notice,
         varint::{Cursor, Malformed},
     },
 };
@@ -110,6 +111,7 @@ impl World<ServerSide> {
     fn serve_peer(&mut self, slot: usize, mut lent: Lent<'_>) -> Result<bool, LeaveReason> {
         self.side.peers[slot].guard.refill(self.hub.now);
         let (mut share, mut answer) = (self.hub.limits.messages_per_poll, Answer::default());
+        let (rounds_floats, mut rounded) = (self.side.peers[slot].rounds_floats, Vec::new());
         while share > 0 && self.side.peers[slot].leaving.is_none() {
             let Some(batch) = self.side.peers[slot].session.inbound.next()? else { return Ok(false) };
             if batch.frames.is_empty() {
@@ -123,7 +125,8 @@ impl World<ServerSide> {
                 let guard = &mut self.side.peers[slot].guard;
                 if let Some(call) = CallFrame::read_if_next(&mut cursor)? {
                     guard.count_bytes(before - cursor.0.len()).map_err(LeaveReason::OverLimit)?;
-                    self.admit(slot, call, sent, lent.as_deref_mut(), &mut answer);
+                    let args = if rounds_floats { self.round_floats(call, &mut rounded) } else { call.args };
+                    self.admit(slot, CallFrame { args, ..call }, sent, lent.as_deref_mut(), &mut answer);
                 } else {
                     let (frame, rest) = Frame::read(cursor)?;
                     cursor = rest;
@@ -135,6 +138,15 @@ impl World<ServerSide> {
             self.side.peers[slot].session.inbound.finish(batch, unread);
         }
         Ok(self.side.peers[slot].leaving.is_none())
+    }
+
+    /// A call's arguments in their exact form. Those that do not fit stay as they are, and are refused in turn.
+    #[cold]
+    fn round_floats<'a>(&self, call: CallFrame<'a>, buffer: &'a mut Vec<u8>) -> &'a [u8] {
+        buffer.clear();
+        let method = registry().methods.get(call.method).filter(|_| call.args.len() <= self.hub.limits.message_bytes);
+        let fits = method.is_some_and(|method| (method.descriptor.recode)(call.args, buffer, self.hub.rules).is_ok());
+        if fits { buffer } else { call.args }
     }
 
     #[inline(never)]
@@ -154,6 +166,13 @@ impl World<ServerSide> {
             }
             (Frame::Goodbye { reason }, Source::Lane(_)) => {
                 peer.session.goodbye = Some(read_goodbye(reason).unwrap_or(LeaveReason::Left));
+            }
+            (Frame::Notice(notice), Source::Lane(0)) => {
+                if let Some(Notice::Mismatches(clashes)) = Notice::read(notice)
+                    && !mem::replace(&mut peer.has_reported, true)
+                {
+                    self.report_clashes(from, &clashes);
+                }
             }
             (Frame::Ping { sent }, Source::Datagram { arrived, .. }) => {
                 self.side.peers.touch(slot).ping = Some((sent, arrived))

@@ -64,6 +64,7 @@ impl World<ServerSide> {
         self.objects.store.take_dirty(&mut dirty);
         for at in dirty.drain(..) {
             self.locate(at);
+            self.note_unsaved(self.store.part(at).object);
             // What nobody sees or listens to is encoded only when somebody comes to.
             let part = self.objects.store.part_mut(at);
             if self.side.interest.viewers(part.object).is_empty()

@@ -16,7 +16,7 @@ use crate::{
     },
 };
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Route {
     pub(super) is_local: bool,
     pub(super) conn: ConnId,

@@ -7,7 +7,7 @@ use crate::{
     state::{grid::View, interest::Interest, store::PartRef},
     surface::world::{ServerSide, World},
     vocabulary::id::{AnyId, PeerId, Room},
-    wire::frame::Frame,
+    wire::{frame::Frame, notice::Notice},
 };
 
 const SMALLEST_HELPING: usize = 8 << 10;
@@ -170,7 +170,7 @@ impl World<ServerSide> {
         let enough = self.side.peers[slot].session.outbound.unflushed_bytes() + loading.helping;
         while has_room && self.side.peers[slot].session.outbound.unflushed_bytes() < enough {
             let Some(id) = loading.left.next() else {
-                self.side.peers.session(slot).outbound.write(0, Frame::Synced);
+                self.side.peers.session(slot).outbound.write(0, Notice::Synced.frame(&mut Vec::new()));
                 return false;
             };
             if let Some(object) = self.store.slot_of(id) {

@@ -4,7 +4,7 @@ use serde::de::{self, DeserializeSeed, IntoDeserializer, Visitor, value::SeqDese
 
 use super::{
     CodecError, EXT_I128, EXT_SOME, EXT_U128, EXT8, F32, F64, FIXEXT16, NIL, Rules,
-    scan::{self, Head},
+    scan::{self, Head, is_map},
 };
 use crate::vocabulary::limits::Limit;
 
@@ -18,11 +18,6 @@ pub(super) struct Decoder<'de> {
     allowance: usize,
     /// The size of the place being filled. A value larger than its place is boxed, and costs extra.
     place: usize,
-}
-
-#[inline]
-fn is_map(marker: u8) -> bool {
-    matches!(marker, 0x80..=0x8f | 0xde | 0xdf)
 }
 
 fn is_bytes(marker: u8) -> bool {

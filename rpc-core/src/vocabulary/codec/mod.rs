@@ -14,7 +14,7 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-pub(crate) use scan::{elements, value_len};
+pub(crate) use scan::{elements, entries, fit_arguments, value_len};
 
 use super::{
     error::{Error, ErrorKind},
@@ -56,6 +56,11 @@ impl Rules {
     #[inline]
     pub(crate) fn finite_only(self, finite_only: bool) -> Self {
         Self { finite_only, ..self }
+    }
+
+    /// For what this program has stored itself.
+    pub(crate) fn of_any_size(self) -> Self {
+        Self { decoded_bytes: usize::MAX, ..self }
     }
 
     /// For arguments given by name, where `0.1` means the nearest `f32`.

@@ -55,6 +55,11 @@ pub(crate) fn value_len(bytes: &[u8]) -> Option<usize> {
 }
 
 #[inline]
+pub(super) fn is_map(marker: u8) -> bool {
+    matches!(marker, 0x80..=0x8f | 0xde | 0xdf)
+}
+
+#[inline]
 pub(super) fn is_array(marker: u8) -> bool {
     matches!(marker, 0x90..=0x9f | 0xdc | 0xdd)
 }
@@ -62,6 +67,23 @@ pub(super) fn is_array(marker: u8) -> bool {
 /// The encoded elements of an array, or `None` if `bytes` hold something else.
 pub(crate) fn elements(bytes: &[u8]) -> Option<impl Iterator<Item = &[u8]>> {
     let head = head(bytes).filter(|_| is_array(bytes[0]))?;
+    Some(children(bytes, head))
+}
+
+/// The encoded keys and values of a map, or `None` if `bytes` hold something else.
+pub(crate) fn entries(bytes: &[u8]) -> Option<impl Iterator<Item = (&[u8], &[u8])>> {
+    let mut items = children(bytes, head(bytes).filter(|_| is_map(bytes[0]))?);
+    Some(std::iter::from_fn(move || items.next().zip(items.next())))
+}
+
+fn children(bytes: &[u8], head: Head) -> impl Iterator<Item = &[u8]> {
     let mut rest = &bytes[head.header..];
-    Some((0..head.children).map_while(move |_| rest.split_off(..value_len(rest)?)))
+    (0..head.children).map_while(move |_| rest.split_off(..value_len(rest)?))
+}
+
+/// Appends the arguments as `count` of them, which is at most 15: further ones are cut, and missing ones are `None`.
+pub(crate) fn fit_arguments(args: &[u8], count: usize, out: &mut Vec<u8>) {
+    let Some(given) = elements(args) else { return out.extend_from_slice(args) };
+    out.push(0x90 | count as u8);
+    given.chain(std::iter::repeat(&[super::NIL][..])).take(count).for_each(|arg| out.extend_from_slice(arg));
 }

@@ -1,0 +1,148 @@
+//! What has happened to durable objects since a zone's last commit.
+
+use std::{mem, ops::Range};
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::peers::Identity;
+use crate::{
+    state::{
+        events::{Fault, GoneReason},
+        saved::{self, Leftovers},
+    },
+    surface::{
+        spawn::Plan,
+        world::{ServerSide, World},
+    },
+    vocabulary::{
+        id::{AnyId, Handle, PeerId},
+        reason::{CallError, Reason},
+    },
+};
+
+/// One commit's worth of objects. Removals come first: a singleton may be in both lists.
+#[derive(Debug, Default)]
+pub struct Changes {
+    /// The objects to store.
+    pub written: Vec<Written>,
+    /// Their encoded values.
+    pub bytes: Vec<u8>,
+    /// The objects that are no more.
+    pub removed: Vec<AnyId>,
+}
+
+/// One object to store.
+#[derive(Debug)]
+pub struct Written {
+    /// Its id.
+    pub id: AnyId,
+    /// Whose it is; `None` for the zone's own.
+    pub account: Option<String>,
+    /// Its place in [`Changes::bytes`].
+    pub value: Range<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct Journal {
+    changed: IndexSet<AnyId, FxBuildHasher>,
+    /// The objects that left with their players.
+    changes: Changes,
+    leftovers: FxHashMap<Handle, Leftovers>,
+    /// Why an object could not be encoded. A commit without it could lose half of a trade.
+    failure: Option<String>,
+}
+
+impl World<ServerSide> {
+    pub(super) fn is_saved(&self, object: usize) -> bool {
+        self.side.journal.is_some() && self.store.objects[object].parts.iter().any(|at| at.entry().descriptor.durable)
+    }
+
+    #[inline]
+    pub(super) fn note_unsaved(&mut self, object: usize) {
+        if self.is_saved(object) {
+            let id = self.store.objects[object].id;
+            self.side.journal.iter_mut().for_each(|journal| _ = journal.changed.insert(id));
+        }
+    }
+
+    pub(super) fn forget_leftovers(&mut self, handle: Handle) {
+        self.side.journal.iter_mut().for_each(|journal| _ = journal.leftovers.remove(&handle));
+    }
+
+    fn account_of(&self, peer: PeerId) -> Option<String> {
+        match &self.side.peers.profile(peer)?.identity {
+            Some(Identity::Account(account)) => Some(account.clone()),
+            _ => None,
+        }
+    }
+
+    fn write_down(&mut self, object: usize, account: Option<String>) {
+        let (Some(journal), store) = (&mut self.side.journal, &self.objects.store) else { return };
+        let (object, out) = (&store.objects[object], &mut journal.changes.bytes);
+        let start = out.len();
+        saved::write_head(out, object.parts.len());
+        for &at in &object.parts {
+            let (part, of) = (store.part(at), at.entry().descriptor);
+            let leftovers = journal.leftovers.get(&part.handle).map_or(&[][..], Vec::as_slice);
+            let value = part.value.as_deref().expect("no handler runs while objects are saved");
+            if let Err(why) = saved::write_part(out, of, value, leftovers, self.hub.rules) {
+                journal.failure.get_or_insert(why);
+            }
+        }
+        journal.changes.written.push(Written { id: object.id, account, value: start..out.len() });
+    }
+
+    /// Takes a leaver's object out of the world, and keeps it for the next commit.
+    pub(super) fn store_away(&mut self, object: usize, leaver: PeerId) {
+        let id = self.store.objects[object].id;
+        self.write_down(object, self.account_of(leaver));
+        self.remove_now(id, GoneReason::Stored);
+        self.side.journal.iter_mut().for_each(|journal| _ = journal.changed.swap_remove(&id));
+    }
+
+    /// No handler may be running, and nothing may be queued.
+    pub(super) fn take_changes(&mut self) -> Result<Changes, String> {
+        self.publish_changes();
+        let Some(journal) = &mut self.side.journal else { return Ok(Changes::default()) };
+        let mut removed = Vec::new();
+        for id in mem::take(&mut journal.changed) {
+            match self.store.slot_of(id).filter(|&object| self.is_saved(object)) {
+                Some(object) => {
+                    // The account of one who has left may be another zone's by now.
+                    let owner = Some(self.store.objects[object].owner).filter(|&owner| self.has_peer(owner));
+                    self.write_down(
+                        object,
+                        owner.filter(|_| !id.is_singleton()).and_then(|owner| self.account_of(owner)),
+                    );
+                }
+                None => removed.push(id),
+            }
+        }
+        let journal = self.side.journal.get_or_insert_default();
+        journal.failure.clone().map_or_else(|| Ok(Changes { removed, ..mem::take(&mut journal.changes) }), Err)
+    }
+
+    /// Brings a stored object into the world. One that cannot be read is reported, and the journal never names it.
+    pub(super) fn restore(&mut self, id: AnyId, bytes: &[u8], owner: PeerId) -> Result<(), String> {
+        let parts = saved::read(bytes, self.hub.rules.of_any_size()).and_then(|parts| {
+            let first = parts[0].of;
+            let is_in_place = if first.singleton { first.singleton_id() == id } else { !id.is_singleton() };
+            let is_sound = is_in_place && self.store.slot_of(id).is_none();
+            if is_sound { Ok(parts) } else { Err(format!("its id does not fit a `{}`", first.name)) }
+        });
+        let mut parts = parts.inspect_err(|why| {
+            let reason = Reason::Storage(format!("the stored object {} is kept, but cannot be read: {why}", id.0));
+            self.fault(owner, Fault::Dropped(CallError::new("load", Some(id), reason)));
+        })?;
+        let leftovers: Vec<Leftovers> = parts.iter_mut().map(|part| mem::take(&mut part.leftovers)).collect();
+        let plan = Plan { parts: parts.into_iter().map(|part| (part.of, part.value)).collect(), owner, room: None };
+        let number = self.side.next_number();
+        let object = self.create(id, number, plan);
+        let (journal, store) = (self.side.journal.get_or_insert_default(), &self.objects.store);
+        let handles = store.objects[object].parts.iter().map(|&at| store.part(at).handle);
+        journal.leftovers.extend(handles.zip(leftovers).filter(|(_, leftovers)| !leftovers.is_empty()));
+        journal.changed.swap_remove(&id);
+        Ok(())
+    }
+}

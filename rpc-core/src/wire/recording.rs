@@ -1,0 +1,93 @@
+//! The file in which a client keeps what it receives. docs/protocol.md describes it.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::{
+    greeting::micros,
+    link::{LANES, Lane},
+    varint::{Cursor, Malformed, put},
+};
+use crate::vocabulary::error::{Error, ErrorKind, Result};
+
+const MAGIC: &[u8] = b"farcall recording\0";
+const VERSION: u64 = 1;
+const DATAGRAM: u64 = 16;
+const WELCOME: u64 = 17;
+
+/// What carried a record's message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Carrier {
+    /// The greeting that begins a world. There is another after each move to another zone.
+    Welcome,
+    /// A batch on this lane.
+    Lane(Lane),
+    /// A datagram, which arrived at this time.
+    Datagram(Duration),
+}
+
+/// One message of a recording.
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// When the client took it, on its own clock.
+    pub taken: Duration,
+    /// What carried it.
+    pub carrier: Carrier,
+    /// The message as the link gave it: on a lane, with its length.
+    pub message: Bytes,
+}
+
+pub(crate) fn write_header(out: &mut Vec<u8>) {
+    out.extend_from_slice(MAGIC);
+    put(out, VERSION);
+}
+
+pub(crate) fn write_record(out: &mut Vec<u8>, taken: Duration, carrier: Carrier, body: &[u8]) {
+    put(
+        out,
+        match carrier {
+            Carrier::Welcome => WELCOME,
+            Carrier::Lane(lane) => lane.into(),
+            Carrier::Datagram(_) => DATAGRAM,
+        },
+    );
+    put(out, micros(taken));
+    put(out, if let Carrier::Datagram(arrived) = carrier { micros(taken.saturating_sub(arrived)) } else { 0 });
+    put(out, body.len() as u64);
+    out.extend_from_slice(body);
+}
+
+/// The records of a file, and whether it ends in the middle of one, as after a crash.
+pub fn read_recording(file: &Bytes) -> Result<(Vec<Record>, bool)> {
+    let invalid = |what: &str| Error::new(ErrorKind::Invalid, what);
+    let mut rest = Cursor(file.strip_prefix(MAGIC).ok_or_else(|| invalid("it is not a farcall recording"))?);
+    if let Some(version) = rest.number().ok().filter(|&version| version != VERSION) {
+        return Err(invalid(&format!("it is of version {version}, and this release reads version {VERSION}")));
+    }
+    let mut records: Vec<Record> = Vec::new();
+    // After a power cut a file may end in zeros, which read as an empty record.
+    while let Ok(record) = read_record(file, &mut rest, records.last().map_or(Duration::ZERO, |last| last.taken)) {
+        records.push(record);
+    }
+    match records.first() {
+        Some(first) if first.carrier == Carrier::Welcome => Ok((records, !rest.0.is_empty())),
+        _ => Err(invalid("it holds nothing: its client was never let in, or it is cut short at its start")),
+    }
+}
+
+fn read_record(file: &Bytes, input: &mut Cursor<'_>, earliest: Duration) -> Result<Record, Malformed> {
+    let mut rest = *input;
+    let (code, taken, waited) = (rest.number()?, Duration::from_micros(rest.number()?), rest.number()?);
+    let (with_length, len) = (rest.0, rest.index()?);
+    let body = rest.0.get(..len).filter(|_| len > 0 && taken >= earliest).ok_or(Malformed("a broken record"))?;
+    let with_length = &with_length[..with_length.len() - rest.0.len() + len];
+    let (carrier, message) = match code {
+        WELCOME => (Carrier::Welcome, with_length),
+        DATAGRAM => (Carrier::Datagram(taken.saturating_sub(Duration::from_micros(waited))), body),
+        lane if lane < LANES as u64 => (Carrier::Lane(lane as Lane), with_length),
+        _ => return Err(Malformed("a record of no known kind")),
+    };
+    input.0 = &rest.0[len..];
+    Ok(Record { taken, carrier, message: file.slice_ref(message) })
+}
