@@ -99,7 +99,11 @@ fn datagrams_that_wait_too_long_are_dropped() {
     assert_eq!(client.link.pressure(FIRST).datagram_wait, ms(50));
     net.advance(ms(2_000));
     server.poll();
-    assert_eq!((server.datagrams.len(), client.link.pressure(FIRST).datagram_wait), (13, ms(0)));
+    let waited = client.link.pressure(FIRST).datagram_wait;
+    assert_eq!(server.datagrams.len(), 13);
+    assert!((ms(100)..ms(110)).contains(&waited), "the wait ends with the shelf life: {waited:?}");
+    net.advance(ms(2_000));
+    assert_eq!(client.link.pressure(FIRST).datagram_wait, waited);
 }
 
 #[test]

@@ -86,8 +86,8 @@ impl FaultLog {
         counter!("farcall_faults_total", "method" => method, "reason" => reason, "side" => self.side).increment(1);
         let count = self.counts.entry((method, reason)).or_default();
         *count += 1;
-        // Each of the first mismatches names something else.
-        let is_report = matches!(fault, Fault::Incompatible(_)) && *count < 100;
+        // Each of the first mismatches, or unreadable objects, names something else.
+        let is_report = (matches!(fault, Fault::Incompatible(_)) || reason == "storage") && *count < 100;
         if 10_u64.pow(count.ilog10()) != *count && !is_report {
             return;
         }
@@ -95,7 +95,7 @@ impl FaultLog {
             // A decoder's message may quote the value, which may be a secret.
             Reason::BadValue(_) => tracing::warn!(?peer, count, "`{method}` failed: bad value; its `Fault` says more"),
             Reason::NoTarget => tracing::debug!(?peer, count, "{fault}"),
-            Reason::Panicked(_) => tracing::error!(?peer, count, "{fault}"),
+            Reason::Panicked(_) | Reason::Storage(_) => tracing::error!(?peer, count, "{fault}"),
             _ => tracing::warn!(?peer, count, "{fault}"),
         }
     }

@@ -24,7 +24,8 @@ impl AnyId {
         Self(fnv1a(name.as_bytes()) | SINGLETON_BIT)
     }
 
-    pub(crate) fn is_singleton(self) -> bool {
+    /// Whether it is the constant id of a singleton.
+    pub fn is_singleton(self) -> bool {
         self.0 & SINGLETON_BIT != 0
     }
 }

@@ -74,13 +74,14 @@ impl World<ClientSide> {
         }
         side.connection.open.take().into_iter().for_each(|conn| side.link.close(conn, Bytes::new(), false));
         side.link.commit();
-        let is_prompt = side.journey.dials < PROMPT_DIALS;
+        // A dead zone's players all ask the others, so they do it ever less often.
+        let pause = BETWEEN_DIALS * (side.journey.dials / PROMPT_DIALS).min(8) as u32;
         if self.peer_id().is_some() {
             self.part_with(PeerId::SERVER, &reason);
             self.announce_self(PeerEvent::Moving { to });
             self.start_over();
         }
-        self.side.connection.dial_at(if is_prompt { now } else { now + BETWEEN_DIALS });
+        self.side.connection.dial_at(now + pause);
         self.hub.bell.ring();
     }
 

@@ -46,7 +46,7 @@ impl<'a> Backstage<'a> {
         self.0.take_changes()
     }
 
-    /// Brings a stored object into the world, or reports it and says why it cannot be read.
+    /// Brings a stored object into the world, or says why it cannot be read.
     pub fn restore(&mut self, id: AnyId, bytes: &[u8], owner: PeerId) -> Result<(), String> {
         self.0.restore(id, bytes, owner)
     }

@@ -8,17 +8,14 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::peers::Identity;
 use crate::{
     state::{
-        events::{Fault, GoneReason},
+        events::GoneReason,
         saved::{self, Leftovers},
     },
     surface::{
         spawn::Plan,
         world::{ServerSide, World},
     },
-    vocabulary::{
-        id::{AnyId, Handle, PeerId},
-        reason::{CallError, Reason},
-    },
+    vocabulary::id::{AnyId, Handle, PeerId},
 };
 
 /// One commit's worth of objects. Removals come first: a singleton may be in both lists.
@@ -123,7 +120,7 @@ impl World<ServerSide> {
         journal.failure.clone().map_or_else(|| Ok(Changes { removed, ..mem::take(&mut journal.changes) }), Err)
     }
 
-    /// Brings a stored object into the world. One that cannot be read is reported, and the journal never names it.
+    /// Brings a stored object into the world. The journal never names one that cannot be read.
     pub(super) fn restore(&mut self, id: AnyId, bytes: &[u8], owner: PeerId) -> Result<(), String> {
         let parts = saved::read(bytes, self.hub.rules.of_any_size()).and_then(|parts| {
             let first = parts[0].of;
@@ -131,10 +128,8 @@ impl World<ServerSide> {
             let is_sound = is_in_place && self.store.slot_of(id).is_none();
             if is_sound { Ok(parts) } else { Err(format!("its id does not fit a `{}`", first.name)) }
         });
-        let mut parts = parts.inspect_err(|why| {
-            let reason = Reason::Storage(format!("the stored object {} is kept, but cannot be read: {why}", id.0));
-            self.fault(owner, Fault::Dropped(CallError::new("load", Some(id), reason)));
-        })?;
+        let row = id.0.cast_signed();
+        let mut parts = parts.map_err(|why| format!("the stored object {row} is kept, but cannot be read: {why}"))?;
         let leftovers: Vec<Leftovers> = parts.iter_mut().map(|part| mem::take(&mut part.leftovers)).collect();
         let plan = Plan { parts: parts.into_iter().map(|part| (part.of, part.value)).collect(), owner, room: None };
         let number = self.side.next_number();

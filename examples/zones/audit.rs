@@ -1,0 +1,44 @@
+//! Logs in as everyone, and counts the items.
+
+use std::collections::BTreeMap;
+
+use farcall::prelude::*;
+
+use crate::{
+    Outcome,
+    bots::{self, BOTS},
+    game::{Hero, ITEMS, Loot, ZONES},
+};
+
+fn enter(name: &str, invite: &str) -> Outcome<Client> {
+    let mut client = bots::log_in(name, invite)?;
+    client.block_until_connected()?;
+    Ok(client)
+}
+
+/// Nobody else may be playing. `invites` are those of [`ZONES`], in order.
+pub(crate) fn run(invites: &[String]) -> Outcome {
+    let (mut counts, mut crossings) = (ITEMS.map(|item| (item, 0)).collect::<BTreeMap<u32, u32>>(), 0);
+    let mut count = |item: u32| *counts.entry(item).or_default() += 1;
+    for number in 0..BOTS {
+        let client = enter(&bots::name(number), &invites[0])?;
+        let heroes = client.owned_by::<Hero>(client.peer_id().unwrap_or_default()).filter_map(|id| client.get(id));
+        for hero in heroes {
+            hero.bag.iter().copied().for_each(&mut count);
+            crossings += hero.crossings;
+        }
+    }
+    for (at, zone) in ZONES.into_iter().enumerate() {
+        let client = enter(&format!("auditor-{zone}"), invites.get(at).ok_or("give the invite of each zone")?)?;
+        if client.server_name() != Some(zone) {
+            return Err(format!("give the invites in the order {ZONES:?}").into());
+        }
+        client.iter::<Loot>().for_each(|(_, loot)| count(loot.item));
+    }
+    counts.retain(|_, count| *count != 1);
+    if !counts.is_empty() {
+        return Err(format!("these items do not exist exactly once: {counts:?}").into());
+    }
+    println!("each of the {} items exists exactly once, after {crossings} crossings in this world's life", ITEMS.len());
+    Ok(())
+}

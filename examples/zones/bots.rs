@@ -1,0 +1,125 @@
+//! Players who trade, drop, pick up, talk and cross over at random.
+
+use std::{
+    fmt, thread,
+    time::{Duration, Instant},
+};
+
+use farcall::{ClientOptions, ConnectionState, Limits, Result, prelude::*};
+
+use crate::game::{Cried, Hero, Loot, ZONES};
+
+pub(crate) const BOTS: usize = 12;
+/// A bot whose account has logged in elsewhere comes back after about this long.
+const SULK: Duration = Duration::from_millis(500);
+
+/// What the bots have done between them. It is lent to their listeners.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Tally {
+    pub(crate) trades: u32,
+    pub(crate) crossings: u32,
+    pub(crate) cries: u32,
+    replaced: u32,
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { trades, crossings, cries, replaced } = self;
+        write!(f, "{trades} trades, {crossings} crossings, {cries} chat lines heard, {replaced} logins replaced")
+    }
+}
+
+#[derive(Default)]
+struct Mind {
+    is_busy: bool,
+    /// Where it has been handed off to, until it is there.
+    bound_for: Option<String>,
+}
+
+pub(crate) fn log_in(name: &str, invite: &str) -> Result<Client> {
+    let mut limits = Limits::default();
+    // A player would rather wait out a hiccup, but a bot should notice a dead zone soon.
+    (limits.idle_timeout, limits.connect_timeout) = (Duration::from_secs(1), Duration::from_secs(1));
+    ClientOptions::new().name(name).limits(limits).connect(invite)
+}
+
+pub(crate) fn name(number: usize) -> String {
+    format!("bot-{number}")
+}
+
+fn start(number: usize, invite: &str) -> Result<Client> {
+    let mut client = log_in(&name(number), invite)?;
+    client.insert_state(Mind::default());
+    client.on_any::<Cried>(|world, _| world.state::<Tally>().cries += 1);
+    client.on_any::<PeerEvent>(|world, heard| match heard.event {
+        PeerEvent::Joined { .. } => {
+            let bound_for = world.state::<Mind>().bound_for.take();
+            let has_crossed = bound_for.as_deref() == world.server_name();
+            world.state::<Tally>().crossings += u32::from(has_crossed);
+        }
+        PeerEvent::Left { reason: farcall::LeaveReason::Replaced, .. } => world.state::<Tally>().replaced += 1,
+        _ => {}
+    });
+    Ok(client)
+}
+
+/// Plays until `is_enough`.
+pub(crate) fn play(invites: &[String], seed: u64, mut is_enough: impl FnMut(Tally) -> bool) -> Result<Tally> {
+    let (mut tally, mut chance) = (Tally::default(), fastrand::Rng::with_seed(seed));
+    let first = |number| Ok((start(number, &invites[number % invites.len()])?, Instant::now()));
+    let mut bots = (0..BOTS).map(first).collect::<Result<Vec<_>>>()?;
+    while !is_enough(tally) {
+        for (number, (client, last_alive)) in bots.iter_mut().enumerate() {
+            client.poll_with(&mut tally);
+            match client.connection() {
+                ConnectionState::Closed(_) if last_alive.elapsed() < SULK => continue,
+                ConnectionState::Closed(_) => *client = start(number, &invites[chance.usize(..invites.len())])?,
+                ConnectionState::Connected => _ = act(client, &mut chance),
+                _ => {}
+            }
+            *last_alive = Instant::now();
+            client.flush();
+        }
+        thread::sleep(Duration::from_millis(5));
+    }
+    Ok(tally)
+}
+
+fn act(client: &mut Client, chance: &mut fastrand::Rng) -> Option<()> {
+    let (me, mind) = (client.mine::<Hero>()?, client.state::<Mind>());
+    if mind.is_busy || mind.bound_for.is_some() {
+        return None;
+    }
+    let (reply, is_trade) = match chance.u8(..12) {
+        0..4 => {
+            let other = chance.choice(client.ids::<Hero>())?;
+            (client.at(me).trade(other), true)
+        }
+        4..7 => {
+            let loot = chance.choice(client.ids::<Loot>())?;
+            (client.at(me).pick_up(loot), false)
+        }
+        7..9 => (client.at(me).put_down(), false),
+        9 => {
+            client.at(me).say("anyone for a trade?".into());
+            return None;
+        }
+        _ => return cross(client, me),
+    };
+    client.state::<Mind>().is_busy = true;
+    client.on_reply(reply, move |world, outcome| {
+        world.state::<Mind>().is_busy = false;
+        world.state::<Tally>().trades += u32::from(is_trade && outcome == Ok(true));
+    });
+    Some(())
+}
+
+fn cross(client: &mut Client, me: Id<Hero>) -> Option<()> {
+    let to = ZONES.into_iter().find(|&zone| Some(zone) != client.server_name())?;
+    let reply = client.at(me).cross(to.into());
+    client.state::<Mind>().is_busy = true;
+    client.on_reply(reply, move |world, outcome| {
+        *world.state() = Mind { is_busy: false, bound_for: (outcome == Ok(Ok(()))).then(|| to.into()) };
+    });
+    Some(())
+}

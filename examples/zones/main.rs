@@ -1,0 +1,136 @@
+//! Two zones and a chat service, with bots that trade, drop, pick up and cross over.
+
+mod audit;
+mod bots;
+mod game;
+mod server;
+
+use std::{
+    env,
+    error::Error,
+    io,
+    process::{self, ExitCode},
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    thread,
+    time::{Duration, Instant},
+};
+
+use bots::Tally;
+use game::{CHAT, ZONES};
+
+type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+
+const ENOUGH: u32 = 100;
+const PATIENCE: Duration = Duration::from_secs(22);
+const USAGE: &str = "\
+usage: zones [OPTIONS]                   all of it in one process; exits 0 if every item exists exactly once
+       zones north|south|chat [OPTIONS]  one server; prints its invite
+       zones bots INVITE.. [--seed N]    play until stopped
+       zones audit NORTH SOUTH           count the items, given the two zones' invites
+
+options: --ledger URL    a SQLite file, or postgres://..  (farcall-world.db)
+         --bus URL       nats://..                        (within the process)
+         --address ADDR  where to listen                  (127.0.0.1:0)
+         --standby       wait until the running server of that name is silent
+         --leashed       end when the standard input closes";
+
+struct Settings {
+    ledger: String,
+    bus: String,
+    address: String,
+    is_standby: bool,
+    seed: u64,
+    words: Vec<String>,
+}
+
+fn read_settings() -> Option<Settings> {
+    let (ledger, address) = ("farcall-world.db".into(), "127.0.0.1:0".into());
+    let mut settings =
+        Settings { ledger, bus: String::new(), address, is_standby: false, seed: fastrand::u64(..), words: vec![] };
+    let mut args = env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());
+    while let Some(arg) = args.next() {
+        match arg.as_str() {
+            "--ledger" => settings.ledger = args.next()?,
+            "--bus" => settings.bus = args.next()?,
+            "--address" => settings.address = args.next()?,
+            "--seed" => settings.seed = args.next()?.parse().ok()?,
+            "--standby" => settings.is_standby = true,
+            "--leashed" => drop(thread::spawn(|| process::exit(io::read_to_string(io::stdin()).is_err().into()))),
+            _ if arg.starts_with('-') => return None,
+            _ => settings.words.push(arg),
+        }
+    }
+    Some(settings)
+}
+
+fn main() -> ExitCode {
+    let outcome = read_settings().and_then(|settings| match settings.words.split_first() {
+        None => Some(all_in_one(&settings)),
+        Some((name, [])) if name == CHAT || ZONES.contains(&name.as_str()) => Some(serve(name, &settings)),
+        Some((verb, invites @ [_, ..])) if verb == "bots" => Some(play(invites, settings.seed)),
+        Some((verb, invites @ [_, ..])) if verb == "audit" => Some(audit::run(invites)),
+        Some(_) => None,
+    });
+    match outcome {
+        Some(Ok(())) => ExitCode::SUCCESS,
+        Some(Err(error)) => {
+            eprintln!("zones: {error}");
+            ExitCode::FAILURE
+        }
+        None => {
+            eprintln!("{USAGE}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn serve(name: &str, settings: &Settings) -> Outcome {
+    let zone = server::start(name, settings)?;
+    println!("{}", zone.invite());
+    Ok(server::run(zone, || false)?)
+}
+
+fn play(invites: &[String], seed: u64) -> Outcome {
+    let mut printed = Instant::now();
+    bots::play(invites, seed, |tally| {
+        if printed.elapsed() >= Duration::from_millis(250) {
+            printed = Instant::now();
+            println!("{tally}");
+        }
+        false
+    })?;
+    Ok(())
+}
+
+fn all_in_one(settings: &Settings) -> Outcome {
+    let deadline = Instant::now() + PATIENCE;
+    let is_enough = |tally: Tally| tally.trades.min(tally.crossings) >= ENOUGH && tally.cries > 0;
+    with_servers(settings, true, |invites| {
+        let tally = bots::play(invites, settings.seed, |tally| is_enough(tally) || Instant::now() >= deadline)?;
+        println!("{tally}");
+        if is_enough(tally) { Ok(()) } else { Err("the bots did too little in time".into()) }
+    })?;
+    // New servers, so that what is counted is what was saved.
+    with_servers(settings, false, audit::run)
+}
+
+/// Runs the three servers, each on a thread, around `body`.
+fn with_servers(settings: &Settings, is_announced: bool, body: impl FnOnce(&[String]) -> Outcome) -> Outcome {
+    let zones =
+        ZONES.into_iter().chain([CHAT]).map(|name| server::start(name, settings)).collect::<Result<Vec<_>, _>>()?;
+    if is_announced {
+        println!("{}", if zones[0].is_new() { "a new world" } else { "carrying on from the saved world" });
+    }
+    let invites: Vec<String> = zones[..ZONES.len()].iter().map(|zone| zone.invite()).collect();
+    let is_over = &AtomicBool::new(false);
+    thread::scope(|scope| {
+        let running: Vec<_> =
+            zones.into_iter().map(|zone| scope.spawn(|| server::run(zone, || is_over.load(Relaxed)))).collect();
+        let outcome = body(&invites);
+        is_over.store(true, Relaxed);
+        for server in running {
+            server.join().map_err(|_| "a server panicked")??;
+        }
+        outcome
+    })
+}

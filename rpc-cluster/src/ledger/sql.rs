@@ -1,0 +1,60 @@
+//! What the ledger asks of a database.
+//!
+//! Statements are constants, and all else goes in as a parameter. In them, `{now}` is the database's time in
+//! milliseconds and `{bytes}` its type for bytes.
+
+/// After any error the connection is dropped, which ends its transaction.
+pub(crate) type Outcome<T> = Result<T, String>;
+
+#[derive(Clone, Copy)]
+pub(super) enum Param<'a> {
+    Int(i64),
+    Text(&'a str),
+}
+
+pub(super) enum Cell {
+    Int(i64),
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+/// Gives its cells from left to right.
+pub(super) struct Row(pub(super) std::vec::IntoIter<Cell>);
+
+const CHANGED: &str = "a column of the ledger's tables has been changed";
+
+impl Row {
+    pub(super) fn int(&mut self) -> Outcome<i64> {
+        if let Some(Cell::Int(int)) = self.0.next() { Ok(int) } else { Err(CHANGED.into()) }
+    }
+
+    pub(super) fn text(&mut self) -> Outcome<String> {
+        if let Some(Cell::Text(text)) = self.0.next() { Ok(text) } else { Err(CHANGED.into()) }
+    }
+
+    /// Whatever else the cell holds reads as a damaged value.
+    pub(super) fn bytes(&mut self) -> Vec<u8> {
+        if let Some(Cell::Bytes(bytes)) = self.0.next() { bytes } else { Vec::new() }
+    }
+}
+
+/// Rows of `farcall_objects`, by column.
+#[derive(Default)]
+pub(super) struct Objects<'a> {
+    pub(super) ids: Vec<i64>,
+    pub(super) scopes: Vec<&'a str>,
+    pub(super) holders: Vec<String>,
+    pub(super) values: Vec<&'a [u8]>,
+}
+
+pub(super) trait Sql: Send {
+    /// Begins a transaction that will write.
+    fn begin(&mut self) -> Outcome<()>;
+    /// Keeps others from making the tables until this transaction ends.
+    fn lock_tables(&mut self) -> Outcome<()>;
+    fn run(&mut self, statement: &'static str, params: &[Param<'_>]) -> Outcome<Vec<Row>>;
+    /// Inserts or replaces each.
+    fn put(&mut self, objects: &Objects<'_>) -> Outcome<()>;
+    /// Deletes each, by id and scope.
+    fn remove(&mut self, objects: &Objects<'_>) -> Outcome<()>;
+}

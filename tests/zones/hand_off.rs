@@ -1,0 +1,118 @@
+//! A player crosses from one zone to another.
+
+use farcall::{GoneReason, LeaveReason, ServerOptions, Spawn, prelude::*};
+use farcall_cluster::{HandOffError, InZone};
+
+use crate::{game::*, rig::*};
+
+on_both!(
+    a_player_crosses_with_all_that_it_owns,
+    a_zone_that_cannot_take_the_player_is_refused_beforehand,
+    an_item_moved_in_the_frame_of_a_hand_off_exists_once,
+    something_made_for_a_player_who_has_crossed_stays_in_the_zone,
+);
+
+fn a_player_crosses_with_all_that_it_owns(mut rig: Rig) {
+    rig.start("north").spawn(loot(1));
+    rig.start("south");
+    let (ada, hero) = rig.join("ada", "north");
+    let (peer, heard) = (rig.clients[ada].peer_id().unwrap(), rig.clients[ada].inbox::<PeerEvent>());
+    let north = rig.zone("north");
+    let (carried, fleeting) =
+        (north.spawn_with(Spawn::new(loot(2)).owner(peer).part(Glow(3))), north.spawn_for(peer, Glow(4)));
+    north.get_mut(hero).unwrap().secret = 7;
+    let (left, lives) = (north.inbox::<PeerEvent>(), north.inbox::<Lifecycle<Loot>>());
+
+    let reply = rig.clients[ada].at(hero).travel("south".into());
+    assert_eq!(rig.outcome(reply), Ok(Ok(())));
+    rig.until(|rig| rig.clients[ada].peer_id().is_none().then_some(()));
+    let made_on_the_way = rig.clients[ada].at(hero).count();
+    assert_eq!((rig.until_in(ada, "south"), rig.outcome(made_on_the_way)), (hero, Ok(0)));
+
+    let events: Vec<_> = heard.drain().map(|heard| heard.event).collect();
+    assert!(
+        matches!(&events[..], [PeerEvent::Moving { to: Some(to), .. }, PeerEvent::Joined { .. }] if to == "south"),
+        "{events:?}"
+    );
+    assert!(matches!(left.drain().next().unwrap().event, PeerEvent::Left { reason: LeaveReason::Moved(_), .. }));
+    assert!(matches!(lives.drain().next().unwrap().event, Lifecycle::Gone { why: GoneReason::Stored, .. }));
+    let client = &rig.clients[ada];
+    assert_eq!((client.server_name(), client.ids::<Loot>().collect::<Vec<_>>()), (Some("south"), vec![carried]));
+    assert_eq!((client.get(carried.cast()), client.get(fleeting)), (Some(&Glow(3)), None));
+    assert_eq!((rig.zone("south").get(hero).unwrap().secret, rig.items()), (7, vec![1, 2]));
+    assert_eq!(rig.approvals("south"), 0, "its pass says who it is");
+}
+
+fn a_zone_that_cannot_take_the_player_is_refused_beforehand(mut rig: Rig) {
+    rig.start("north");
+    rig.start_with("full", rig.options("full").server(ServerOptions::new().max_players(1)));
+    rig.start_with("chat", rig.options("chat").service());
+    ["closed", "silent", "namesake"].into_iter().for_each(|name| _ = rig.start(name));
+    rig.zones.remove("closed");
+    rig.stalled.push("silent");
+    rig.join("bob", "full");
+    rig.zone("namesake").approve_with(|_, request| request.account("another").rename("ADA").accept());
+    rig.join("eve", "namesake");
+    let (ada, hero) = rig.join("ada", "north");
+    let peer = rig.clients[ada].peer_id();
+    for (to, why) in [
+        ("full", HandOffError::Full),
+        ("closed", HandOffError::Down),
+        ("silent", HandOffError::Down),
+        ("namesake", HandOffError::NameTaken),
+        ("chat", HandOffError::NoSuchZone),
+        ("nowhere", HandOffError::NoSuchZone),
+        ("north", HandOffError::Already),
+    ] {
+        let reply = rig.clients[ada].at(hero).travel(to.into());
+        assert_eq!(rig.outcome(reply), Ok(Err(why)), "{to}");
+    }
+    // The seat that comes too late moves nobody.
+    rig.stalled.clear();
+    rig.commit("silent");
+    let reply = rig.clients[ada].at(hero).count();
+    assert_eq!((rig.outcome(reply), rig.clients[ada].peer_id()), (Ok(0), peer));
+    let reply = rig.zone("north").hand_off(PeerId::SERVER, "full");
+    assert_eq!(rig.outcome(reply), Ok(Err(HandOffError::NoPlayer)));
+}
+
+fn an_item_moved_in_the_frame_of_a_hand_off_exists_once(mut rig: Rig) {
+    rig.start("north");
+    rig.start("south");
+    let ((ada, hers), (bob, his)) = (rig.join("ada", "north"), rig.join("bob", "north"));
+    let [her, him] = [ada, bob].map(|client| rig.clients[client].peer_id().unwrap());
+    let north = rig.zone("north");
+    north.get_mut(hers).unwrap().bag = vec![1, 2];
+    let (given, taken, stored) = (north.spawn_for(her, loot(3)), north.spawn_for(him, loot(4)), north.spawn(loot(5)));
+    rig.commit("north");
+    // The last moment at which anything can touch what is hers.
+    rig.zone("north").on::<PeerEvent>(her, move |world, _| {
+        let [traded, dropped] = std::mem::take(&mut world.get_mut(hers).unwrap().bag)[..] else { panic!() };
+        world.get_mut(his).unwrap().bag.push(traded);
+        world.spawn(loot(dropped));
+        world.set_owner(given, him);
+    });
+    let north = rig.zone("north");
+    let _ = north.hand_off(her, "south");
+    north.set_owner(taken, her);
+    north.despawn(stored);
+    north.spawn_for(her, loot(5));
+    rig.until_in(ada, "south");
+    rig.crash("north");
+    rig.start("north");
+    rig.until_in(bob, "north");
+    assert_eq!(rig.items(), [1, 2, 3, 4, 5]);
+    assert_eq!(rig.clients[ada].ids::<Loot>().len(), 2);
+}
+
+fn something_made_for_a_player_who_has_crossed_stays_in_the_zone(mut rig: Rig) {
+    rig.start("north");
+    rig.start("south");
+    let (ada, _) = rig.join("ada", "north");
+    let peer = rig.clients[ada].peer_id().unwrap();
+    rig.zone("north").on::<PeerEvent>(peer, move |world, _| _ = world.spawn_for(peer, loot(1)));
+    let _ = rig.zone("north").hand_off(peer, "south");
+    rig.until_in(ada, "south");
+    assert_eq!(rig.sql().count("farcall_objects WHERE holder = 'zone:north'"), 1);
+    assert_eq!((rig.items(), rig.zone("north").ids::<Loot>().len()), (vec![1], 1));
+}

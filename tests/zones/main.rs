@@ -1,0 +1,16 @@
+//! Zones, over real sockets. Those that need PostgreSQL and NATS start their own, and run with `--ignored`.
+
+#[macro_use]
+mod rig;
+
+mod calls;
+#[cfg(unix)]
+mod chaos;
+mod crashes;
+mod game;
+mod hand_off;
+mod logins;
+#[cfg(unix)]
+mod real_servers;
+mod saving;
+mod servers;

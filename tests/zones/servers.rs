@@ -1,0 +1,154 @@
+//! PostgreSQL and NATS of the tests' own, on private ports. They end when the tests do.
+
+use std::{
+    fs,
+    net::{TcpListener, TcpStream},
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    sync::{
+        OnceLock,
+        atomic::{AtomicU32, Ordering},
+    },
+    thread,
+    time::Duration,
+};
+
+use tempfile::TempDir;
+
+pub(crate) fn shared() -> &'static (Postgres, Nats) {
+    static SHARED: OnceLock<(Postgres, Nats)> = OnceLock::new();
+    SHARED.get_or_init(|| (Postgres::start(None), Nats::start(&[])))
+}
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+fn wait_for(what: &str, is_up: impl Fn() -> bool) {
+    let came_up = (0..1_200).any(|_| {
+        thread::sleep(Duration::from_millis(25));
+        is_up()
+    });
+    assert!(came_up, "{what} did not start");
+}
+
+/// Debian keeps both off an ordinary `PATH`.
+fn program(name: &str) -> PathBuf {
+    let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten().map(|it| it.path().join("bin"));
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = versions.chain(std::env::split_paths(&path)).chain(["/usr/sbin".into()]);
+    let found = folders.map(|folder| folder.join(name)).find(|path| path.exists());
+    found.unwrap_or_else(|| panic!("install `{name}`: Debian's postgresql and nats-server"))
+}
+
+/// A shell that cleans up when its input closes, which also happens when this process dies.
+struct Leashed(Child);
+
+impl Leashed {
+    fn start(mut shell: Command, script: &str, args: &[&str]) -> Self {
+        shell.args(["-c", script, "sh"]).args(args).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        Self(shell.spawn().unwrap())
+    }
+}
+
+impl Drop for Leashed {
+    fn drop(&mut self) {
+        self.0.wait().unwrap();
+    }
+}
+
+pub(crate) struct Postgres {
+    _leash: Leashed,
+    folder: PathBuf,
+    pub(crate) port: u16,
+}
+
+/// PostgreSQL refuses to run as root.
+fn unprivileged(program: impl AsRef<Path>, folder: &Path) -> Command {
+    let mut command = Command::new(program.as_ref());
+    #[cfg(unix)]
+    if std::os::unix::fs::chown(folder, Some(65_534), Some(65_534)).is_ok() {
+        use std::os::unix::process::CommandExt;
+        command.uid(65_534).gid(65_534);
+    }
+    command.current_dir(folder);
+    command
+}
+
+fn succeed(command: &mut Command) {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {output:?}");
+}
+
+impl Postgres {
+    /// With a certificate and its key, it offers TLS.
+    pub(crate) fn start(tls: Option<(&str, &str)>) -> Self {
+        let (folder, port) = (TempDir::new().unwrap().keep(), free_port());
+        let (certificate, key) = tls.unwrap_or_default();
+        let settings = format!(
+            "port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\nssl = {}",
+            tls.is_some()
+        );
+        let script = r#"umask 077; echo 'p@ss word' > password; "$1" -D data -U game -A scram-sha-256 --pwfile password -N &&
+            echo "$2" >> data/postgresql.conf && echo "$3" > data/server.crt && echo "$4" > data/server.key"#;
+        let mut shell = unprivileged("sh", &folder);
+        succeed(shell.args(["-c", script, "sh"]).arg(program("initdb")).args([&settings, certificate, key]));
+        let script = r#"read _; "$1" -D data -m immediate stop; rm -r "$PWD""#;
+        let _leash = Leashed::start(unprivileged("sh", &folder), script, &[program("pg_ctl").to_str().unwrap()]);
+        let this = Self { _leash, folder, port };
+        this.control("start");
+        this
+    }
+
+    /// `start`, or `stop` as a crash does.
+    pub(crate) fn control(&self, verb: &str) {
+        succeed(unprivileged(program("pg_ctl"), &self.folder).args([
+            "-D",
+            "data",
+            "-l",
+            "log",
+            "-m",
+            "immediate",
+            "-w",
+            verb,
+        ]));
+    }
+
+    /// The URL of an empty database.
+    pub(crate) fn new_database(&self) -> String {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let name = format!("world{}", COUNT.fetch_add(1, Ordering::Relaxed));
+        let url = |database: &str| format!("postgres://game:p%40ss%20word@127.0.0.1:{}/{database}", self.port);
+        let mut admin = postgres::Client::connect(&url("postgres"), postgres::NoTls).unwrap();
+        admin.batch_execute(&format!("CREATE DATABASE {name}")).unwrap();
+        url(&name)
+    }
+}
+
+pub(crate) struct Nats {
+    leash: Option<Leashed>,
+    pub(crate) port: u16,
+}
+
+impl Nats {
+    pub(crate) fn start(flags: &[&str]) -> Self {
+        let mut this = Self { leash: None, port: free_port() };
+        this.resume(flags);
+        this
+    }
+
+    pub(crate) fn kill(&mut self) {
+        self.leash = None;
+    }
+
+    pub(crate) fn resume(&mut self, flags: &[&str]) {
+        let (program, port) = (program("nats-server"), self.port.to_string());
+        let args = [&[program.to_str().unwrap(), "-a", "127.0.0.1", "-p", &port], flags].concat();
+        self.leash = Some(Leashed::start(Command::new("sh"), r#""$@" & read _; kill -9 $!; wait"#, &args));
+        wait_for("nats-server", || TcpStream::connect(("127.0.0.1", self.port)).is_ok());
+    }
+
+    pub(crate) fn url(&self) -> String {
+        format!("nats://127.0.0.1:{}", self.port)
+    }
+}
