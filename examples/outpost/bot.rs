@@ -9,13 +9,15 @@ use farcall::{ClientOptions, ConnectionState, Escaped, prelude::*};
 
 use crate::{
     GAME, Outcome, VERSION,
-    rules::{self, Aimed, Asteroid, Building, Died, Ended, Health, Kind, Moved, Ship, Turret},
+    rules::{self, Aimed, Asteroid, Building, Died, Ended, Health, Kind, Moved, Point, Raider, Ship},
     snapshot,
 };
 
 const BETWEEN_DECISIONS: Duration = Duration::from_millis(250);
+/// So many raiders are worth a pulse.
+const CROWD: usize = 9;
 
-/// Plays until the connection ends. When the game does, it prints the world that it holds.
+/// Plays until the connection ends. When a match does, it prints the world that it holds.
 pub(crate) fn run(invite: &str) -> Outcome {
     let mut client = ClientOptions::new().game(GAME, VERSION).connect(invite)?;
     let endings = client.inbox::<Ended>();
@@ -27,51 +29,63 @@ pub(crate) fn run(invite: &str) -> Outcome {
         println!("late: buildings already standing: {standing}");
     }
 
-    let (mut next_decision, mut requests) = (Some(Instant::now()), 0);
+    let (mut next_decision, mut has_gambled) = (Instant::now(), false);
     loop {
         client.poll();
         if let ConnectionState::Closed(reason) = client.connection() {
             return Err(reason.into());
         }
         if endings.drain().len() > 0 {
-            next_decision = None;
             snapshot::print(me, snapshot::held(&client));
         }
-        if next_decision.is_some_and(|time| Instant::now() >= time) {
-            next_decision = Some(Instant::now() + BETWEEN_DECISIONS);
-            decide(&mut client, me, &mut requests);
+        if rules::is_playing(&client) && Instant::now() >= next_decision {
+            next_decision = Instant::now() + BETWEEN_DECISIONS;
+            decide(&mut client, &mut has_gambled);
         }
         client.flush();
         client.wait(rules::TICK);
     }
 }
 
-fn decide(client: &mut Client, me: PeerId, requests: &mut u32) -> Option<()> {
+fn decide(client: &mut Client, has_gambled: &mut bool) -> Option<()> {
     let id = client.mine::<Ship>()?;
-    let ship = client.get(id)?.clone();
+    let ship = client.get(id).filter(|ship| ship.rebuild == 0)?.clone();
+    let raiders: Vec<_> = client.iter::<Raider>().map(|(_, raider)| raider.center).collect();
     let asteroids = client.iter::<Asteroid>().map(|(id, asteroid)| (id, asteroid.center));
-    if let Some((_, course)) = rules::nearest(ship.center, f32::INFINITY, asteroids)
-        && course != ship.course
-    {
+    let (_, asteroid) = rules::nearest(ship.center, f32::INFINITY, asteroids)?;
+
+    let standing = rules::buildings_of(client, id).count();
+    let kind = if standing % 4 == 1 { Kind::Miner } else { Kind::Turret };
+    let can_pay = kind.cost(client, id).is_some_and(|cost| ship.ore >= cost);
+    // Turrets go round the outpost, and the ship fights among them.
+    let is_needed_home = !raiders.is_empty() || (can_pay && kind == Kind::Turret);
+    let course = if is_needed_home { rules::around([0.0; 2], 30.0) } else { asteroid };
+    if course != ship.course {
         client.at(id).steer(course);
     }
+    let in_reach = raiders.iter().filter(|&&at| rules::distance(at, ship.center) <= rules::PULSE_RADIUS).count();
+    if ship.recharge == 0 && in_reach >= CROWD {
+        client.at(id).pulse();
+    }
 
-    let can_build =
-        ship.ore >= rules::BUILDING_COST && client.owned_by::<Building>(me).count() < rules::BUILDINGS_PER_PLAYER;
-    // Like any new player, it first tries its luck with an empty hold.
-    if can_build || *requests == 0 {
-        *requests += 1;
-        let needs_defence = client.owned_by::<Turret>(me).count() * 2 <= client.owned_by::<Building>(me).count();
-        let kind = if needs_defence { Kind::Turret } else { Kind::Miner };
-        let reply = client.at(id).build(kind, rules::around(ship.center, rules::BUILDING_REACH / 2.0));
-        client.on_reply(reply, move |world, answer| match answer {
-            Ok(Ok(id)) if world.get(id).is_some() => println!("granted: {kind:?} {id:?}"),
-            Ok(Ok(id)) => println!("fault: {id:?} was granted, but is not here"),
-            Ok(Err(reason)) => println!("refused: {kind:?}, because {}", Escaped(&reason)),
-            Err(error) => println!("unanswered: {}", Escaped(&error.to_string())),
-        });
+    let site = rules::around(if kind == Kind::Turret { [0.0; 2] } else { asteroid }, 24.0 + 12.0 * fastrand::f32());
+    if can_pay && rules::distance(site, ship.center) <= rules::BUILDING_REACH {
+        request(client, id, kind, site);
+    } else if !can_pay && !std::mem::replace(has_gambled, true) {
+        // Like any new player, it once tries its luck with an empty hold.
+        request(client, id, Kind::Turret, ship.center);
     }
     Some(())
+}
+
+fn request(client: &mut Client, ship: Id<Ship>, kind: Kind, site: Point) {
+    let reply = client.at(ship).build(kind, site);
+    client.on_reply(reply, move |world, answer| match answer {
+        Ok(Ok(id)) if world.get(id).is_some() => println!("granted: {kind:?} {id:?}"),
+        Ok(Ok(id)) => println!("fault: {id:?} was granted, but is not here"),
+        Ok(Err(reason)) => println!("refused: {kind:?}, because {}", Escaped(&reason)),
+        Err(error) => println!("unanswered: {}", Escaped(&error.to_string())),
+    });
 }
 
 /// Reports from the events that arrive here, so each line shows that something crossed the network.

@@ -23,7 +23,7 @@ pub(crate) fn run() -> Outcome {
     cast.start(SERVER, ["serve", "127.0.0.1:0"])?;
     let invite = cast.expect(SERVER, "invite", 1)?;
     cast.start(EARLY, ["bot", &invite])?;
-    cast.expect(EARLY, "retargeted", 1)?;
+    cast.expect(EARLY, "granted", 1)?;
     cast.start(LATE, ["bot", &invite])?;
     cast.expect(LATE, "late", 1)?;
     for bot in [EARLY, LATE] {

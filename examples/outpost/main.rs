@@ -1,11 +1,14 @@
-//! A small asteroid-mining game, played across processes.
+//! A small co-op game: mine asteroids, build, and defend the outpost against ten waves of raiders.
 
 mod bot;
+mod crew;
 mod demo;
+mod host;
 mod leash;
 mod rules;
 mod server;
 mod snapshot;
+mod window;
 
 use std::{env, error::Error, process::ExitCode};
 
@@ -14,11 +17,16 @@ use leash::Leash;
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 const GAME: &str = "outpost";
-const VERSION: &str = "1";
+const VERSION: &str = "2";
 const USAGE: &str = "\
-usage: outpost serve ADDR    host a game, as on 127.0.0.1:4433, and print its invite
+usage: outpost [OPTIONS]     play in a window
+       outpost serve ADDR    host a game, as on 127.0.0.1:4433, and print its invite
        outpost bot INVITE    join a game and play it
-       outpost demo          run a server and two bots, and check that their worlds end equal";
+       outpost demo          run a server and two bots, and check that their worlds end equal
+
+options: --name NAME          fill in the player's name
+         --matchmaker INVITE  show that matchmaker's games, and list a hosted game there
+         --no-lan             neither look for games on the local network nor announce one";
 
 fn main() -> ExitCode {
     let args: Vec<String> = env::args_os().skip(1).map(|arg| arg.to_string_lossy().into()).collect();
@@ -35,10 +43,13 @@ fn main() -> ExitCode {
             bot::run(invite)
         }
         ["demo"] => demo::run(),
-        _ => {
-            eprintln!("{USAGE}");
-            return ExitCode::from(2);
-        }
+        ref flags => match window::Options::parse(flags) {
+            Some(options) => window::run(options),
+            None => {
+                eprintln!("{USAGE}");
+                return ExitCode::from(2);
+            }
+        },
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,46 +1,43 @@
-//! The server's frame loop.
+//! A server with no window, on which one match follows another.
 
-use std::time::Instant;
-
-use farcall::{Escaped, ServerOptions, prelude::*};
+use farcall::ServerOptions;
 
 use crate::{
-    GAME, Outcome, VERSION,
+    Outcome,
+    host::Host,
     leash::Leash,
-    rules::{self, Game, TICK},
+    rules::{self, Game, TICKS_A_SECOND},
     snapshot,
 };
 
+const SECONDS_TO_PREPARE: u32 = 3;
+const TICKS_BETWEEN_MATCHES: u64 = 8 * TICKS_A_SECOND;
+/// Long enough for every `latest` field to come to rest and be sent reliably.
+const TICKS_TO_SETTLE: u64 = TICKS_A_SECOND / 2;
+
 /// Hosts a game. A tug on the leash ends it, and prints what each player should then hold.
 pub(crate) fn run(address: &str, leash: Option<Leash>) -> Outcome {
-    let mut server = ServerOptions::new().game(GAME, VERSION).bind(address)?;
-    println!("invite: {}", server.invite());
-    rules::start(&mut server);
-    server.on_any::<Fault>(|_, fault| println!("fault: {}", Escaped(&fault.event.to_string())));
-    server.on_any::<PeerEvent>(|world, heard| match heard.event {
-        PeerEvent::Joined { name, .. } => {
-            println!("joined: {}", Escaped(&name));
-            rules::welcome(world, heard.target);
-        }
-        PeerEvent::Left { name, reason, .. } => println!("left: {} ({reason})", Escaped(&name)),
-        _ => {}
-    });
-
-    let mut next_tick = Instant::now();
-    loop {
-        server.poll();
-        if Instant::now() >= next_tick {
-            // After a stall the game goes on from now, and does not race to catch up.
-            next_tick = (next_tick + TICK).max(Instant::now());
-            rules::tick(&mut server);
-        }
-        if leash.as_ref().is_some_and(Leash::was_tugged) {
-            server.at(Game::ID).end();
-            for peer in server.peers() {
-                snapshot::print(peer, snapshot::due_to(peer, &server));
+    let mut host = Host::bind(ServerOptions::new().name("Outpost server"), address)?;
+    rules::new_match(&mut host.server, SECONDS_TO_PREPARE);
+    let mut idle_ticks = 0;
+    while !leash.as_ref().is_some_and(Leash::was_tugged) {
+        host.next_tick(|server, beat| {
+            rules::tick(server, beat);
+            idle_ticks = if rules::is_playing(server) { 0 } else { idle_ticks + 1 };
+            if idle_ticks == TICKS_BETWEEN_MATCHES {
+                rules::new_match(server, SECONDS_TO_PREPARE);
             }
-        }
-        server.flush();
-        server.wait(next_tick.saturating_duration_since(Instant::now()));
+        });
+    }
+
+    for _ in 0..TICKS_TO_SETTLE {
+        host.next_tick(|_, _| {});
+    }
+    host.server.at(Game::ID).end(false);
+    for peer in host.server.peers() {
+        snapshot::print(peer, snapshot::due_to(peer, &host.server));
+    }
+    loop {
+        host.next_tick(|_, _| {});
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use farcall::{Objects, prelude::*};
 
-use crate::rules::{Asteroid, Building, Game, Health, Miner, Raider, Ship, Turret};
+use crate::rules::{Asteroid, Building, Game, Health, Miner, Outpost, Raider, Ship, Turret};
 
 /// Everything that this machine holds, as it is.
 pub(crate) fn held(objects: &Objects) -> Vec<String> {
@@ -13,7 +13,10 @@ pub(crate) fn held(objects: &Objects) -> Vec<String> {
 
 /// What a player should hold of the server's objects: all but the ore of others.
 pub(crate) fn due_to(player: PeerId, objects: &Objects) -> Vec<String> {
-    describe(objects, |id, ship| Ship { ore: if objects.owner(id) == Some(player) { ship.ore } else { 0 }, ..*ship })
+    describe(objects, |id, ship| Ship {
+        ore: if objects.owner(id) == Some(player) { ship.ore } else { 0 },
+        ..ship.clone()
+    })
 }
 
 pub(crate) fn print(player: PeerId, lines: Vec<String>) {
@@ -25,8 +28,16 @@ pub(crate) fn print(player: PeerId, lines: Vec<String>) {
 
 fn describe(objects: &Objects, shown: impl Fn(Id<Ship>, &Ship) -> Ship) -> Vec<String> {
     let ships = objects.iter::<Ship>().map(|(id, ship)| line(objects, id.any(), &shown(id, ship))).collect();
-    let others =
-        [all::<Game>, all::<Health>, all::<Building>, all::<Miner>, all::<Turret>, all::<Asteroid>, all::<Raider>];
+    let others = [
+        all::<Game>,
+        all::<Outpost>,
+        all::<Health>,
+        all::<Building>,
+        all::<Miner>,
+        all::<Turret>,
+        all::<Asteroid>,
+        all::<Raider>,
+    ];
     others.into_iter().map(|list| list(objects)).chain([ships]).flatten().collect()
 }
 

@@ -1,0 +1,93 @@
+//! Gives each player a ship, and gives it back to one who returns.
+
+use std::collections::VecDeque;
+
+use farcall::{Escaped, LeaveReason, prelude::*};
+use farcall_lobby::chat;
+
+use crate::rules::{self, Health, World};
+
+const MOST_ABSENTEES: usize = 8;
+
+/// A player's key. The server is not told a `player_key`, so a window sends it as its credentials too.
+#[derive(Clone, PartialEq)]
+struct Key(String);
+
+/// A ship and its buildings.
+type Belongings = Vec<Id<Health>>;
+
+/// What the server keeps for those who have gone.
+#[derive(Default)]
+struct Kept {
+    /// Of a peer that a connection with its `player_key` has replaced. That connection is the next to join.
+    replaced: Option<Belongings>,
+    /// Oldest first.
+    absentees: VecDeque<(Key, Belongings)>,
+}
+
+pub(crate) fn open(server: &mut Server) {
+    server.approve_with(|_, request| match request.credentials() {
+        Ok(key) => request.accept_with(Key(key)),
+        Err(_) => request.accept(),
+    });
+    let mut kept = Kept::default();
+    server.on_any::<PeerEvent>(move |world, heard| {
+        let peer = heard.target;
+        let name = Escaped(world.peer_name(peer).unwrap_or_default()).to_string();
+        let news = match heard.event {
+            PeerEvent::Joined { name, .. } => kept.welcome(world, peer, name).into(),
+            PeerEvent::Left { reason, .. } => {
+                kept.see_off(world, peer, &reason);
+                format!("is gone ({reason})")
+            }
+            PeerEvent::Interrupted => "is reconnecting".into(),
+            PeerEvent::Resumed => "has reconnected".into(),
+            _ => return,
+        };
+        chat::notify_all(world, format!("{name} {news}"));
+    });
+}
+
+impl Kept {
+    fn welcome(&mut self, world: &mut World, peer: PeerId, name: String) -> &'static str {
+        let absentee = self.absentees.iter().position(|(key, _)| world.peer_data(peer) == Some(key));
+        let Some(belongings) = self.replaced.take().or_else(|| Some(self.absentees.remove(absentee?)?.1)) else {
+            rules::launch(world, peer, name);
+            return "joined";
+        };
+        for id in belongings {
+            world.set_owner(id, peer);
+            if let Some(ship) = world.get_mut(id.cast::<rules::Ship>()) {
+                ship.pilot.clone_from(&name);
+            }
+        }
+        "is back"
+    }
+
+    fn see_off(&mut self, world: &mut World, peer: PeerId, reason: &LeaveReason) {
+        let belongings: Belongings = world.owned_by(peer).collect();
+        for &id in &belongings {
+            world.set_owner(id, PeerId::SERVER);
+        }
+        match (reason, world.peer_data::<Key>(peer)) {
+            (LeaveReason::Replaced, _) => self.replaced = Some(belongings),
+            (_, Some(key)) => self.absentees.push_back((key.clone(), belongings)),
+            (_, None) => scrap(world, belongings),
+        }
+        if self.absentees.len() > MOST_ABSENTEES
+            && let Some((_, oldest)) = self.absentees.pop_front()
+        {
+            scrap(world, oldest);
+        }
+    }
+}
+
+/// Raiders let go only of prey that dies, so nothing may just vanish.
+fn scrap(world: &mut World, belongings: Belongings) {
+    for id in belongings {
+        if world.get(id).is_some() {
+            rules::destroy(world, id, id.any());
+            world.despawn(id);
+        }
+    }
+}

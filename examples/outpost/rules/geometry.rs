@@ -1,0 +1,42 @@
+//! Points on the map, whose middle is `[0, 0]`.
+
+use std::f32::consts::TAU;
+
+use super::TICK;
+
+pub(crate) type Point = [f32; 2];
+
+pub(crate) const MAP_RADIUS: f32 = 200.0;
+pub(super) const MIDDLE: Point = [0.0; 2];
+
+pub(crate) fn distance(a: Point, b: Point) -> f32 {
+    (a[0] - b[0]).hypot(a[1] - b[1])
+}
+
+pub(crate) fn nearest<T>(from: Point, reach: f32, places: impl Iterator<Item = (T, Point)>) -> Option<(T, Point)> {
+    places
+        .filter(|(_, at)| distance(from, *at) <= reach)
+        .min_by(|(_, a), (_, b)| distance(from, *a).total_cmp(&distance(from, *b)))
+}
+
+pub(super) fn towards([x, y]: Point, bearing: f32, distance: f32) -> Point {
+    let (sin, cos) = bearing.sin_cos();
+    [x + cos * distance, y + sin * distance]
+}
+
+/// A point at this distance, in a random direction.
+pub(crate) fn around(center: Point, distance: f32) -> Point {
+    towards(center, fastrand::f32() * TAU, distance)
+}
+
+/// Where one tick at this speed leads. A negative speed backs away.
+pub(super) fn step(from: Point, to: Point, speed: f32) -> Point {
+    let share = speed * TICK.as_secs_f32() / distance(from, to).max(0.001);
+    if share >= 1.0 { to } else { [0, 1].map(|axis| from[axis] + (to[axis] - from[axis]) * share) }
+}
+
+/// The nearest point that is on the map.
+pub(super) fn on_map(point: Point) -> Point {
+    let share = (MAP_RADIUS / distance(MIDDLE, point)).min(1.0);
+    point.map(|axis| axis * share)
+}
