@@ -72,8 +72,8 @@ fn decide(client: &mut Client, has_gambled: &mut bool) -> Option<()> {
     if can_pay && rules::distance(site, ship.center) <= rules::BUILDING_REACH {
         request(client, id, kind, site);
     } else if !can_pay && !std::mem::replace(has_gambled, true) {
-        // Like any new player, it once tries its luck with an empty hold.
-        request(client, id, Kind::Turret, ship.center);
+        // Like any new player, it once asks for what it cannot have.
+        request(client, id, kind, site);
     }
     Some(())
 }

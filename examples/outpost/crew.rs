@@ -38,6 +38,9 @@ pub(crate) fn open(server: &mut Server) {
             PeerEvent::Joined { name, .. } => kept.welcome(world, peer, name).into(),
             PeerEvent::Left { reason, .. } => {
                 kept.see_off(world, peer, &reason);
+                if reason == LeaveReason::Replaced {
+                    return;
+                }
                 format!("is gone ({reason})")
             }
             PeerEvent::Interrupted => "is reconnecting".into(),

@@ -150,7 +150,9 @@ pub(super) fn tick(world: &mut World, id: Id<Ship>, beat: Beat) -> Option<()> {
     }
     let &Ship { center, course, .. } = world.get(id).filter(|ship| ship.rebuild == 0)?;
     if center != course {
-        world.emit(id, Moved { center: step(center, course, SHIP_SPEED) });
+        // It brakes, since a client would draw a dead stop as an overshoot.
+        let speed = SHIP_SPEED.min(4.0 + 12.0 * distance(center, course));
+        world.emit(id, Moved { center: step(center, course, speed) });
     }
     if !beat.times_a_second(5) {
         return None;

@@ -108,7 +108,8 @@ impl EventHandler for InputQueue {
 
     fn mouse_button_down_event(&mut self, button: MouseButton, x: f32, y: f32) {
         if button == MouseButton::Left {
-            self.events.push_back(Event::Action(Action::Click(canvas::from_window(vec2(x, y)))));
+            let at = canvas::from_window(vec2(x, y) / screen_dpi_scale());
+            self.events.push_back(Event::Action(Action::Click(at)));
         }
     }
 }

@@ -75,7 +75,7 @@ fn open(options: Options) -> Result<(), String> {
         }
     }));
     let (window_width, window_height) = (canvas::SIZE.x as i32, canvas::SIZE.y as i32);
-    let conf = Conf { window_title: "Outpost".into(), window_width, window_height, ..Conf::default() };
+    let conf = Conf { window_title: "Outpost".into(), window_width, window_height, sample_count: 4, ..Conf::default() };
     panic::catch_unwind(|| macroquad::Window::from_config(conf, frames(options))).map_err(|cause| {
         if IS_OPEN.load(Ordering::Relaxed) {
             panic::resume_unwind(cause);

@@ -52,14 +52,15 @@ impl Scene {
     fn follow(&self, client: &Client, id: AnyId) -> Option<Body> {
         let (center, radius, color) = looks(client, id)?;
         let at = to_canvas(center);
-        let (was_at, faced) = self.body(id).map_or((at, Vec2::NEG_Y), |body| (body.at, body.facing));
+        let faced = self.body(id).map_or(Vec2::NEG_Y, |body| body.facing);
+        let ahead = client.get(id.cast::<Ship>()).map_or(Vec2::ZERO, |ship| Vec2::from(ship.course) - Vec2::from(ship.center));
         let prey = client.get(id.cast::<Raider>()).and_then(|raider| raider.prey).map(Id::any);
         let target = client.get(id.cast::<Turret>()).and_then(|turret| turret.target).map(Id::any);
-        let wanted = prey.or(target).and_then(|other| self.body(other)).map_or(at - was_at, |other| other.at - at);
+        let wanted = prey.or(target).and_then(|other| self.body(other)).map_or(ahead, |other| other.at - at);
         let turn = wanted.try_normalize().map_or(0.0, |wanted| faced.perp_dot(wanted).atan2(faced.dot(wanted)));
         let facing = Vec2::from_angle(turn * (get_frame_time() * 14.0).min(1.0)).rotate(faced);
         let is_rock = client.get(id.cast::<Asteroid>()).is_some();
-        Some(Body { at, radius, color, is_rock, facing, is_moving: at != was_at })
+        Some(Body { at, radius, color, is_rock, facing, is_moving: ahead != Vec2::ZERO })
     }
 
     pub(super) fn draw(&self, client: &Client) {
