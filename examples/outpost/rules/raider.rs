@@ -57,14 +57,16 @@ impl Breed {
             Self::Dart => Traits { health: 30, speed: 32.0, range: 24.0, damage: 5, bounty: 1 },
             Self::Saboteur => Traits { health: 24, speed: 55.0, range: 16.0, damage: 8, bounty: 2 },
             Self::Brute => Traits { health: 150, speed: 18.0, range: 34.0, damage: 16, bounty: 5 },
-            Self::Warlord => Traits { health: 900, speed: 12.0, range: 45.0, damage: 40, bounty: 40 },
+            Self::Warlord => Traits { health: 800, speed: 12.0, range: 45.0, damage: 40, bounty: 40 },
         }
     }
 }
 
-pub(super) fn spawn(world: &mut World, breed: Breed, center: Point) {
+/// Each wave is a little tougher than the one before.
+pub(super) fn spawn(world: &mut World, breed: Breed, wave: u32, center: Point) {
+    let health = Health::full(breed.traits().health * (13 + wave) / 14);
     let raider = Raider { breed, center, prey: None };
-    let id = world.spawn_with(Spawn::new(raider).part(Health::full(breed.traits().health)));
+    let id = world.spawn_with(Spawn::new(raider).part(health));
     pick_prey(world, id);
 }
 

@@ -37,7 +37,7 @@ fn send(world: &mut World, wave: u32, bearing: f32) {
     // Each further player adds half as many again.
     let scaled = |count: u32| count as usize * (1 + game::crew(world).min(8)) / 2;
     let mix = [
-        (Breed::Dart, scaled(3 + 2 * wave)),
+        (Breed::Dart, scaled(3 + 2 * wave + wave * wave / 12)),
         (Breed::Saboteur, scaled(wave - 1)),
         (Breed::Brute, scaled(wave.saturating_sub(2))),
         (Breed::Warlord, scaled(u32::from(wave.is_multiple_of(5)) * wave / 5)),
@@ -45,6 +45,6 @@ fn send(world: &mut World, wave: u32, bearing: f32) {
     let fronts: Vec<_> = fronts(wave, bearing).collect();
     let breeds = mix.into_iter().flat_map(|(breed, count)| std::iter::repeat_n(breed, count));
     for (breed, &front) in breeds.zip(fronts.iter().cycle()) {
-        raider::spawn(world, breed, around(towards(MIDDLE, front, MAP_RADIUS + 25.0), 22.0 * fastrand::f32()));
+        raider::spawn(world, breed, wave, around(towards(MIDDLE, front, MAP_RADIUS + 25.0), 22.0 * fastrand::f32()));
     }
 }

@@ -53,7 +53,8 @@ impl Scene {
         let (center, radius, color) = looks(client, id)?;
         let at = to_canvas(center);
         let faced = self.body(id).map_or(Vec2::NEG_Y, |body| body.facing);
-        let ahead = client.get(id.cast::<Ship>()).map_or(Vec2::ZERO, |ship| Vec2::from(ship.course) - Vec2::from(ship.center));
+        let ahead =
+            client.get(id.cast::<Ship>()).map_or(Vec2::ZERO, |ship| Vec2::from(ship.course) - Vec2::from(ship.center));
         let prey = client.get(id.cast::<Raider>()).and_then(|raider| raider.prey).map(Id::any);
         let target = client.get(id.cast::<Turret>()).and_then(|turret| turret.target).map(Id::any);
         let wanted = prey.or(target).and_then(|other| self.body(other)).map_or(ahead, |other| other.at - at);
