@@ -104,5 +104,6 @@ impl World<ClientSide> {
         (side.clock, side.motion) = (ServerClock::default(), Motion::new());
         (side.stamp, side.world_bytes, self.objects.server_time) = (0, 0, Duration::ZERO);
         side.early.clear();
+        side.observer.iter_mut().for_each(|observer| observer.forget_objects());
     }
 }

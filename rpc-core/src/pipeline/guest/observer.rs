@@ -124,6 +124,11 @@ impl Observer {
         }
     }
 
+    /// Their handles mean something else to the next server. The table stays, for the sightings not yet taken.
+    pub(super) fn forget_objects(&mut self) {
+        self.objects.clear();
+    }
+
     /// Takes a frame of `bytes` bytes. False if it is not about objects.
     pub(super) fn take<'a>(
         &mut self,
