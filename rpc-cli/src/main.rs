@@ -1,19 +1,44 @@
 //! The `farcall` command. Each subcommand has a file of its own.
 
+mod call;
+mod console;
+mod discover;
+mod failure;
+mod feed;
+mod filter;
+mod help;
+mod list;
 mod matchmaker;
+mod objects;
+mod output;
+mod profile;
+mod recording;
+mod replay;
+mod schema;
+mod session;
 mod stop;
+mod value;
+mod watch;
+mod world;
 
-use std::{io, process::ExitCode};
+use std::{io, path::PathBuf, process::ExitCode};
 
 use clap::{Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
-type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+use crate::{
+    failure::Outcome,
+    output::Output,
+    session::{Joining, Server},
+};
 
 /// Services and tools for games that use farcall.
 #[derive(Parser)]
-#[command(name = "farcall", version, after_help = "Exit codes: 0 success, 1 failure, 2 wrong usage.")]
+#[command(name = "farcall", version, after_help = help::ALL)]
 struct Cli {
+    /// Print JSON: a document, or a line for each thing that happens
+    #[arg(long, global = true, display_order = 99)]
+    json: bool,
     /// How much to log to standard error: off, error, warn, info, debug or trace
     #[arg(long, global = true, value_name = "LEVEL", default_value = "info", display_order = 100)]
     log: LevelFilter,
@@ -21,25 +46,90 @@ struct Cli {
     command: Command,
 }
 
+#[derive(clap::Args)]
+struct Live<A: clap::Args> {
+    #[command(flatten)]
+    server: Server,
+    #[command(flatten)]
+    args: A,
+}
+
 #[derive(Subcommand)]
 enum Command {
+    /// Print a server's types, with their fields, methods, events, rules and doc comments
+    #[command(after_help = help::LIST)]
+    List(Live<list::Args>),
+    /// Print the objects that a client sees, with their owners and fields
+    #[command(after_help = help::OBJECTS)]
+    Objects(Live<objects::Args>),
+    /// Print calls and changes as they happen
+    #[command(after_help = help::WATCH)]
+    Watch {
+        #[command(flatten)]
+        live: Live<watch::Args>,
+        /// Also record all that arrives, unfiltered, to a new file, for `replay` and `profile`
+        #[arg(long, value_name = "FILE")]
+        record: Option<PathBuf>,
+    },
+    /// Call a method, and print its reply
+    #[command(after_help = help::CALL)]
+    Call(Live<call::Args>),
+    /// Stay connected and take commands, with completion and history
+    #[command(after_help = help::CONSOLE)]
+    Console(console::Args),
+    /// Find a game's servers on the local network
+    #[command(after_help = help::DISCOVER)]
+    Discover(discover::Args),
+    /// Print what happened in a recording, or its final world
+    #[command(after_help = help::REPLAY)]
+    Replay(replay::Args),
+    /// Show which methods and fields cost the most bytes, in a recording or live
+    #[command(after_help = help::PROFILE)]
+    Profile {
+        /// A recording, or a server's invite or HOST:PORT
+        #[arg(value_name = "FILE-or-ADDR")]
+        source: String,
+        #[command(flatten)]
+        args: profile::Args,
+        #[command(flatten)]
+        joining: Joining,
+    },
+    /// Save a server's schema, or compare two for compatibility
+    #[command(subcommand, after_help = help::SCHEMA)]
+    Schema(schema::Command),
     /// Run a server list and quick matches for any number of games
     ///
     /// Prints the invite that game servers and players connect to, then runs until Ctrl-C or SIGTERM.
+    #[command(after_help = help::MATCHMAKER)]
     Matchmaker(matchmaker::Args),
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    tracing_subscriber::fmt().with_max_level(cli.log).with_target(false).with_writer(io::stderr).init();
-    let outcome = match cli.command {
-        Command::Matchmaker(args) => matchmaker::run(args),
-    };
-    match outcome {
+    let log = tracing_subscriber::fmt().with_max_level(cli.log).with_target(false).with_writer(io::stderr);
+    // It would report a closed standard error to standard error, and panic.
+    log.log_internal_errors(false).init();
+    let output = Output { is_json: cli.json };
+    match run(cli.command, output) {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
+        Err(failure) => {
+            output.failure(&failure);
+            ExitCode::from(failure.code as u8)
         }
+    }
+}
+
+fn run(command: Command, output: Output) -> Outcome {
+    match command {
+        Command::List(Live { server, args }) => list::run(&server.join()?.world()?, &args, output),
+        Command::Objects(Live { server, args }) => objects::run(&server.join()?.world()?, &args, output),
+        Command::Watch { live: Live { server, args }, record } => watch::run(&server, record.as_deref(), &args, output),
+        Command::Call(Live { server, args }) => call::run(&mut server.join()?, &args, output),
+        Command::Console(args) => console::run(&args, output),
+        Command::Discover(args) => discover::run(&args, output),
+        Command::Replay(args) => replay::run(args, output),
+        Command::Profile { source, args, joining } => profile::run(&source, &joining, &args, output),
+        Command::Schema(command) => schema::run(&command, output),
+        Command::Matchmaker(args) => matchmaker::run(args, output),
     }
 }

@@ -2,7 +2,6 @@
 
 use std::{
     fs,
-    io::{self, Write},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -10,7 +9,12 @@ use std::{
 use farcall::{Limits, ServerOptions};
 use farcall_lobby::matchmaker::MatchmakerOptions;
 
-use crate::{Outcome, stop};
+use crate::{
+    failure::{Code, Failure, Outcome},
+    output::Output,
+    stop,
+    value::Datum,
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -34,7 +38,7 @@ pub(crate) struct Args {
     listing_secret_file: Option<PathBuf>,
 }
 
-pub(crate) fn run(args: Args) -> Outcome {
+pub(crate) fn run(args: Args, output: Output) -> Outcome {
     stop::watch()?;
     let mut options = MatchmakerOptions::new();
     if let Some(path) = &args.listing_secret_file {
@@ -46,7 +50,10 @@ pub(crate) fn run(args: Args) -> Outcome {
     if args.identity.is_none() && args.certificate.is_none() {
         tracing::warn!("this invite will not work after a restart; keep the key with --identity FILE");
     }
-    writeln!(io::stdout(), "{}", server.invite())?;
+    match output.is_json {
+        true => output.json(Datum::record([("invite", Datum::Text(server.invite()))]))?,
+        false => output.line(server.invite())?,
+    }
     while !stop::is_asked() {
         server.poll();
         matchmaker.update(&mut server);
@@ -76,9 +83,10 @@ fn server_options(args: &Args) -> ServerOptions {
 }
 
 fn read_secret(path: &Path) -> Outcome<String> {
-    let text = fs::read_to_string(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    let failed = |message| Failure::new(Code::Failed, message);
+    let text = fs::read_to_string(path).map_err(|error| failed(format!("cannot read {}: {error}", path.display())))?;
     match text.trim_start_matches('\u{feff}').trim() {
-        "" => Err(format!("{} holds no secret", path.display()).into()),
+        "" => Err(failed(format!("{} holds no secret", path.display()))),
         secret => Ok(secret.to_owned()),
     }
 }

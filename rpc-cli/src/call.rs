@@ -1,0 +1,166 @@
+//! `farcall call`.
+
+use std::time::{Duration, Instant};
+
+use farcall::{AnyId, Callers, MethodInfo, Reason, Value};
+
+use crate::{
+    failure::{Code, Failure, Outcome},
+    output::Output,
+    session::Session,
+    stop,
+    value::{Datum, Shape, Shown, read_word},
+    world::{TypedId, World},
+};
+
+/// A game may give a player its objects a few frames after letting it in.
+const SPAWN_GRACE: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+#[group(id = "call")]
+pub(crate) struct Args {
+    /// An id such as Ship#7, or a type: this client's own object of it, or else the only one
+    target: String,
+    /// A method of any of the object's parts; TYPE.METHOD names the part
+    method: String,
+    /// JSON or bare words, by position or as NAME=VALUE; trailing Option arguments may be left out
+    #[arg(allow_negative_numbers = true)]
+    args: Vec<String>,
+}
+
+/// A method of one part of one object.
+#[derive(Clone, Copy)]
+pub(crate) struct Callee {
+    id: AnyId,
+    of: usize,
+    method: usize,
+}
+
+impl Callee {
+    /// Every method of the object that `target` names.
+    pub(crate) fn all(world: &World<'_>, id: AnyId) -> Vec<Self> {
+        let methods = |of: usize| (0..world.types()[of].methods.len()).map(move |method| Self { id, of, method });
+        world.parts(id).flat_map(methods).collect()
+    }
+
+    pub(crate) fn find(world: &World<'_>, target: &str, name: &str) -> Outcome<Self> {
+        let (id, part) = world.find(target)?;
+        let all = Self::all(world, id);
+        let is_named = |callee: &Self| callee.info(world).name == name || callee.full_name(world) == name;
+        let named: Vec<_> = all.iter().copied().filter(is_named).collect();
+        match (named.iter().find(|callee| Some(callee.of) == part), &named[..]) {
+            (Some(&callee), _) | (None, &[callee]) => Ok(callee),
+            (None, []) => {
+                let spell =
+                    |it: &Self| if name.contains('.') { it.full_name(world) } else { it.info(world).name.clone() };
+                let names: Vec<_> = all.iter().map(spell).collect();
+                let failure = Failure::unknown("method", name, names.iter().map(String::as_str));
+                let suggested = names.iter().position(|near| failure.message.ends_with(&format!("`{near}`?")));
+                Err(failure.hint(match suggested {
+                    Some(near) => all[near].signature(world),
+                    None => format!("`list` shows the methods of {}", world.label(id)),
+                }))
+            }
+            (None, several) => {
+                let names: Vec<_> = several.iter().map(|callee| callee.full_name(world)).collect();
+                Err(Failure::usage(format_args!("several parts have `{name}`; write {}", names.join(" or "))))
+            }
+        }
+    }
+
+    pub(crate) fn info<'w>(self, world: &'w World<'_>) -> &'w MethodInfo {
+        &world.types()[self.of].methods[self.method]
+    }
+
+    fn full_name(self, world: &World<'_>) -> String {
+        format!("{}.{}", world.types()[self.of].name, self.info(world).name)
+    }
+
+    fn signature(self, world: &World<'_>) -> String {
+        format!("{}.{}", world.types()[self.of].name, self.info(world))
+    }
+}
+
+pub(crate) fn run(session: &mut Session, args: &Args, output: Output) -> Outcome {
+    await_target(session, args)?;
+    let mut world = session.world()?;
+    let callee = Callee::find(&world, &args.target, &args.method)?;
+    let (name, signature) = (callee.full_name(&world), callee.signature(&world));
+    let returns = callee.info(&world).returns.as_deref().map(Shape::of);
+    let values = bind(&args.args, callee.info(&world), &world).map_err(|failure| match &failure.hint {
+        Some(hint) => Failure::usage(format_args!("{}; {hint}", failure.message)).hint(&signature),
+        None => failure.hint(&signature),
+    })?;
+    let reply =
+        world.inspector.call(callee.id, callee.of, callee.method, &Value::new(&values).map_err(Failure::usage)?);
+    let result = loop {
+        match reply.try_take() {
+            Some(result) => break result,
+            None if stop::is_asked() => return Err(Failure::new(Code::Failed, "stopped; the call may have run")),
+            None => session.step()?,
+        }
+    };
+    let value = Datum::of(&result.map_err(|error| failure_of(&name, &signature, error.reason()))?);
+    let is_err = matches!(returns, Some(Shape::Result(_) | Shape::Unknown)) && value.is_variant("Err");
+    let value = Shown { world: &session.world()?, output }.value(value, returns.as_ref().unwrap_or(&Shape::Unknown));
+    if returns.is_some() || output.is_json { output.json(value) } else { output.line("done") }?;
+    if is_err { Err(Failure::new(Code::ReturnedErr, format_args!("`{name}` returned an Err"))) } else { Ok(()) }
+}
+
+fn await_target(session: &mut Session, args: &Args) -> Outcome {
+    let started = Instant::now();
+    while TypedId::parse(&args.target).is_none() && !stop::is_due(started, Some(SPAWN_GRACE)) {
+        let world = session.world()?;
+        let is_there = match Callee::find(&world, &args.target, &args.method) {
+            Ok(callee) => callee.info(&world).from != Callers::Owner || world.is_mine(callee.id),
+            Err(_) => world.find_type(&args.target).is_err() || world.find(&args.target).is_ok(),
+        };
+        if is_there {
+            break;
+        }
+        session.step()?;
+    }
+    Ok(())
+}
+
+fn failure_of(name: &str, signature: &str, reason: &Reason) -> Failure {
+    let failure = |code| Failure::new(code, format_args!("`{name}` failed: {reason}"));
+    match reason {
+        Reason::BadValue(_) => failure(Code::Failed).hint(signature),
+        Reason::Disconnected(_) | Reason::NotConnected(_) => failure(Code::Connection),
+        _ => failure(Code::Failed),
+    }
+}
+
+pub(crate) fn split_name(word: &str) -> Option<(&str, &str)> {
+    let is_name = |name: &str| {
+        name.starts_with(|c: char| !c.is_numeric()) && name.chars().all(|c| c.is_alphanumeric() || c == '_')
+    };
+    word.split_once('=').filter(|(name, _)| is_name(name))
+}
+
+/// Named words go to their arguments, and the others fill what is left, in order.
+fn bind(words: &[String], method: &MethodInfo, world: &World<'_>) -> Outcome<Datum> {
+    let names = || method.args.iter().map(|arg| arg.name.as_str());
+    let mut given: Vec<Option<&str>> = vec![None; method.args.len()];
+    for (name, word) in words.iter().filter_map(|word| split_name(word)) {
+        let Some(index) = names().position(|known| known == name) else {
+            let unknown = Failure::unknown("argument", name, names()).message;
+            return Err(Failure::usage(format_args!("{unknown} (text with `=` in it goes after NAME=)")));
+        };
+        if given[index].replace(word).is_some() {
+            return Err(Failure::usage(format_args!("the argument `{name}` is given twice")));
+        }
+    }
+    for word in words.iter().filter(|word| split_name(word).is_none()) {
+        let too_many = || Failure::usage(format_args!("`{word}` is one argument too many"));
+        *given.iter_mut().find(|slot| slot.is_none()).ok_or_else(too_many)? = Some(word);
+    }
+    let values = method.args.iter().zip(given).map(|(arg, word)| match word {
+        Some(word) => read_word(word, &Shape::of(&arg.type_name), world)
+            .map_err(|why| Failure { message: format!("the argument `{}`: {}", arg.name, why.message), ..why }),
+        None if arg.is_optional() => Ok(Datum::Null),
+        None => Err(Failure::usage(format_args!("the argument `{}` is missing", arg.name))),
+    });
+    values.collect::<Outcome<_>>().map(Datum::List)
+}

@@ -1,0 +1,137 @@
+//! `farcall profile`.
+
+use std::{
+    cmp::Reverse,
+    collections::BTreeMap,
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use farcall_core::tools::Seen;
+
+use crate::{
+    failure::Outcome,
+    output::Output,
+    recording::Recording,
+    session::{Joining, Session},
+    stop,
+    value::Datum,
+    world::World,
+};
+
+const LIVE_TIME: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args)]
+#[group(id = "profile")]
+pub(crate) struct Args {
+    /// How much to measure [default: 10s of a server, or all of a file]
+    #[arg(long = "for", value_name = "TIME", value_parser = stop::parse_time)]
+    time: Option<Duration>,
+    /// Print only this many of the costliest
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+}
+
+pub(crate) fn run(source: &str, joining: &Joining, args: &Args, output: Output) -> Outcome {
+    if is_address(source) {
+        let mut session = joining.join(source, None)?;
+        stop::watch()?;
+        return live(&mut session, args, output);
+    }
+    let (mut recording, mut costs) = (Recording::open(Path::new(source))?, Costs::default());
+    while recording.step().is_some() && args.time.is_none_or(|time| recording.position() <= time) {
+        costs.count(&mut recording.world()?);
+    }
+    costs.print(recording.position().min(args.time.unwrap_or(Duration::MAX)), args.top, output)?;
+    recording.finish(output)
+}
+
+/// A mistyped file name must not be looked up as a host, so an address needs a scheme or a port.
+fn is_address(source: &str) -> bool {
+    let port = source.split('/').next().and_then(|host| host.rsplit_once(':')).map(|(_, port)| port);
+    !Path::new(source).exists() && (source.contains("://") || port.is_some_and(|port| port.parse::<u16>().is_ok()))
+}
+
+pub(crate) fn live(session: &mut Session, args: &Args, output: Output) -> Outcome {
+    let (time, started) = (args.time.unwrap_or(LIVE_TIME), Instant::now());
+    output.note(format_args!("measuring for {}; Ctrl-C ends it sooner", humantime::format_duration(time)));
+    let (mut costs, mut outcome) = (Costs::default(), Ok(()));
+    while outcome.is_ok() && !stop::is_due(started, Some(time)) {
+        outcome = session.step();
+        costs.count(&mut session.world()?);
+    }
+    costs.print(started.elapsed(), args.top, output)?;
+    outcome
+}
+
+#[derive(Default)]
+struct Cost {
+    count: usize,
+    bytes: usize,
+}
+
+/// By name and kind, since an index means something else in each world of a recording.
+#[derive(Default)]
+struct Costs(BTreeMap<(String, &'static str), Cost>);
+
+impl Costs {
+    fn add(&mut self, name: String, kind: &'static str, bytes: usize) {
+        let cost = self.0.entry((name, kind)).or_default();
+        (cost.count, cost.bytes) = (cost.count + 1, cost.bytes + bytes);
+    }
+
+    fn count(&mut self, world: &mut World<'_>) {
+        for sighting in world.inspector.take_sightings() {
+            let (of, mut bytes) = (&world.types()[sighting.of], sighting.bytes);
+            match &sighting.what {
+                Seen::Called { method, .. } => {
+                    self.add(format!("{}.{}", of.name, of.methods[*method].name), "method", bytes);
+                }
+                Seen::Changed(fields) => {
+                    for seen in fields {
+                        self.add(format!("{}.{}", of.name, of.fields[seen.field].name), "field", seen.bytes);
+                        bytes = bytes.saturating_sub(seen.bytes);
+                    }
+                    self.add(of.name.clone(), "overhead", bytes);
+                }
+                Seen::Appeared(_) => self.add(of.name.clone(), "appearing", bytes),
+                _ => self.add(of.name.clone(), "overhead", bytes),
+            }
+        }
+    }
+
+    fn print(&self, time: Duration, top: Option<usize>, output: Output) -> Outcome {
+        let (seconds, total) = (time.as_millis() as f64 / 1e3, self.0.values().map(|cost| cost.bytes).sum::<usize>());
+        let mut costs: Vec<_> = self.0.iter().collect();
+        costs.sort_by_key(|(_, cost)| Reverse(cost.bytes));
+        costs.truncate(top.unwrap_or(usize::MAX));
+        if output.is_json {
+            let costs = costs.iter().map(|((name, kind), cost)| {
+                let (count, bytes) = (Datum::count(cost.count), Datum::count(cost.bytes));
+                Datum::record([
+                    ("name", Datum::text(name)),
+                    ("kind", Datum::text(kind)),
+                    ("count", count),
+                    ("bytes", bytes),
+                ])
+            });
+            let costs = Datum::List(costs.collect());
+            let report = [("seconds", Datum::F64(seconds)), ("bytes", Datum::count(total)), ("costs", costs)];
+            return output.json(Datum::record(report));
+        }
+        let mut rows = vec![["bytes", "share", "bytes/s", "count", "each", "kind", "name"].map(String::from)];
+        for ((name, kind), &Cost { count, bytes }) in costs {
+            rows.push([
+                bytes.to_string(),
+                format!("{:.1}%", 100.0 * bytes as f64 / total.max(1) as f64),
+                if seconds > 0.0 { format!("{:.0}", bytes as f64 / seconds) } else { "-".into() },
+                count.to_string(),
+                format!("{:.1}", bytes as f64 / count as f64),
+                kind.to_string(),
+                name.clone(),
+            ]);
+        }
+        output.table(&rows, 0..5)?;
+        output.line(format_args!("{total} bytes in {seconds:.1} s, not counting packet headers"))
+    }
+}

@@ -1,0 +1,38 @@
+//! A schema as a file.
+
+use std::{fmt, path::Path};
+
+use farcall::Schema;
+use farcall_core::tools::SCHEMA_VERSION;
+use farcall_transport::files::read_text;
+
+use crate::{
+    failure::{Failure, Outcome},
+    output::Output,
+};
+
+pub(super) fn write(schema: &Schema, output: Output) -> Outcome {
+    output.json(serde_json::to_string_pretty(schema).map_err(Failure::file)?)
+}
+
+pub(super) fn read(path: &Path) -> Outcome<Schema> {
+    let unreadable = |why: &dyn fmt::Display| Failure::file(format_args!("cannot read {}: {why}", path.display()));
+    let text = read_text(path).map_err(|error| unreadable(&error))?;
+    let json: serde_json::Value =
+        serde_json::from_str(&text).map_err(|error| unreadable(&format_args!("it is not JSON: {error}")))?;
+    // The version comes first: a later one may have any form.
+    let Some(version) = json.get("farcall_schema") else {
+        return Err(unreadable(&"it has no \"farcall_schema\" version, so it is not a schema dump")
+            .hint("make one with `farcall schema dump ADDR`"));
+    };
+    match version.as_u64() {
+        Some(known) if known == u64::from(SCHEMA_VERSION) => {
+            serde_json::from_str(&text).map_err(|error| unreadable(&error))
+        }
+        Some(later) if later > SCHEMA_VERSION.into() => {
+            Err(unreadable(&format_args!("it is of version {later}, and this release reads version {SCHEMA_VERSION}"))
+                .hint("use a later release of `farcall`"))
+        }
+        _ => Err(unreadable(&format_args!("\"farcall_schema\" is {version}, and must be the number {SCHEMA_VERSION}"))),
+    }
+}

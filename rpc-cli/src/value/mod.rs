@@ -1,0 +1,11 @@
+//! Values whose Rust types this program does not have.
+
+mod datum;
+mod read;
+mod shape;
+mod show;
+
+pub(crate) use datum::Datum;
+pub(crate) use read::{read_json, read_word};
+pub(crate) use shape::Shape;
+pub(crate) use show::{Named, Shown};

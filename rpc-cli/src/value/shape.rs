@@ -1,0 +1,87 @@
+//! What the name of a Rust type tells of its values.
+
+/// A server's table could nest a name deeply enough to overflow the stack.
+const DEEPEST: usize = 16;
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Shape {
+    Text,
+    Bool,
+    Integer,
+    Float,
+    Object,
+    Peer,
+    Option(Box<Self>),
+    List(Box<Self>),
+    Tuple(Vec<Self>),
+    Map(Box<[Self; 2]>),
+    Result(Box<[Self; 2]>),
+    /// One of the game's own types, or an alias: the table has only its name.
+    Unknown,
+}
+
+impl Shape {
+    pub(crate) fn of(type_name: &str) -> Self {
+        Self::parse(type_name, DEEPEST)
+    }
+
+    fn parse(name: &str, depth: usize) -> Self {
+        let (name, Some(depth)) = (name.trim(), depth.checked_sub(1)) else { return Self::Unknown };
+        let (head, inner) = name.split_at(name.find(['<', '(', '[']).unwrap_or(name.len()));
+        let listed = inner.get(1..inner.len().saturating_sub(1)).unwrap_or_default();
+        let mut inside = split(listed).map(|name| Self::parse(name, depth));
+        let mut next = || inside.next().unwrap_or(Self::Unknown);
+        match head {
+            "String" | "str" | "char" | "PathBuf" => Self::Text,
+            "bool" => Self::Bool,
+            "u8" | "u16" | "u32" | "u64" | "u128" | "usize" => Self::Integer,
+            "i8" | "i16" | "i32" | "i64" | "i128" | "isize" => Self::Integer,
+            "f32" | "f64" => Self::Float,
+            "Id" if !inner.is_empty() => Self::Object,
+            "AnyId" => Self::Object,
+            "PeerId" => Self::Peer,
+            "Box" | "Arc" | "Rc" | "Reply" => next(),
+            "Option" => Self::Option(next().into()),
+            "Vec" | "VecDeque" | "HashSet" | "BTreeSet" => Self::List(next().into()),
+            "HashMap" | "BTreeMap" | "IndexMap" => Self::Map([next(), next()].into()),
+            "Result" => Self::Result([next(), next()].into()),
+            "" if inner.starts_with('[') => Self::List(next().into()),
+            "" if inner.starts_with('(') => Self::Tuple(inside.collect()),
+            _ => Self::Unknown,
+        }
+    }
+
+    /// The shape of what is there when it is not `None`.
+    pub(super) fn present(&self) -> &Self {
+        if let Self::Option(inner) = self { inner.present() } else { self }
+    }
+
+    pub(super) fn item(&self, index: usize) -> &Self {
+        match self.present() {
+            Self::List(item) => item,
+            Self::Tuple(items) => items.get(index).unwrap_or(&Self::Unknown),
+            _ => &Self::Unknown,
+        }
+    }
+
+    pub(super) fn key(&self) -> &Self {
+        if let Self::Map(entry) = self.present() { &entry[0] } else { &Self::Unknown }
+    }
+
+    pub(super) fn value(&self, key: Option<&str>) -> &Self {
+        match (self.present(), key) {
+            (Self::Result(sides), Some("Ok")) => &sides[0],
+            (Self::Result(pair) | Self::Map(pair), _) => &pair[1],
+            _ => &Self::Unknown,
+        }
+    }
+}
+
+/// Splits at the commas and semicolons that no bracket encloses.
+fn split(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0_isize;
+    list.split(move |c| {
+        depth += isize::from(matches!(c, '<' | '(' | '[')) - isize::from(matches!(c, '>' | ')' | ']'));
+        depth == 0 && matches!(c, ',' | ';')
+    })
+}

@@ -1,0 +1,156 @@
+//! What the client sees, and the names by which a person refers to it.
+
+use std::collections::BTreeMap;
+
+use farcall::{AnyId, Client, PeerId, Schema, TypeInfo, Value};
+use farcall_core::tools::{Inspector, SeenObject, id_from_bits, id_to_bits};
+
+use crate::failure::{Code, Failure, Outcome};
+
+pub(crate) struct World<'a> {
+    pub(crate) inspector: Inspector<'a>,
+    pub(crate) me: Option<PeerId>,
+}
+
+/// An id as typed: `Ship#7`, `#7`, `7`, or the whole number.
+#[derive(Clone, Copy)]
+pub(crate) struct TypedId<'a> {
+    pub(crate) type_name: &'a str,
+    number: u64,
+}
+
+impl<'a> TypedId<'a> {
+    pub(crate) fn parse(word: &'a str) -> Option<Self> {
+        let (type_name, number) = word.rsplit_once('#').unwrap_or(("", word));
+        Some(Self { type_name, number: number.parse().ok()? })
+    }
+
+    fn is_whole(self) -> bool {
+        self.number > u32::MAX.into()
+    }
+
+    pub(crate) fn fits(self, id: AnyId) -> bool {
+        self.number == if self.is_whole() { id_to_bits(id) } else { short(id_to_bits(id)) }
+    }
+}
+
+/// The high half only tells one run of a server from another.
+fn short(bits: u64) -> u64 {
+    bits & u64::from(u32::MAX)
+}
+
+pub(crate) fn peer_bits(peer: PeerId) -> u64 {
+    Value::new(&peer).and_then(|value| value.decode()).unwrap_or_default()
+}
+
+pub(crate) fn peer_label(bits: u64) -> String {
+    if bits == 0 { "server".into() } else { format!("peer#{}", short(bits)) }
+}
+
+impl<'a> World<'a> {
+    pub(crate) fn of(client: &'a mut Client) -> Outcome<Self> {
+        let me = client.peer_id();
+        let inspector =
+            Inspector::of(client).ok_or_else(|| Failure::new(Code::Connection, "the server sent no table"))?;
+        Ok(Self { inspector, me })
+    }
+
+    pub(crate) fn schema(&self) -> &Schema {
+        self.inspector.schema()
+    }
+
+    pub(crate) fn types(&self) -> &[TypeInfo] {
+        self.schema().types()
+    }
+
+    pub(crate) fn objects(&self) -> &BTreeMap<AnyId, SeenObject> {
+        self.inspector.objects()
+    }
+
+    /// The types of its parts; none if it is not in sight.
+    pub(crate) fn parts(&self, id: AnyId) -> impl Iterator<Item = usize> {
+        self.objects().get(&id).into_iter().flat_map(|object| &object.parts).map(|part| part.of)
+    }
+
+    pub(crate) fn is_mine(&self, id: AnyId) -> bool {
+        self.objects().get(&id).is_some_and(|object| Some(object.owner) == self.me)
+    }
+
+    pub(crate) fn label(&self, id: AnyId) -> String {
+        match self.parts(id).next().or_else(|| self.types().iter().position(|of| of.singleton_id() == Some(id))) {
+            Some(of) => self.label_as(id, of),
+            None => format!("#{}", short(id_to_bits(id))),
+        }
+    }
+
+    /// It begins with the type, because a shell takes a word that begins with `#` for a comment.
+    pub(crate) fn label_as(&self, id: AnyId, of: usize) -> String {
+        let info = &self.types()[of];
+        if info.singleton_id() == Some(id) {
+            info.name.clone()
+        } else {
+            format!("{}#{}", info.name, short(id_to_bits(id)))
+        }
+    }
+
+    pub(crate) fn find_type(&self, name: &str) -> Outcome<usize> {
+        let names = || self.types().iter().map(|info| info.name.as_str());
+        names().position(|known| known == name).ok_or_else(|| Failure::unknown("type", name, names()))
+    }
+
+    /// The object that a word names, and the part if it names one.
+    pub(crate) fn find(&self, word: &str) -> Outcome<(AnyId, Option<usize>)> {
+        if TypedId::parse(word).is_some() {
+            return self.find_by_id(word);
+        }
+        let of = self.find_type(word)?;
+        let all: Vec<_> = self.objects().keys().copied().filter(|&id| self.parts(id).any(|part| part == of)).collect();
+        let mine: Vec<_> = all.iter().copied().filter(|&id| self.is_mine(id)).collect();
+        match if mine.is_empty() { &all[..] } else { &mine[..] } {
+            [] => Err(Failure::usage(format_args!("no `{word}` is in sight"))),
+            &[id] => Ok((id, Some(of))),
+            several => Err(ambiguous(word, several.iter().map(|&id| self.label_as(id, of)))),
+        }
+    }
+
+    pub(crate) fn find_by_id(&self, word: &str) -> Outcome<(AnyId, Option<usize>)> {
+        let missing =
+            || Failure::usage(format_args!("no object `{word}` is in sight")).hint("`objects` lists those that are");
+        let typed = TypedId::parse(word).ok_or_else(missing)?;
+        let of = (!typed.type_name.is_empty()).then(|| self.find_type(typed.type_name)).transpose()?;
+        match self.objects().keys().copied().filter(|&id| typed.fits(id)).collect::<Vec<_>>()[..] {
+            [] => Err(missing()),
+            [id] if of.is_none_or(|of| self.parts(id).any(|part| part == of)) => Ok((id, of)),
+            [id] => Err(Failure::usage(format_args!("`{}` has no `{}` part", self.label(id), typed.type_name))),
+            ref several => Err(ambiguous(word, several.iter().map(|&id| id_to_bits(id).to_string()))),
+        }
+    }
+
+    /// A whole id needs no object in sight.
+    pub(crate) fn id_argument(&self, word: &str) -> Outcome<AnyId> {
+        match TypedId::parse(word).filter(|typed| typed.is_whole()) {
+            Some(typed) => Ok(id_from_bits(typed.number)),
+            None => self.find(word).map(|(id, _)| id),
+        }
+    }
+
+    pub(crate) fn peer_argument(&self, word: &str) -> Option<u64> {
+        let me = peer_bits(self.me?);
+        match word {
+            "me" => Some(me),
+            "server" | "0" => Some(0),
+            _ => {
+                let typed = TypedId::parse(word).filter(|typed| matches!(typed.type_name, "" | "peer"))?;
+                Some(if typed.is_whole() { typed.number } else { me - short(me) + typed.number })
+            }
+        }
+    }
+}
+
+fn ambiguous(word: &str, labels: impl ExactSizeIterator<Item = String>) -> Failure {
+    const MOST_SHOWN: usize = 8;
+    let (count, shown) = (labels.len(), labels.take(MOST_SHOWN).collect::<Vec<_>>().join(", "));
+    let more = if count > MOST_SHOWN { ", ..." } else { "" };
+    Failure::usage(format_args!("`{word}` could be any of {count} objects"))
+        .hint(format_args!("name one: {shown}{more}"))
+}
