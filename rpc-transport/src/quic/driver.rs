@@ -97,11 +97,11 @@ impl Turns {
     fn change(&self, change: impl FnOnce(&mut State)) {
         let mut state = lock(&self.state);
         change(&mut state);
-        if state.is_stopped || state.drivers > 0 {
-            if let Some(background) = state.background.take() {
-                background.wake();
-                self.rest_ended.notify_one();
-            }
+        if (state.is_stopped || state.drivers > 0)
+            && let Some(background) = state.background.take()
+        {
+            background.wake();
+            self.rest_ended.notify_one();
         }
         let is_free = state.drivers == 0 && (state.sleeps_deeply || state.leased_until.is_zero());
         if state.is_stopped || is_free {
