@@ -44,5 +44,5 @@ mod manual {
         )*};
     }
 
-    pages!(objects, delivery, joining, lan, security, testing);
+    pages!(objects, delivery, hosting, joining, lan, replay, security, testing, versions, zones);
 }

@@ -18,8 +18,9 @@ const BETWEEN_DECISIONS: Duration = Duration::from_millis(250);
 const CROWD: usize = 9;
 
 /// Plays until the connection ends. When a match does, it prints the world that it holds.
-pub(crate) fn run(invite: &str) -> Outcome {
-    let mut client = ClientOptions::new().game(GAME, VERSION).connect(invite)?;
+pub(crate) fn run(invite: &str, recording: Option<&str>) -> Outcome {
+    let options = ClientOptions::new().game(GAME, VERSION);
+    let mut client = recording.into_iter().fold(options, ClientOptions::record).connect(invite)?;
     let endings = client.inbox::<Ended>();
     narrate(&mut client);
     client.block_until_connected()?;

@@ -9,7 +9,7 @@ use crate::rules::{self, Health, World};
 
 const MOST_ABSENTEES: usize = 8;
 
-/// A player's key. The server is not told a `player_key`, so a window sends it as its credentials too.
+/// A player's `player_key`.
 #[derive(Clone, PartialEq)]
 struct Key(String);
 
@@ -26,9 +26,9 @@ struct Kept {
 }
 
 pub(crate) fn open(server: &mut Server) {
-    server.approve_with(|_, request| match request.credentials() {
-        Ok(key) => request.accept_with(Key(key)),
-        Err(_) => request.accept(),
+    server.approve_with(|_, request| match request.player_key().map(|key| Key(key.into())) {
+        Some(key) => request.accept_with(key),
+        None => request.accept(),
     });
     let mut kept = Kept::default();
     server.on_any::<PeerEvent>(move |world, heard| {

@@ -10,7 +10,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{Outcome, leash};
+use farcall::Playback;
+
+use crate::{Outcome, leash, rules, snapshot};
 
 /// It leaves time to clean up within 20 s.
 const PATIENCE: Duration = Duration::from_secs(18);
@@ -20,11 +22,13 @@ const LATE: &str = "late bot";
 
 pub(crate) fn run() -> Outcome {
     let (started, mut cast) = (Instant::now(), Cast::new());
-    cast.start(SERVER, ["serve", "127.0.0.1:0"])?;
+    let folder = tempfile::tempdir()?;
+    let recording = |bot: &str| folder.path().join(bot).display().to_string();
+    cast.start(SERVER, &["serve", "127.0.0.1:0"])?;
     let invite = cast.expect(SERVER, "invite", 1)?;
-    cast.start(EARLY, ["bot", &invite])?;
+    cast.start(EARLY, &["bot", &invite, &recording(EARLY)])?;
     cast.expect(EARLY, "granted", 1)?;
-    cast.start(LATE, ["bot", &invite])?;
+    cast.start(LATE, &["bot", &invite, &recording(LATE)])?;
     cast.expect(LATE, "late", 1)?;
     for bot in [EARLY, LATE] {
         for (topic, times) in [("refused", 1), ("granted", 1), ("moved", 2), ("retargeted", 1)] {
@@ -44,7 +48,27 @@ pub(crate) fn run() -> Outcome {
         return Err("the worlds differ".into());
     }
     println!("the three worlds are equal: {} parts each, after {:.1?}", due.len() / 2, started.elapsed());
+
+    for bot in [EARLY, LATE] {
+        if replay(&recording(bot))? != cast.said(bot, "part").map(String::from).collect() {
+            return Err(format!("the {bot}'s recording ends in another world").into());
+        }
+    }
+    println!("both bots' recordings replay to the same worlds");
     Ok(())
+}
+
+/// The world at the end of a recording.
+fn replay(path: &str) -> Outcome<BTreeSet<String>> {
+    let playback = Playback::open(path)?;
+    let mut client = playback.client()?;
+    while !playback.is_finished() {
+        playback.advance(rules::TICK);
+        client.poll();
+    }
+    client.poll();
+    let player = client.peer_id().ok_or("the recording has no player")?;
+    Ok(snapshot::held(&client).iter().map(|line| snapshot::held_by(player, line)).collect())
 }
 
 /// A line that a child printed, or `None` when it has closed its output.
@@ -65,7 +89,7 @@ impl Cast {
         Self { children: vec![], transcript: vec![], sender, lines, deadline: Instant::now() + PATIENCE }
     }
 
-    fn start(&mut self, who: &'static str, args: [&str; 2]) -> Outcome {
+    fn start(&mut self, who: &'static str, args: &[&str]) -> Outcome {
         let mut command = Command::new(env::current_exe()?);
         let mut child = command.args(args).arg(leash::FLAG).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let (output, sender) = (child.stdout.take(), self.sender.clone());

@@ -21,7 +21,7 @@ const VERSION: &str = "2";
 const USAGE: &str = "\
 usage: outpost [OPTIONS]     play in a window
        outpost serve ADDR    host a game, as on 127.0.0.1:4433, and print its invite
-       outpost bot INVITE    join a game and play it
+       outpost bot INVITE    join a game and play it; with a further FILE, record to that
        outpost demo          run a server and two bots, and check that their worlds end equal
 
 options: --name NAME          fill in the player's name
@@ -37,10 +37,11 @@ fn main() -> ExitCode {
         }
         ["serve", address] => server::run(address, None),
         ["serve", address, leash::FLAG] => server::run(address, Some(Leash::on_stdin())),
-        ["bot", invite] => bot::run(invite),
-        ["bot", invite, leash::FLAG] => {
+        ["bot", invite] => bot::run(invite, None),
+        ["bot", invite, recording] => bot::run(invite, Some(recording)),
+        ["bot", invite, recording, leash::FLAG] => {
             let _leash = Leash::on_stdin();
-            bot::run(invite)
+            bot::run(invite, Some(recording))
         }
         ["demo"] => demo::run(),
         ref flags => match window::Options::parse(flags) {

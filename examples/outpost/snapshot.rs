@@ -19,9 +19,13 @@ pub(crate) fn due_to(player: PeerId, objects: &Objects) -> Vec<String> {
     })
 }
 
+pub(crate) fn held_by(player: PeerId, line: &str) -> String {
+    format!("{player:?} holds {line}")
+}
+
 pub(crate) fn print(player: PeerId, lines: Vec<String>) {
     for line in lines {
-        println!("part: {player:?} holds {line}");
+        println!("part: {}", held_by(player, &line));
     }
     println!("listed: the world of {player:?}");
 }

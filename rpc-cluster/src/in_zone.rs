@@ -85,11 +85,6 @@ pub trait InZone: HasWorld {
     fn zone_name(&mut self) -> &str {
         self.world().try_state::<Desk>().map_or("", |desk| &desk.zone)
     }
-
-    /// A player's account. Listeners of its leaving can still ask.
-    fn account_of(&mut self, peer: PeerId) -> Option<&str> {
-        Some(&self.world().try_state::<Desk>()?.players.get(&peer)?.account)
-    }
 }
 
 impl<W: HasWorld> InZone for W {}

@@ -16,6 +16,7 @@ mod property;
 mod quic;
 mod raw;
 mod reflection;
+mod replay;
 mod replies;
 mod resume;
 mod rig;

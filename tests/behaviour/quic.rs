@@ -198,3 +198,20 @@ fn a_real_connection_can_be_made_to_feel_bad() {
     until(&mut server, &mut client, |_, _| reply.try_take().is_some());
     assert!(start.elapsed() >= ms(120) && client.stats().round_trip >= ms(100));
 }
+
+#[test]
+fn a_handshake_beyond_the_limit_is_refused() {
+    let options = farcall::ServerOptions::new().limits(crate::rig::limits(|limits| limits.pending_handshakes = 1));
+    let mut server = options.bind("127.0.0.1:0").unwrap();
+    // Each handshake then takes long enough for the others to meet it.
+    let slow = farcall::ClientOptions::new().bad_network(farcall::BadNetwork::new(crate::rig::lag(200)));
+    let mut clients: Vec<_> = (0..8).map(|_| slow.clone().connect(server.invite()).unwrap()).collect();
+    while clients.iter().any(|client| client.connection() == farcall::ConnectionState::Connecting) {
+        server.poll();
+        server.flush();
+        server.wait(crate::rig::ms(5));
+        clients.iter_mut().for_each(Client::poll);
+    }
+    let refused = clients.iter().filter(|client| format!("{:?}", client.connection()).contains("`pending_handshakes`"));
+    assert!((1..8).contains(&refused.count()), "{clients:?}");
+}

@@ -22,3 +22,8 @@ fn two_types_of_one_name_are_both_named() {
 fn two_priorities_of_one_channel_are_both_named() {
     assert_bind_and_connect_fail("priorities", &["`Chat.say`", "`Radio.say`", "channel `talk`"]);
 }
+
+#[test]
+fn an_old_name_cannot_be_used_again() {
+    assert_bind_and_connect_fail("aliases", &["the alias `Ship.hull`"]);
+}

@@ -9,10 +9,10 @@ use std::{
     sync::{Once, OnceLock},
 };
 
-/// A program of `versions` or `clashes`.
+/// A program of `versions`, `clashes` or `tutorial`.
 pub(crate) fn dev(program: &str) -> PathBuf {
     static BUILT: OnceLock<PathBuf> = OnceLock::new();
-    let target = BUILT.get_or_init(|| build(&["-p", "versions", "-p", "clashes"]));
+    let target = BUILT.get_or_init(|| build(&["-p", "versions", "-p", "clashes", "-p", "tutorial"]));
     target.join(format!("debug/{program}{EXE_SUFFIX}"))
 }
 
@@ -45,13 +45,18 @@ pub(crate) fn output(command: &mut Command) -> String {
     printed.into_owned()
 }
 
-/// Starts a server, runs a client with its invite, and gives what the client printed.
+/// Starts a server, runs a client with its invite, and gives what the client and then the server printed.
 pub(crate) fn play(server: &Path, client: &Path) -> String {
+    play_on(&mut Command::new(server), client)
+}
+
+pub(crate) fn play_on(server: &mut Command, client: &Path) -> String {
     // The server ends when its input closes, so a failed test leaves none behind.
-    let mut server = Command::new(server).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut server = server.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut invite = String::new();
     BufReader::new(server.stdout.as_mut().unwrap()).read_line(&mut invite).unwrap();
     let printed = output(Command::new(client).arg(invite.trim()));
-    assert!(server.wait().unwrap().success());
-    printed
+    let server = server.wait_with_output().unwrap();
+    assert!(server.status.success());
+    printed + &String::from_utf8_lossy(&server.stdout)
 }

@@ -3,4 +3,5 @@
 mod clashes;
 mod fixture;
 mod secrets;
+mod tutorial;
 mod versions;

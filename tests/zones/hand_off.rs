@@ -1,6 +1,6 @@
 //! A player crosses from one zone to another.
 
-use farcall::{GoneReason, LeaveReason, ServerOptions, Spawn, prelude::*};
+use farcall::{ClientOptions, GoneReason, LeaveReason, Playback, ServerOptions, Spawn, Value, prelude::*};
 use farcall_cluster::{HandOffError, InZone};
 
 use crate::{game::*, rig::*};
@@ -10,6 +10,7 @@ on_both!(
     a_zone_that_cannot_take_the_player_is_refused_beforehand,
     an_item_moved_in_the_frame_of_a_hand_off_exists_once,
     something_made_for_a_player_who_has_crossed_stays_in_the_zone,
+    a_recording_follows_the_player_and_holds_no_pass,
 );
 
 fn a_player_crosses_with_all_that_it_owns(mut rig: Rig) {
@@ -115,4 +116,25 @@ fn something_made_for_a_player_who_has_crossed_stays_in_the_zone(mut rig: Rig) {
     rig.until_in(ada, "south");
     assert_eq!(rig.sql().count("farcall_objects WHERE holder = 'zone:north'"), 1);
     assert_eq!((rig.items(), rig.zone("north").ids::<Loot>().len()), (vec![1], 1));
+}
+
+fn a_recording_follows_the_player_and_holds_no_pass(mut rig: Rig) {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, [northern, southern]) =
+        (folder.path().join("r"), ["north", "south"].map(|name| rig.start(name).spawn(loot(1))));
+    let options = ClientOptions::new().credentials(Value::new("ada").unwrap()).record(&path);
+    rig.clients.push(options.connect(rig.zones["north"].invite()).unwrap());
+    let hero = rig.until_in(0, "north");
+    let _ = rig.clients[0].at(hero).travel("south".into());
+    rig.until_in(0, "south");
+
+    let playback = Playback::open(&path).unwrap();
+    let (mut client, mut seen) = (playback.client().unwrap(), Vec::new());
+    playback.set_paused(true);
+    let lives = client.inbox::<Lifecycle<Loot>>();
+    playback.advance(playback.length());
+    (0..2).for_each(|_| client.poll());
+    seen.extend(lives.drain().filter(|heard| matches!(heard.event, Lifecycle::Appeared)).map(|heard| heard.target));
+    assert_eq!((seen, client.ids::<Loot>().len(), client.mine()), (vec![northern, southern], 1, Some(hero)));
+    assert!(!std::fs::read(path).unwrap().windows(7).any(|it| it == b"invites"));
 }

@@ -33,7 +33,7 @@ fn a_login_anywhere_leads_to_the_zone_that_holds_the_account(mut rig: Rig) {
         assert_eq!(rig.until_in(client, "north"), hero);
     }
     let (peer, north) = (rig.clients[0].peer_id().unwrap(), rig.zone("north"));
-    assert_eq!(north.account_of(peer), Some("ada'); DROP TABLE x; --"));
+    assert_eq!(north.peer_account(peer), Some("ada'); DROP TABLE x; --"));
     rig.zones.remove("full");
     let newcomer = rig.dial("bob", "chat");
     rig.until_in(newcomer, "north");

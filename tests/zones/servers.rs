@@ -33,12 +33,20 @@ fn wait_for(what: &str, is_up: impl Fn() -> bool) {
 }
 
 /// Debian keeps both off an ordinary `PATH`.
-fn program(name: &str) -> PathBuf {
+fn find(name: &str) -> Option<PathBuf> {
     let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten().map(|it| it.path().join("bin"));
     let path = std::env::var_os("PATH").unwrap_or_default();
     let folders = versions.chain(std::env::split_paths(&path)).chain(["/usr/sbin".into()]);
-    let found = folders.map(|folder| folder.join(name)).find(|path| path.exists());
-    found.unwrap_or_else(|| panic!("install `{name}`: Debian's postgresql and nats-server"))
+    folders.map(|folder| folder.join(name)).find(|path| path.exists())
+}
+
+pub(crate) fn are_installed() -> bool {
+    ["initdb", "pg_ctl", "nats-server"].into_iter().all(|name| find(name).is_some())
+}
+
+fn program(name: &str) -> PathBuf {
+    assert!(are_installed(), "install PostgreSQL and NATS: Debian's postgresql and nats-server");
+    find(name).unwrap()
 }
 
 /// A shell that cleans up when its input closes, which also happens when this process dies.

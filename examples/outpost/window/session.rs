@@ -62,7 +62,7 @@ impl Session {
 
     pub(super) fn join(name: &str, invite: &str) -> Outcome<Self> {
         let key = player_key::of(name);
-        let options = ClientOptions::new().name(name).game(GAME, VERSION).credentials(Value::new(&key)?);
+        let options = ClientOptions::new().name(name).game(GAME, VERSION);
         Ok(Self::new(options.player_key(key).connect(invite)?, invite.into(), None))
     }
 

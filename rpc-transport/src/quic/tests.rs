@@ -14,6 +14,7 @@ use crate::{
     listen,
     trust::{
         fingerprint::Fingerprint,
+        known_servers,
         policy::{Policy, read_roots},
         tls,
     },
@@ -107,6 +108,14 @@ fn the_first_key_is_remembered_and_a_changed_one_is_rejected() {
 
     fs::write(&file, "farcall known-servers 1\n\nnonsense\n").unwrap();
     assert!(objection(address, policy()).unwrap().contains("line 3"));
+}
+
+#[test]
+fn a_version_1_list_of_known_servers_is_read() {
+    let sample = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/known-servers-1.txt"));
+    let key = |server: &str| known_servers::look_up(sample, &Address::parse(server, None).unwrap()).unwrap();
+    assert!(key("192.0.2.7:4433").unwrap().to_string().starts_with("aaaqeaye"));
+    assert!(key("play.example.org:4433").unwrap().to_string().starts_with("eaqseize") && key("192.0.2.7:1").is_none());
 }
 
 #[test]

@@ -9,7 +9,7 @@ use farcall_bench::{
 use crate::{
     contestants,
     options::Options,
-    workloads::{burst, dispatch, fanout, flood, idle, limits, tick, wire},
+    workloads::{burst, dispatch, fanout, flood, idle, limits, tick, wire, zones},
 };
 
 pub const CONTESTANTS: &[&str] = &["farcall", "tarpc", "irpc", "renet", "floor"];
@@ -55,12 +55,18 @@ pub const WORKLOADS: &[Workload] = &[
     workload("flood", ALONE, &[20], flood::measure, flood::serve),
     workload(flood::RAISED, ALONE, &[20], flood::measure, flood::serve),
     workload("limits", ALONE, &[1 << 30], limits::measure, NO_SERVER),
+    workload("handoff", ALONE, &[200], zones::hand_off, zones::serve),
+    workload("commit", ALONE, &[1_000], zones::commit, NO_SERVER),
 ];
 
 impl Workload {
     /// The jobs of one round.
     pub fn jobs(&self, options: &Options) -> Vec<Job> {
         let mut jobs = Vec::new();
+        if ["handoff", "commit"].contains(&self.name) && !zones::are_installed() {
+            eprintln!("{} is left out: it needs PostgreSQL and NATS installed", self.name);
+            return jobs;
+        }
         for &contestant in self.contestants.iter().filter(|name| options.has_contestant(name)) {
             for &size in self.sizes {
                 jobs.push(Job {

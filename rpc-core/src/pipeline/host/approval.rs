@@ -39,6 +39,7 @@ pub(super) type Verdicts = Arc<Mutex<Vec<(Route, Result<Grant, String>)>>>;
 /// Decide at once, or send the request to another thread and decide there. Dropping it refuses.
 pub struct JoinRequest {
     pub(super) name: Option<String>,
+    pub(super) player_key: Option<String>,
     pub(super) address: Option<SocketAddr>,
     pub(super) credentials: Option<Value>,
     pub(super) rules: Rules,
@@ -51,6 +52,12 @@ impl JoinRequest {
     /// The name that the client wants.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
+    }
+
+    /// The secret that the client gave `ClientOptions::player_key`. Only that player knows it, so a game can know
+    /// a returning player by it.
+    pub fn player_key(&self) -> Option<&str> {
+        self.player_key.as_deref()
     }
 
     /// Where it connects from; `None` for a local client.

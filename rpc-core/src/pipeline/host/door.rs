@@ -209,6 +209,7 @@ impl World<ServerSide> {
         };
         let request = JoinRequest {
             name: application.hello.name.clone(),
+            player_key: application.hello.player_key.clone(),
             address: self.side.routes.address(route),
             credentials: application.hello.credentials.take(),
             rules: self.hub.rules.finite_only(true),

@@ -5,7 +5,6 @@ use std::{mem, ops::Range};
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::peers::Identity;
 use crate::{
     state::{
         events::GoneReason,
@@ -68,10 +67,7 @@ impl World<ServerSide> {
     }
 
     fn account_of(&self, peer: PeerId) -> Option<String> {
-        match &self.side.peers.profile(peer)?.identity {
-            Some(Identity::Account(account)) => Some(account.clone()),
-            _ => None,
-        }
+        self.peer_account(peer).map(Into::into)
     }
 
     fn write_down(&mut self, object: usize, account: Option<String>) {

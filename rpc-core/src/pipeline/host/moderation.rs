@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use super::Timer;
+use super::{Timer, peers::Identity};
 use crate::{
     pipeline::session::Stats,
     state::{
@@ -54,9 +54,17 @@ impl World<ServerSide> {
         self.side.peers.slot_of(peer).is_some()
     }
 
-    /// A client's name. Like its data and seat, it can still be read in the frame that hears it leave.
+    /// A client's name. Like its account, data and seat, it can still be read in the frame that hears it leave.
     pub fn peer_name(&self, peer: PeerId) -> Option<&str> {
         Some(&self.side.peers.profile(peer)?.name)
+    }
+
+    /// The account that a client's approval gave it. In a zone every player has one.
+    pub fn peer_account(&self, peer: PeerId) -> Option<&str> {
+        match &self.side.peers.profile(peer)?.identity {
+            Some(Identity::Account(account)) => Some(account),
+            _ => None,
+        }
     }
 
     /// The client with this name, in any case or Unicode form.

@@ -60,6 +60,8 @@ const ABSOLUTE: &[(&str, Bound)] = &[
     ("allocations", AtMost(0.05)),
     ("up_ms", AtMost(100.0)),
     ("down_ms", AtMost(100.0)),
+    ("p99_ms", AtMost(150.0)),
+    ("held_ms", AtMost(2.0)),
     ("refusal_ms", AtMost(1_000.0)),
     ("time_growth", AtMost(12.0)),
     ("heap_growth", AtMost(12.0)),

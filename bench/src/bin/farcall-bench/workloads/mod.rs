@@ -8,3 +8,4 @@ pub mod idle;
 pub mod limits;
 pub mod tick;
 pub mod wire;
+pub mod zones;
