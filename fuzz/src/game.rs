@@ -13,7 +13,13 @@ pub enum Tree {
     Maybe(Option<Option<Box<Tree>>>),
     Map(BTreeMap<String, Tree>),
     Numbers(i8, u64, i128, u128, f32, f64),
-    Text { c: char, s: String, b: Vec<u8>, a: [u8; 16], u: Option<()> },
+    Text {
+        c: char,
+        s: String,
+        b: Vec<u8>,
+        a: [u8; 16],
+        u: Option<()>,
+    },
     Loose(Loose),
     Tagged(Tagged),
 }
@@ -29,7 +35,9 @@ pub enum Loose {
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "t")]
 pub enum Tagged {
-    A { x: Option<Option<u8>> },
+    A {
+        x: Option<Option<u8>>,
+    },
     B {
         #[serde(flatten)]
         rest: BTreeMap<String, Box<Tree>>,

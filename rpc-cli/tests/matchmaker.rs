@@ -7,7 +7,7 @@ use std::{
 };
 
 use farcall::ServerOptions;
-use farcall_lobby::matchmaker::{ListerEvent, ListerOptions, Refused};
+use farcall_lobby::matchmaker::{ListerEvent, ListerOptions, MatchmakerError};
 
 fn command(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_farcall"));
@@ -53,7 +53,7 @@ fn it_lists_servers_that_give_the_secret_in_its_file() {
     let file = folder.path().join("secret");
     std::fs::write(&file, "\u{feff}sesame\r\n").unwrap();
     let (_running, invite) = start(&["--listing-secret-file", file.to_str().unwrap()]);
-    assert_eq!(game_server(&invite, ListerOptions::new())(), ListerEvent::Refused(Refused::WrongSecret));
+    assert_eq!(game_server(&invite, ListerOptions::new())(), ListerEvent::Refused(MatchmakerError::WrongSecret));
     assert_eq!(game_server(&invite, ListerOptions::new().secret("sesame"))(), ListerEvent::Listed);
 }
 

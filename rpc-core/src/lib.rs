@@ -78,7 +78,7 @@ pub mod zone {
         pipeline::host::{
             abroad::{Export, ForeignCall},
             backstage::Backstage,
-            door::{Applicant, PassReader},
+            gate::{Applicant, PassReader},
             journal::{Changes, Written},
         },
         state::{jobs::Abroad, reply::fail_responder},

@@ -145,7 +145,7 @@ fn a_running_server_follows_edits_and_keeps_its_bans_through_a_mistake() {
     assert!(matches!(closed(&rig.clients[0]), LeaveReason::Refused(Refusal::Banned(_))));
     fs::write(&file, "\nnmae ada\n").unwrap();
     rig.run(5_000);
-    assert!(matches!(&faults(&heard)[..], [(_, Reason::BadValue(text))] if text.contains("line 2")));
+    assert!(matches!(&faults(&heard)[..], [(_, Reason::Storage(text))] if text.contains("line 2")));
     assert!(is_banned(&mut rig, "198.51.100.1", "Ada"));
     assert_eq!(refusal(&mut rig, ClientOptions::new()), None);
 }

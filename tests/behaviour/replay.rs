@@ -8,7 +8,9 @@ use tempfile::TempDir;
 use crate::{game::*, rig::*};
 
 /// Each ship's hull and place.
-fn ships(client: &Client) -> Vec<(Id<Ship>, i32, [f32; 2])> {
+type Ships = Vec<(Id<Ship>, i32, [f32; 2])>;
+
+fn ships(client: &Client) -> Ships {
     client.ids().filter_map(|id: Id<Ship>| client.get(id).map(|ship| (id, ship.hull, ship.center))).collect()
 }
 
@@ -16,7 +18,7 @@ struct Match {
     _folder: TempDir,
     path: PathBuf,
     /// What the live client held after each of ten seconds, when all was at rest.
-    seconds: Vec<Vec<(Id<Ship>, i32, [f32; 2])>>,
+    seconds: Vec<Ships>,
     log: Vec<String>,
 }
 

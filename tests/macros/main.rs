@@ -3,7 +3,6 @@
 // Users write `pub fn` on private types, so these tests do too.
 #![allow(unreachable_pub)]
 
-mod compile_errors;
 mod design_example;
 mod events;
 mod hygiene;

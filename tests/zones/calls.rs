@@ -38,7 +38,7 @@ fn a_call_finds_an_account_wherever_it_is(mut rig: Rig) {
     let (ada, hero) = rig.join("ada", "north");
     rig.zone("north").get_mut(hero).unwrap().bag = vec![1, 2];
     for zone in ["north", "south"] {
-        let _ = rig.clients[ada].at(hero).travel(zone.into());
+        drop(rig.clients[ada].at(hero).travel(zone.into()));
         rig.until_in(ada, zone);
         let counted = rig.zone("chat").to_account("ada").at(theirs::<Hero>()).count();
         let asked = rig.zone("chat").to_account("ada").at(hero).ask(41);

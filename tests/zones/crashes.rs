@@ -34,7 +34,7 @@ fn begin(rig: &mut Rig) -> Id<Hero> {
     let (peer, north) = (rig.clients[ADA].peer_id().unwrap(), rig.zone("north"));
     north.get_mut(hers).unwrap().bag.pop();
     north.get_mut(his).unwrap().bag.push(2);
-    let _ = north.hand_off(peer, "south");
+    drop(north.hand_off(peer, "south"));
     hers
 }
 

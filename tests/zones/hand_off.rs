@@ -94,7 +94,7 @@ fn an_item_moved_in_the_frame_of_a_hand_off_exists_once(mut rig: Rig) {
         world.set_owner(given, him);
     });
     let north = rig.zone("north");
-    let _ = north.hand_off(her, "south");
+    drop(north.hand_off(her, "south"));
     north.set_owner(taken, her);
     north.despawn(stored);
     north.spawn_for(her, loot(5));
@@ -112,7 +112,7 @@ fn something_made_for_a_player_who_has_crossed_stays_in_the_zone(mut rig: Rig) {
     let (ada, _) = rig.join("ada", "north");
     let peer = rig.clients[ada].peer_id().unwrap();
     rig.zone("north").on::<PeerEvent>(peer, move |world, _| _ = world.spawn_for(peer, loot(1)));
-    let _ = rig.zone("north").hand_off(peer, "south");
+    drop(rig.zone("north").hand_off(peer, "south"));
     rig.until_in(ada, "south");
     assert_eq!(rig.sql().count("farcall_objects WHERE holder = 'zone:north'"), 1);
     assert_eq!((rig.items(), rig.zone("north").ids::<Loot>().len()), (vec![1], 1));
@@ -125,7 +125,7 @@ fn a_recording_follows_the_player_and_holds_no_pass(mut rig: Rig) {
     let options = ClientOptions::new().credentials(Value::new("ada").unwrap()).record(&path);
     rig.clients.push(options.connect(rig.zones["north"].invite()).unwrap());
     let hero = rig.until_in(0, "north");
-    let _ = rig.clients[0].at(hero).travel("south".into());
+    drop(rig.clients[0].at(hero).travel("south".into()));
     rig.until_in(0, "south");
 
     let playback = Playback::open(&path).unwrap();

@@ -65,7 +65,7 @@ fn an_expired_pass_is_worth_nothing(mut rig: Rig) {
     rig.start_with("north", rig.options("north").pass_lifetime(Duration::ZERO));
     rig.start("south").approve_with(|_, request| request.refuse("who are you?"));
     let (ada, hero) = rig.join("ada", "north");
-    let _ = rig.clients[ada].at(hero).travel("south".into());
+    drop(rig.clients[ada].at(hero).travel("south".into()));
     assert_eq!(closed(&mut rig, ada), LeaveReason::Refused(Refusal::Denied("who are you?".into())));
 }
 

@@ -139,7 +139,7 @@ fn both_take_credentials_and_tls() {
     rig.start("north");
     rig.start("south");
     let (ada, hero) = rig.join("ada", "north");
-    let _ = rig.clients[ada].at(hero).travel("south".into());
+    drop(rig.clients[ada].at(hero).travel("south".into()));
     assert_eq!(rig.until_in(ada, "south"), hero);
     assert_eq!(Rig::at(plain, String::new()).sql().count("pg_stat_ssl WHERE ssl"), 2);
 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use farcall::{Reply, Status, lan::Browser};
-use farcall_lobby::matchmaker::{Filter, Finder, FinderEvent, Page, Refused};
+use farcall_lobby::matchmaker::{Filter, Finder, FinderEvent, MatchmakerError, Page};
 
 use crate::{GAME, VERSION};
 
@@ -26,7 +26,7 @@ impl Lan {
 
 pub(super) struct Board {
     finder: Option<Finder>,
-    page: Option<Reply<Result<Page, Refused>>>,
+    page: Option<Reply<Result<Page, MatchmakerError>>>,
     next_request: Instant,
     games: Games,
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use farcall::{ClientOptions, ConnectionState, Escaped, Value, prelude::*};
+use farcall::{ClientOptions, ConnectionState, Escaped, prelude::*};
 use macroquad::{miniquad::window::clipboard_set, prelude::*};
 
 use super::{

@@ -56,6 +56,7 @@ pub enum Banned {
 
 impl Banned {
     /// Whether both keep out the same players.
+    #[doc(hidden)]
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.key() == other.key()
     }

@@ -145,6 +145,18 @@ impl Listeners {
 }
 
 /// Collects every event of one kind, for the frame loop to [`drain`](Self::drain). Drop it to stop.
+///
+/// ```
+/// use farcall::prelude::*;
+///
+/// let net = farcall::sim::Net::new(1);
+/// let (mut server, mut client) = (net.server(), net.client());
+/// let peers = server.inbox::<PeerEvent>();
+/// net.run(std::time::Duration::from_secs(1), &mut server, [&mut client]);
+/// for Heard { target, event, .. } in peers.drain() {
+///     assert!(matches!(event, PeerEvent::Joined { .. }) && Some(target) == client.peer_id());
+/// }
+/// ```
 pub struct Inbox<E: Event>(Arc<Mutex<Collection<E>>>);
 
 struct Collection<E: Event> {

@@ -78,6 +78,13 @@ impl Slot {
 ///
 /// Take it with [`try_take`](Self::try_take) in a frame loop, `on_reply`, `Client::block_on`, or
 /// `.await` while something polls the client. If it is dropped first, a failure becomes a `Fault`.
+///
+/// ```
+/// let (responder, reply) = farcall::Reply::pending();
+/// assert_eq!(reply.try_take(), None);
+/// std::thread::spawn(move || responder.send(7)).join().unwrap();
+/// assert_eq!(reply.try_take(), Some(Ok(7)));
+/// ```
 pub struct Reply<T> {
     pub(crate) slot: Arc<Slot>,
     read: fn(&[u8], Rules) -> Result<T, Reason>,
@@ -187,7 +194,7 @@ pub(crate) struct Answer {
     pub(crate) rules: Rules,
 }
 
-/// The [`Answer`] of a running method, with its type erased.
+/// Where the answer of a running method goes.
 pub struct Answering<'a>(pub(crate) &'a mut dyn Any);
 
 impl<'a> Answering<'a> {

@@ -8,6 +8,21 @@ use crate::{
 };
 
 /// An object with its owner, its room and further parts, for `spawn_with`. No client sees it otherwise.
+///
+/// ```
+/// use farcall::{Spawn, prelude::*};
+///
+/// #[derive(Remote, Default)]
+/// struct Tower;
+/// #[derive(Remote, Default)]
+/// struct Armour(u32);
+///
+/// let mut server = farcall::ServerOptions::new().offline()?;
+/// let room = server.new_room();
+/// let tower = server.spawn_with(Spawn::new(Tower).part(Armour(5)).room(room));
+/// assert_eq!(server.get(tower.cast::<Armour>()).unwrap().0, 5);
+/// # Ok::<(), farcall::Error>(())
+/// ```
 #[must_use = "pass it to `spawn_with`"]
 pub struct Spawn<T> {
     pub(crate) plan: Plan,

@@ -59,6 +59,26 @@ pub trait Plumbing: Sized + 'static {
 
 /// The objects, calls and events of one machine. `Server`, `Client` and the contexts deref to it,
 /// and it derefs to [`Objects`].
+///
+/// ```
+/// use farcall::{ServerSide, World, prelude::*};
+///
+/// #[derive(Remote, Default)]
+/// struct Tree {
+///     height: u32,
+/// }
+///
+/// // The frame loop, a handler and a listener can all call it.
+/// fn grow(world: &mut World<ServerSide>) {
+///     world.iter_mut::<Tree>().for_each(|(_, tree)| tree.height += 1);
+/// }
+///
+/// let mut server = farcall::ServerOptions::new().offline()?;
+/// let tree = server.spawn(Tree::default());
+/// grow(&mut server);
+/// assert_eq!(server.get(tree).unwrap().height, 1);
+/// # Ok::<(), farcall::Error>(())
+/// ```
 pub struct World<S: Side> {
     pub(crate) objects: Objects,
     pub(crate) hub: Hub,

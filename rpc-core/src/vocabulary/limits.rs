@@ -12,6 +12,12 @@ pub(crate) const UNRELIABLE_BYTES: usize = 1024;
 /// The bounds that a server or a client enforces. All are on by default.
 ///
 /// A rate allows a burst of five seconds' worth.
+///
+/// ```
+/// let mut limits = farcall::Limits::default();
+/// limits.calls_per_second = 200;
+/// let options = farcall::ServerOptions::new().limits(limits);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {

@@ -12,6 +12,27 @@ use crate::vocabulary::{
 pub(crate) const NO_ARGS: u8 = 0x90;
 
 /// A call by name: a target, a method and arguments. It can be stored, and made later with `send`.
+///
+/// ```
+/// use farcall::{Call, prelude::*};
+///
+/// #[derive(Remote, Default)]
+/// struct Abacus;
+///
+/// #[farcall::methods]
+/// impl Abacus {
+///     #[rpc(to = server)]
+///     fn add(&self, a: u32, b: u32) -> u32 {
+///         a + b
+///     }
+/// }
+///
+/// let mut server = farcall::ServerOptions::new().offline()?;
+/// let abacus = server.spawn(Abacus);
+/// let reply = server.send(Call::new(abacus, "add", (2, 3))?)?;
+/// assert_eq!(reply.try_take().unwrap()?.decode::<u32>()?, 5);
+/// # Ok::<(), farcall::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Call {
     target: AnyId,

@@ -6,6 +6,7 @@ use crate::vocabulary::{codec, reason::LeaveReason};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Malformed(pub(crate) &'static str);
 
+#[doc(hidden)]
 impl From<Malformed> for LeaveReason {
     fn from(malformed: Malformed) -> Self {
         Self::BadMessage(malformed.0.into())

@@ -25,6 +25,21 @@ const HAND_OVER: Duration = Duration::from_millis(250);
 ///
 /// Each frame, call [`poll`](Self::poll), then the game's own code, then [`flush`](Self::flush).
 /// Dropping it delivers what was called, for up to 2 s, and says goodbye.
+///
+/// ```
+/// use farcall::ConnectionState;
+///
+/// let mut server = farcall::bind("127.0.0.1:0")?;
+/// let mut client = farcall::connect(server.invite())?;
+/// while client.connection() != ConnectionState::Connected {
+/// #   server.poll();
+/// #   server.flush();
+///     client.poll();
+///     client.flush();
+///     client.wait(std::time::Duration::from_millis(16));
+/// }
+/// # Ok::<(), farcall::Error>(())
+/// ```
 pub struct Client(pub(super) World<ClientSide>);
 
 impl Client {

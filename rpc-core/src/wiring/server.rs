@@ -19,6 +19,17 @@ use crate::{
 ///
 /// Each frame, call [`poll`](Self::poll), then the game's own code, then [`flush`](Self::flush).
 /// Dropping it delivers what was called, for up to 2 s, says goodbye, and frees the port.
+///
+/// ```
+/// let mut server = farcall::bind("127.0.0.1:0")?;
+/// println!("join with {}", server.invite());
+/// for _frame in 0..3 {
+///     server.poll();
+///     server.flush();
+///     server.wait(std::time::Duration::from_millis(16));
+/// }
+/// # Ok::<(), farcall::Error>(())
+/// ```
 pub struct Server(World<ServerSide>);
 
 /// The sizes of a server's tables, for an operator or a leak test.

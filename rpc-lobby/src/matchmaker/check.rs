@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use farcall::Escaped;
 
-use super::{Listing, Refused};
+use super::{Listing, MatchmakerError};
 
 pub(super) const MATCH_SIZE: usize = 64;
 pub(super) const PAGE_SIZE: usize = 50;
@@ -13,40 +13,40 @@ const INVITE_BYTES: usize = 400;
 const TAGS: usize = 16;
 const MODES: usize = 16;
 
-pub(super) fn at_most(what: &str, count: usize, most: usize) -> Result<(), Refused> {
-    let over = || Refused::OverLimit { what: what.into(), most: most.try_into().unwrap_or(u32::MAX) };
+pub(super) fn at_most(what: &str, count: usize, most: usize) -> Result<(), MatchmakerError> {
+    let over = || MatchmakerError::OverLimit { what: what.into(), most: most.try_into().unwrap_or(u32::MAX) };
     if count > most { Err(over()) } else { Ok(()) }
 }
 
-pub(super) fn text(what: &str, text: &str) -> Result<(), Refused> {
+pub(super) fn text(what: &str, text: &str) -> Result<(), MatchmakerError> {
     at_most(what, text.len(), TEXT_BYTES)?;
     // Whatever `Escaped` would have to escape.
-    if Escaped(text).to_string() == text { Ok(()) } else { Err(Refused::ControlCharacter(what.into())) }
+    if Escaped(text).to_string() == text { Ok(()) } else { Err(MatchmakerError::ControlCharacter(what.into())) }
 }
 
-pub(super) fn game(name: &str, version: &str) -> Result<(), Refused> {
+pub(super) fn game(name: &str, version: &str) -> Result<(), MatchmakerError> {
     if name.is_empty() {
-        return Err(Refused::Missing("game".into()));
+        return Err(MatchmakerError::Missing("game".into()));
     }
     text("game", name).and_then(|()| text("version", version))
 }
 
-pub(super) fn tags(tags: &BTreeMap<String, String>) -> Result<(), Refused> {
+pub(super) fn tags(tags: &BTreeMap<String, String>) -> Result<(), MatchmakerError> {
     at_most("tags", tags.len(), TAGS)?;
     tags.iter().try_for_each(|(key, value)| text("tag", key).and_then(|()| text("tag", value)))
 }
 
-pub(super) fn listing(Listing { status, tags: its_tags, modes }: &Listing) -> Result<(), Refused> {
+pub(super) fn listing(Listing { status, tags: its_tags, modes }: &Listing) -> Result<(), MatchmakerError> {
     text("name", &status.name)?;
     game(&status.game, &status.version)?;
     tags(its_tags)?;
     at_most("modes", modes.len(), MODES)?;
     modes.iter().try_for_each(|mode| text("mode", mode))?;
     if !modes.is_empty() && status.max_players.is_none() {
-        return Err(Refused::Missing("max_players".into()));
+        return Err(MatchmakerError::Missing("max_players".into()));
     }
     // The address and a fingerprint; a third part would be a seat's secret.
-    invite_address(&status.invite, 1).map(drop).ok_or(Refused::BadInvite)
+    invite_address(&status.invite, 1).map(drop).ok_or(MatchmakerError::BadInvite)
 }
 
 /// Whether `seat` looks like an invite to the same address as the listing's.

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, fmt, mem};
 use farcall::{Address, LeaveReason, Result, prelude::*};
 
 use super::{
-    Assignment, Filter, Page, Party, Refused, check,
+    Assignment, Filter, MatchmakerError, Page, Party, check,
     line::{Line, dialler},
     wire::{Build, Desk, Notice, Standing, Verdict, Wish},
 };
@@ -23,7 +23,7 @@ pub enum FinderEvent {
     /// [`Finder::party`] has changed.
     PartyChanged,
     /// A request was refused.
-    Refused(Refused),
+    Refused(MatchmakerError),
     /// The matchmaker was lost, or not reached. The finder tries again, and queues a lone player again.
     Disconnected(LeaveReason),
 }
@@ -70,7 +70,7 @@ impl Finder {
     }
 
     /// Asks for a page of servers, up to 10 times a second. The reply fails if the matchmaker is not reached.
-    pub fn browse(&mut self, filter: Filter) -> Reply<Result<Page, Refused>> {
+    pub fn browse(&mut self, filter: Filter) -> Reply<Result<Page, MatchmakerError>> {
         self.line.client.at(Desk::ID).browse(filter)
     }
 
@@ -120,7 +120,7 @@ impl Finder {
             && (outcome.is_ok() || arrivals.lost.is_none())
         {
             self.sent = None;
-            let verdict = outcome.unwrap_or_else(|error| Err(Refused::Failed(error.to_string())));
+            let verdict = outcome.unwrap_or_else(|error| Err(MatchmakerError::Failed(error.to_string())));
             events.extend(verdict.err().map(FinderEvent::Refused));
         }
         if let Some(reason) = arrivals.lost {
@@ -151,7 +151,7 @@ impl Finder {
         if check::is_seat_at(&assignment.invite, &assignment.server.status.invite) {
             events.push(FinderEvent::Matched(assignment));
         } else {
-            events.extend([FinderEvent::Refused(Refused::BadInvite), FinderEvent::Unqueued]);
+            events.extend([FinderEvent::Refused(MatchmakerError::BadInvite), FinderEvent::Unqueued]);
         }
     }
 

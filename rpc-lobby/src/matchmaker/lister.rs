@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use farcall::{Address, Inbox, LeaveReason, Result, ServerSide, World, prelude::*};
 
 use super::{
-    Listing, Match, Placement, Refused,
+    Listing, Match, MatchmakerError, Placement,
     line::{Line, dialler},
     seating::Seating,
     wire::{Desk, Notice, Verdict},
@@ -22,7 +22,7 @@ pub enum ListerEvent {
     /// It is on the list.
     Listed,
     /// It is not on the list. The lister keeps asking, and says each reason once.
-    Refused(Refused),
+    Refused(MatchmakerError),
     /// A match's seats are held and its players are on their way. Not all of them need come.
     Matched(Match),
     /// The matchmaker was lost, or not reached. The lister tries again.
@@ -136,7 +136,7 @@ impl Lister {
 
     /// Beats, holds seats and reconnects, and gives what happened. Call it after each `poll` of the same server:
     /// a match then comes no later than the frame in which its first player joins.
-    pub fn update(&mut self, server: &mut Server) -> Vec<ListerEvent> {
+    pub fn update(&mut self, server: &mut World<ServerSide>) -> Vec<ListerEvent> {
         let (arrivals, mut events) = (self.line.poll(), Vec::new());
         self.follow_peers(server, &mut events);
         let mut answers = Vec::new();
@@ -165,7 +165,7 @@ impl Lister {
         events
     }
 
-    fn follow_peers(&mut self, server: &mut Server, events: &mut Vec<ListerEvent>) {
+    fn follow_peers(&mut self, server: &mut World<ServerSide>, events: &mut Vec<ListerEvent>) {
         let mut left = Vec::new();
         for heard in self.peers.get_or_insert_with(|| server.inbox()).drain() {
             let Some(seat) = server.seat_of(heard.target) else { continue };
@@ -182,7 +182,7 @@ impl Lister {
     fn read_verdicts(&mut self, events: &mut Vec<ListerEvent>) {
         self.beat.replies.retain(|reply| {
             let Some(outcome) = reply.try_take() else { return true };
-            let verdict = outcome.unwrap_or_else(|error| Err(Refused::Failed(error.to_string())));
+            let verdict = outcome.unwrap_or_else(|error| Err(MatchmakerError::Failed(error.to_string())));
             if self.beat.verdict.replace(verdict.clone()).as_ref() != Some(&verdict) {
                 events.push(verdict.map_or_else(ListerEvent::Refused, |()| ListerEvent::Listed));
             }
@@ -190,7 +190,7 @@ impl Lister {
         });
     }
 
-    fn send_listing(&mut self, server: &Server, is_urgent: bool) {
+    fn send_listing(&mut self, server: &World<ServerSide>, is_urgent: bool) {
         let (now, beat) = (self.line.client.local_time(), &mut self.beat);
         if now < beat.next_look && !is_urgent {
             return;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use farcall::Status;
 use serde::{Deserialize, Serialize};
 
-use super::{Refused, check};
+use super::{MatchmakerError, check};
 
 /// A listed server, in its own words. Nothing vouches for them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,7 +112,7 @@ impl Filter {
         self
     }
 
-    pub(super) fn check(&self) -> Result<(), Refused> {
+    pub(super) fn check(&self) -> Result<(), MatchmakerError> {
         check::text("game", self.game.as_deref().unwrap_or_default())?;
         check::text("version", self.version.as_deref().unwrap_or_default())?;
         check::text("name", &self.name)?;

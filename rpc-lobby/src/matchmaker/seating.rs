@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use farcall::{Seat, Server};
+use farcall::{Seat, ServerSide, World};
 
 use super::{Match, MatchId, Placement, check};
 
@@ -21,7 +21,7 @@ pub(super) struct Seating {
 
 impl Seating {
     /// Holds all of a match's seats and gives their invites, or holds none.
-    pub(super) fn hold(&mut self, server: &mut Server, planned: Match, time: Duration) -> Vec<String> {
+    pub(super) fn hold(&mut self, server: &mut World<ServerSide>, planned: Match, time: Duration) -> Vec<String> {
         let size: u64 = planned.parties.iter().map(|&size| u64::from(size)).sum();
         let is_sound = (1..=check::MATCH_SIZE as u64).contains(&size) && !planned.parties.contains(&0);
         if !is_sound || server.status().max_players.is_none() || self.unconfirmed.contains_key(&planned.id) {
@@ -47,7 +47,7 @@ impl Seating {
         self.unconfirmed.remove(&id).map(|(planned, _)| planned)
     }
 
-    pub(super) fn release(&mut self, server: &mut Server, id: MatchId) {
+    pub(super) fn release(&mut self, server: &mut World<ServerSide>, id: MatchId) {
         for seat in self.unconfirmed.remove(&id).into_iter().flat_map(|(_, seats)| seats) {
             server.release_seat(&seat);
             self.seats.remove(&seat);
@@ -59,7 +59,7 @@ impl Seating {
     }
 
     /// Forgets the seats that are neither held nor taken. `left` are those of this frame's leavers.
-    pub(super) fn sweep(&mut self, server: &Server, left: Vec<Seat>) {
+    pub(super) fn sweep(&mut self, server: &World<ServerSide>, left: Vec<Seat>) {
         let now = server.server_time();
         if now < self.next_sweep || self.seats.is_empty() {
             return;

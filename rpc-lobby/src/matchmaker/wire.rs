@@ -3,9 +3,9 @@
 use farcall::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Assignment, Filter, Listing, Match, MatchId, Page, Party, Refused, service::State};
+use super::{Assignment, Filter, Listing, Match, MatchId, MatchmakerError, Page, Party, service::State};
 
-pub(super) type Verdict = Result<(), Refused>;
+pub(super) type Verdict = Result<(), MatchmakerError>;
 
 /// Only players and servers of one build meet.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -80,7 +80,7 @@ impl Desk {
     }
 
     #[rpc(to = server, from = anyone, rate = 10)]
-    pub(super) fn browse(&self, cx: &mut ServerCx<Self>, filter: Filter) -> Result<Page, Refused> {
+    pub(super) fn browse(&self, cx: &mut ServerCx<Self>, filter: Filter) -> Result<Page, MatchmakerError> {
         cx.state::<State>().board.page(&filter)
     }
 

@@ -24,7 +24,7 @@ fn each_filter_narrows_the_list() {
     assert_eq!(rig.names(Filter::new().name_contains("éCH")), ["Échecs"]);
     assert_eq!(rig.names(Filter::new().tag("map", "ice")), ["Locked"]);
     assert_eq!(rig.names(Filter::new().game("outpost").version("1").not_full().no_password()), ["Dunes"]);
-    assert!(matches!(rig.page(Filter::new().game("x".repeat(200))), Err(Refused::OverLimit { .. })));
+    assert!(matches!(rig.page(Filter::new().game("x".repeat(200))), Err(MatchmakerError::OverLimit { .. })));
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn one_network_lists_only_so_many() {
     }
     for (host, limit) in [(1, "listings_per_address"), (3, "listings")] {
         assert!(
-            matches!(&rig.hosts[host].events[0], ListerEvent::Refused(Refused::OverLimit { what, .. }) if what == limit)
+            matches!(&rig.hosts[host].events[0], ListerEvent::Refused(MatchmakerError::OverLimit { what, .. }) if what == limit)
         );
     }
     rig.hosts[0].lister = None;

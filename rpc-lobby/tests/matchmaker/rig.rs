@@ -113,7 +113,7 @@ impl Rig {
         host.clients.push(host.net.client_invited(seat.invite(), options).unwrap());
     }
 
-    pub(crate) fn page(&mut self, filter: Filter) -> Result<Page, Refused> {
+    pub(crate) fn page(&mut self, filter: Filter) -> Result<Page, MatchmakerError> {
         let player = self.add_player();
         let reply = self.player(player).browse(filter);
         self.run(0.5);

@@ -4,7 +4,7 @@ use std::{mem, sync::Arc};
 
 use super::{
     abroad::{Export, ForeignCall},
-    door::{Applicant, Gate, PassReader},
+    gate::{Applicant, Gate, PassReader},
     journal::{Changes, Journal},
 };
 use crate::{

@@ -1,4 +1,4 @@
-//! From a new connection to a peer: the hello, the built-in checks, and the welcome.
+//! A new connection: its hello, the built-in checks, and the game's approval.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -12,30 +12,27 @@ use sync_wrapper::SyncWrapper;
 
 use super::{
     Timer,
-    admit::Guard,
     approval::{Approver, Grant, JoinRequest, Verdicts},
-    moving::Due,
-    peers::{Identity, Peer, Profile},
+    gate::Gate,
+    peers::Identity,
     routes::Route,
 };
 use crate::{
-    pipeline::{inbound::Messages, outbound::BATCH_BYTES, session::Session},
+    pipeline::inbound::Messages,
     reflection::{descriptor::Lent, registry::registry},
-    state::{bans::tidy_name, events::PeerEvent},
+    state::bans::tidy_name,
     surface::{
         context::Scope,
         world::{ServerSide, World},
     },
     vocabulary::{
-        codec::Value,
-        id::PeerId,
         limits::Limit,
         lock,
         reason::{LeaveReason, Refusal},
         text::clip,
     },
     wire::{
-        greeting::{self, Greeting, HELLO_BYTES, Hello, Status, Welcome, micros, millis},
+        greeting::{self, Greeting, HELLO_BYTES, Hello, Status},
         link::LinkEvent,
         local::LocalLink,
         varint::Malformed,
@@ -43,39 +40,19 @@ use crate::{
 };
 
 /// A connection that is not yet a peer. It sees and calls nothing.
-enum Visitor {
+pub(super) enum Visitor {
     Silent(Messages),
     /// Its hello has come in this poll.
     Knocking(Box<Hello>),
     Approving(Box<Application>),
 }
 
-struct Application {
-    hello: Hello,
+pub(super) struct Application {
+    pub(super) hello: Hello,
     /// It got past a full server by looking like a player who is already in.
-    is_unseated: bool,
+    pub(super) is_unseated: bool,
     /// The game's verdict, while it waits at the gate.
-    grant: Grant,
-}
-
-/// Gives the account and the name on a pass that is genuine and has not expired.
-pub type PassReader = Box<dyn Fn(&Value) -> Option<(String, Option<String>)> + Send + Sync>;
-
-/// In a zone, a client that the game has approved waits here until its objects have been loaded.
-pub(super) struct Gate {
-    pub(super) read_pass: PassReader,
-    pub(super) waiting: Vec<Applicant>,
-}
-
-/// A client at a zone's gate.
-pub struct Applicant {
-    pub(super) route: Route,
-    /// What the game's approval, or its pass, says that it is.
-    pub account: Option<String>,
-    /// The secret that it chose.
-    pub player_key: Option<String>,
-    /// The name that it is to have.
-    pub name: Option<String>,
+    pub(super) grant: Grant,
 }
 
 #[derive(Default)]
@@ -96,7 +73,7 @@ impl Door {
         self.visitors.len() + self.approving + self.held_seats.len() + self.farewells.len()
     }
 
-    fn remove(&mut self, route: Route) -> Option<Visitor> {
+    pub(super) fn remove(&mut self, route: Route) -> Option<Visitor> {
         self.visitors
             .swap_remove(&route)
             .inspect(|visitor| self.approving -= usize::from(matches!(visitor, Visitor::Approving(_))))
@@ -222,32 +199,10 @@ impl World<ServerSide> {
         Ok(())
     }
 
-    fn keep_waiting(&mut self, route: Route, application: Application) {
+    pub(super) fn keep_waiting(&mut self, route: Route, application: Application) {
         self.side.door.visitors.insert(route, Visitor::Approving(Box::new(application)));
         self.side.door.approving += 1;
         self.side.set_timer(self.hub.now + self.hub.limits.approval_timeout, Timer::Approval(route));
-    }
-
-    fn approve(&mut self, route: Route, application: Application, grant: Grant) -> Result<(), Refusal> {
-        let application = Application { grant, ..application };
-        let Some(gate) = &mut self.side.door.gate else { return self.let_in(route, application).map(drop) };
-        let (hello, grant) = (&application.hello, &application.grant);
-        let name = grant.name.clone().or_else(|| hello.name.clone());
-        gate.waiting.push(Applicant {
-            route,
-            account: grant.account.clone(),
-            player_key: hello.player_key.clone(),
-            name,
-        });
-        self.keep_waiting(route, application);
-        Ok(())
-    }
-
-    pub(super) fn admit_applicant(&mut self, applicant: &Applicant, account: &str) -> Option<PeerId> {
-        let Some(Visitor::Approving(mut application)) = self.side.door.remove(applicant.route) else { return None };
-        application.grant.account = Some(account.into());
-        let peer = self.let_in(applicant.route, *application);
-        peer.map_err(|refusal| self.turn_away(applicant.route, LeaveReason::Refused(refusal))).ok()
     }
 
     /// The checks that come before the game's own.
@@ -285,84 +240,12 @@ impl World<ServerSide> {
         Ok(Application { hello, is_unseated, grant: Grant::default() })
     }
 
-    fn check_bans(&self, route: Route, name: Option<&str>) -> Result<(), Refusal> {
+    pub(super) fn check_bans(&self, route: Route, name: Option<&str>) -> Result<(), Refusal> {
         self.side.bans.check(
             name,
             self.side.routes.address(route).map(|address| address.ip()),
             self.hub.platform.unix_time(),
         )
-    }
-
-    fn let_in(&mut self, route: Route, application: Application) -> Result<PeerId, Refusal> {
-        let Application { hello, is_unseated, grant } = application;
-        let name = grant.name.as_deref().map(tidy_name).transpose()?.or(hello.name);
-        self.check_bans(route, name.as_deref())?;
-        let identity = grant.account.map(Identity::Account).or(hello.player_key.map(Identity::Key));
-        let replaced = identity.as_ref().and_then(|identity| self.side.peers.by_identity.get(identity)).copied();
-        if name.as_deref().and_then(|name| self.side.peers.named(name)).is_some_and(|other| Some(other) != replaced) {
-            return Err(Refusal::NameTaken);
-        }
-        match replaced {
-            Some(before) => self.side.peers.dismiss(before, LeaveReason::Replaced),
-            None if is_unseated && self.is_full() => return Err(Refusal::Full),
-            None => {}
-        }
-        self.remove_leavers();
-
-        let number = self.side.next_number();
-        let mut spare_names = (number..).map(|number| format!("Player {number}"));
-        let name = name.or_else(|| spare_names.find(|name| self.side.peers.named(name).is_none())).unwrap_or_default();
-        let address = self.side.routes.address(route).map(|address| address.ip());
-        let profile = Profile { name: name.clone(), identity, data: grant.data, ticket: hello.ticket, address };
-        let peer =
-            Peer { rounds_floats: hello.rounds_floats, ..self.new_peer(route, number, profile, hello.resumable) };
-        let (id, schema) = (peer.id, &registry().schema);
-        let has_docs = hello.wants_docs && !self.side.config.withholds_docs;
-        let welcome = Welcome {
-            server_name: self.side.config.name.clone(),
-            peer: peer.id,
-            name: name.clone(),
-            origin: self.side.origin,
-            time_us: micros(self.server_time),
-            message_bytes: self.hub.limits.message_bytes,
-            token: peer.token,
-            resume_grace_ms: if peer.session.outbound.keeps { millis(self.side.config.resume_grace) } else { 0 },
-            table: (hello.schema != registry().hash)
-                .then(|| if has_docs { schema.clone() } else { schema.without_docs() }),
-        };
-        self.announce_peer(peer.id, PeerEvent::Joined { name });
-        self.side.routes.link_mut(route.is_local).send(route.conn, 0, 0, greeting::write(&Greeting::Welcome(welcome)));
-        let slot = self.side.peers.insert(peer);
-        self.side.routes.assign(route, slot);
-        self.side.interest.add_peer(slot);
-        Ok(id)
-    }
-
-    fn new_peer(&self, route: Route, number: u64, profile: Profile, is_resumable: bool) -> Peer {
-        let (config, limits) = (&self.side.config, &self.hub.limits);
-        let mut session =
-            Session::new(limits.message_bytes.saturating_add(2 * BATCH_BYTES), config.budget, config.first_stamp);
-        session.conn = Some(route.conn);
-        session.outbound.keeps = is_resumable && millis(config.resume_grace) > 0;
-        Peer {
-            id: self.side.origin.peer(number),
-            profile,
-            token: self.random_secret(),
-            is_local: route.is_local,
-            session,
-            guard: Guard::new(limits, self.hub.now),
-            due: Due::default(),
-            loading: Some(self.start_loading()),
-            ping: None,
-            away_since: None,
-            closed: None,
-            leaving: None,
-            rounds_floats: false,
-            has_reported: false,
-            is_behind: false,
-            is_touched: false,
-            has_input: false,
-        }
     }
 
     pub(super) fn time_out_visitor(&mut self, route: Route, limit: Limit) {

@@ -6,8 +6,9 @@ pub(crate) mod approval;
 pub(crate) mod backstage;
 mod calls;
 pub(crate) mod config;
-pub(crate) mod door;
+mod door;
 mod flush;
+pub(crate) mod gate;
 pub(crate) mod journal;
 mod leaving;
 mod lifetime;
@@ -18,6 +19,7 @@ mod receive;
 mod replicate;
 mod routes;
 mod sight;
+mod welcome;
 
 use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc, time::Duration};
 

@@ -12,7 +12,7 @@ use farcall::{Escaped, PeerId};
 
 use super::MatchmakerOptions;
 use crate::matchmaker::{
-    Cursor, Filter, Listing, MatchId, Page, Refused, check,
+    Cursor, Filter, Listing, MatchId, MatchmakerError, Page, check,
     wire::{Build, Verdict},
 };
 
@@ -136,7 +136,7 @@ impl Board {
         self.change(peer, |entry| entry.rests_until = entry.rests_until.max(until));
     }
 
-    pub(in crate::matchmaker) fn page(&self, filter: &Filter) -> Result<Page, Refused> {
+    pub(in crate::matchmaker) fn page(&self, filter: &Filter) -> Result<Page, MatchmakerError> {
         filter.check()?;
         let size = filter.page_size.map_or(check::PAGE_SIZE, |size| (size as usize).clamp(1, check::PAGE_SIZE));
         let (mut page, mut last) = (Page::default(), filter.after.map_or(0, |cursor| cursor.0));

@@ -6,7 +6,7 @@ use farcall::PeerId;
 
 use super::State;
 use crate::matchmaker::{
-    Assignment, Match, MatchId, Refused, check,
+    Assignment, Match, MatchId, MatchmakerError, check,
     wire::{Build, Notice, Verdict, Wish},
 };
 
@@ -37,15 +37,15 @@ impl State {
         check::text("mode", &wish.mode)?;
         check::at_most("match_size", wish.size as usize, check::MATCH_SIZE)?;
         if wish.size == 0 {
-            return Err(Refused::Missing("match_size".into()));
+            return Err(MatchmakerError::Missing("match_size".into()));
         }
         let (build, members) = match self.group_of(peer) {
-            Some(group) if group.members.first() != Some(&peer) => return Err(Refused::NotLeader),
+            Some(group) if group.members.first() != Some(&peer) => return Err(MatchmakerError::NotLeader),
             Some(group) => (group.build.clone(), group.members.clone()),
             None => (build, vec![peer]),
         };
         if members.len() > wish.size as usize {
-            return Err(Refused::PartyLargerThanMatch);
+            return Err(MatchmakerError::PartyLargerThanMatch);
         }
         let (kind, player) = ((build, wish), self.players.entry(peer).or_default());
         let current = player.ticket.and_then(|number| self.tickets.get(&number));

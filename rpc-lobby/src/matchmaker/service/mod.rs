@@ -22,7 +22,7 @@ use self::{
     queue::Queue,
 };
 use super::{
-    Listing, MatchId, Refused, check,
+    Listing, MatchId, MatchmakerError, check,
     wire::{Build, Desk, Notice, Verdict, Wish},
 };
 
@@ -166,7 +166,7 @@ impl State {
     ) -> Verdict {
         let is_wrong = |ours: &String| ours.as_bytes().ct_ne(secret.unwrap_or_default().as_bytes()).into();
         let verdict = if self.options.secret.as_ref().is_some_and(is_wrong) {
-            Err(Refused::WrongSecret)
+            Err(MatchmakerError::WrongSecret)
         } else {
             check::listing(&listing).and_then(|()| self.board.put(peer, address, listing, &self.options, now))
         };

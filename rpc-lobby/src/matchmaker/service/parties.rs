@@ -4,7 +4,7 @@ use farcall::PeerId;
 
 use super::State;
 use crate::matchmaker::{
-    Party, Refused, check,
+    MatchmakerError, Party, check,
     wire::{Build, Notice, Standing, Verdict},
 };
 
@@ -36,9 +36,10 @@ impl State {
     }
 
     pub(in crate::matchmaker) fn join_party(&mut self, peer: PeerId, build: &Build, code: &str) -> Verdict {
-        let code = Some(code.trim()).filter(|code| code.len() == CODE_LENGTH).ok_or(Refused::NoSuchParty)?;
+        let code = Some(code.trim()).filter(|code| code.len() == CODE_LENGTH).ok_or(MatchmakerError::NoSuchParty)?;
         let code = code.to_ascii_uppercase();
-        let group = self.parties.get(&code).filter(|group| group.build == *build).ok_or(Refused::NoSuchParty)?;
+        let group =
+            self.parties.get(&code).filter(|group| group.build == *build).ok_or(MatchmakerError::NoSuchParty)?;
         if !group.members.contains(&peer) {
             check::at_most("party_size", group.members.len() + 1, self.options.party_size)?;
             self.enter(peer, code);
@@ -88,10 +89,10 @@ impl State {
         self.tell(&members);
     }
 
-    fn unused_code(&self) -> Result<String, Refused> {
+    fn unused_code(&self) -> Result<String, MatchmakerError> {
         loop {
             let mut bytes = [0; CODE_LENGTH];
-            getrandom::fill(&mut bytes).map_err(|error| Refused::Failed(error.to_string()))?;
+            getrandom::fill(&mut bytes).map_err(|error| MatchmakerError::Failed(error.to_string()))?;
             let code = bytes.iter().map(|byte| char::from(CODE_LETTERS[usize::from(byte % 32)])).collect();
             if !self.parties.contains_key(&code) {
                 return Ok(code);

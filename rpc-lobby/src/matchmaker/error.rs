@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Refused {
+pub enum MatchmakerError {
     /// A text, a list or a number is over its bound.
     #[error("`{}` is over its limit of {most}", Escaped(.what))]
     #[non_exhaustive]

@@ -18,10 +18,5 @@ fn each_misuse_points_at_its_token_and_names_the_fix() {
         writeln!(stderr(), "note: skipped the compile errors of {SNAPSHOT_COMPILER}x on {}", version.trim()).unwrap();
         return;
     }
-    let cases = trybuild::TestCases::new();
-    cases.compile_fail("tests/macros/misuse/*.rs");
-    // These errors list the impls of a trait, and the feature adds some.
-    if !cfg!(feature = "glam") {
-        cases.compile_fail("tests/macros/misuse/without_glam/*.rs");
-    }
+    trybuild::TestCases::new().compile_fail("tests/misuse/*.rs");
 }

@@ -1,0 +1,21 @@
+//! A recording, played to a game and to a tool. Start it from `tests/behaviour/samples/recording-1.farcall`.
+#![no_main]
+
+use farcall::Client;
+use farcall_core::link::{ClientConfig, read_recording};
+use farcall_fuzz::wire;
+use farcall_transport::replay::Playhead;
+
+libfuzzer_sys::fuzz_target!(|file: &[u8]| {
+    let Ok((records, _)) = read_recording(&file.to_vec().into()) else { return };
+    let playhead = Playhead::new(records);
+    playhead.set_paused(true);
+    for observes in [false, true] {
+        let config = ClientConfig { observes, is_replay: true, ..ClientConfig::default() };
+        let mut client = Client::over(Box::new(playhead.link()), config).unwrap();
+        for (quarters, runs_calls) in [(1, true), (4, true), (2, false), (4, true)] {
+            playhead.seek(playhead.length() / 4 * quarters, runs_calls);
+            wire::draw(&farcall::sim::Net::new(1), &mut client);
+        }
+    }
+});
