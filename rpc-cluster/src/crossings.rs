@@ -15,7 +15,7 @@ use crate::{
     World,
     desk::{HandOff, desk},
     letter::{HandOffError, Letter},
-    logins::Logins,
+    logins::{Logins, SEAT_TIME},
     post::Post,
     saving::Saving,
     scribe::Scribe,
@@ -23,8 +23,6 @@ use crate::{
 
 /// How long the other zone may take to answer.
 const PATIENCE: Duration = Duration::from_secs(2);
-/// How long it holds the seat.
-const SEAT_TIME: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
 pub(crate) struct Crossings {

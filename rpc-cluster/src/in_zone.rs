@@ -11,7 +11,7 @@ use crate::{
     letter::HandOffError,
 };
 
-/// As the target of a call to an account: that account's oldest object of type `T`.
+/// As the target of a call to an account: that account's object of type `T`; of several, the one with the lowest id.
 pub fn theirs<T>() -> Id<T> {
     THEIRS.cast()
 }

@@ -3,9 +3,12 @@
 //! An account is loaded only while it is not in the world and its leaving has gone to the ledger ahead of the load.
 //! Only the newest login of an account can be let in, so no load is ever stale.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
 
-use farcall::{Inbox, LeaveReason, PeerEvent, Reason, Refusal};
+use farcall::{Inbox, LeaveReason, PeerEvent, Reason, Refusal, Seat};
 use farcall_core::zone::{Applicant, Backstage, Directions};
 
 use crate::{
@@ -17,6 +20,8 @@ use crate::{
     scribe::{Scribe, Task},
 };
 
+/// How long a seat is held for a player who is on the way.
+pub(crate) const SEAT_TIME: Duration = Duration::from_secs(15);
 const ACCOUNT_BYTES: usize = 256;
 /// While the ledger is away, logins pile up to this many.
 const MOST_WAITING: usize = 16_384;
@@ -30,6 +35,7 @@ struct Login {
 pub(crate) struct Logins {
     passes: Passes,
     waiting: HashMap<String, Login>,
+    kept_seats: HashMap<String, (Seat, Instant)>,
     /// The questions that the ledger has yet to answer.
     loads: usize,
     last_number: u64,
@@ -43,6 +49,7 @@ impl Logins {
         Self {
             passes,
             waiting: HashMap::new(),
+            kept_seats: HashMap::new(),
             loads: 0,
             last_number: 0,
             comings_and_goings: world.inbox(),
@@ -69,9 +76,14 @@ impl Logins {
 
     pub(crate) fn note_leavers(&mut self, world: &mut World, saving: &mut Saving) {
         let desk = desk(world);
-        for heard in self.comings_and_goings.drain().filter(|heard| matches!(heard.event, PeerEvent::Left { .. })) {
-            if let Some(player) = desk.players.remove(&heard.target) {
+        for heard in self.comings_and_goings.drain() {
+            if let PeerEvent::Left { reason, .. } = heard.event
+                && let Some(player) = desk.players.remove(&heard.target)
+            {
                 desk.peers.remove(&player.account);
+                if matches!(reason, LeaveReason::Kicked(_) | LeaveReason::Refused(_)) {
+                    self.passes.revoke(player.account.clone());
+                }
                 saving.note_leaver(player.account);
             }
         }
@@ -92,6 +104,7 @@ impl Logins {
         }
         for (account, login) in self.waiting.iter_mut().filter(|(_, login)| !login.is_loading) {
             if let Some(&before) = desk(world).peers.get(account) {
+                login.applicant.has_seat = true;
                 Backstage(world).dismiss(before, LeaveReason::Replaced);
             } else if !saving.is_unsaved(account) {
                 (login.is_loading, self.loads) = (true, self.loads + 1);
@@ -100,8 +113,10 @@ impl Logins {
         }
     }
 
-    fn queue(&mut self, world: &mut World, account: String, applicant: Applicant) {
+    fn queue(&mut self, world: &mut World, account: String, mut applicant: Applicant) {
         self.last_number += 1;
+        applicant.has_seat |= self.waiting.get(&account).is_some_and(|before| before.applicant.has_seat);
+        applicant.has_seat |= self.kept_seats.remove(&account).is_some_and(|(seat, _)| world.release_seat(&seat));
         if let Some(before) =
             self.waiting.insert(account, Login { applicant, number: self.last_number, is_loading: false })
         {
@@ -128,8 +143,15 @@ impl Logins {
         };
         // With nowhere to go, it asks here again.
         let first = live.into_iter().chain(desk.directory.find(&desk.zone)).map(|entry| entry.invite.clone());
-        let directions = self.directions(&player, first.collect::<Vec<_>>());
+        let mut directions = self.directions(&player, first.collect::<Vec<_>>());
+        // Only the zone that holds the account knows whether the game still wants it, so no other renews a pass.
+        directions.pass = applicant.pass.clone().or(directions.pass);
         Backstage(world).turn_away(&applicant, LeaveReason::Moved(to), Some(directions));
+        if applicant.has_seat {
+            // It has outrun the commit of its hand-off, and will be back.
+            self.kept_seats.retain(|_, (_, since)| since.elapsed() < SEAT_TIME);
+            self.kept_seats.extend(world.hold_seat(SEAT_TIME).map(|seat| (player.account, (seat, Instant::now()))));
+        }
     }
 
     fn admit(&mut self, world: &mut World, applicant: &Applicant, player: Player, objects: Stored) {

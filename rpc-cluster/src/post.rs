@@ -1,8 +1,11 @@
 //! Finds the mailbox for each letter, and runs the calls that come in.
 
-use std::sync::{
-    Arc,
-    mpsc::{Receiver, sync_channel},
+use std::{
+    collections::HashMap,
+    sync::{
+        Arc,
+        mpsc::{Receiver, sync_channel},
+    },
 };
 
 use farcall::{Limit, Reason, Value};
@@ -62,7 +65,8 @@ pub(crate) struct Post {
     pub(crate) sender: Sender,
     incoming: Receiver<Vec<u8>>,
     /// Letters that wait for the ledger to say where they go.
-    unrouted: Vec<(Abroad, Letter)>,
+    unrouted: HashMap<Abroad, Vec<Letter>>,
+    unrouted_letters: usize,
     /// What has come, with the answers that this zone gives itself where a letter cannot be sent.
     tray: Vec<Envelope>,
 }
@@ -75,7 +79,13 @@ impl Post {
             bell.ring();
         };
         bus.listen(&own, Box::new(deliver))?;
-        Ok(Self { sender: Sender { bus, world, own }, incoming, unrouted: Vec::new(), tray: Vec::new() })
+        Ok(Self {
+            sender: Sender { bus, world, own },
+            incoming,
+            unrouted: HashMap::new(),
+            unrouted_letters: 0,
+            tray: Vec::new(),
+        })
     }
 
     /// A letter of a later release is passed over.
@@ -96,7 +106,7 @@ impl Post {
     }
 
     pub(crate) fn send(&mut self, world: &mut World, scribe: &Scribe, to: Abroad, letter: Letter) {
-        let is_behind_another = self.unrouted.iter().any(|(other, _)| *other == to);
+        let is_behind_another = self.unrouted.contains_key(&to);
         let must_ask = match &to {
             Abroad::Zone(name) => desk(world).directory.find(name).is_none_or(|entry| !entry.is_live),
             Abroad::AllZones => false,
@@ -104,20 +114,22 @@ impl Post {
         };
         if !must_ask && !is_behind_another {
             self.route(world, &to, None, letter);
-        } else if self.unrouted.len() >= MOST_WAITING {
+        } else if self.unrouted_letters >= MOST_WAITING {
             self.bounce(world, letter, Reason::NoServer("the ledger has not said where it goes".into()), true);
         } else {
             if !is_behind_another {
                 scribe.ask(Task::Locate(to.clone()));
             }
-            self.unrouted.push((to, letter));
+            self.unrouted_letters += 1;
+            self.unrouted.entry(to).or_default().push(letter);
         }
     }
 
     /// The ledger has answered. `zone` is that of an account.
     pub(crate) fn located(&mut self, world: &mut World, to: &Abroad, zone: Option<&str>) {
-        let letters: Vec<_> = self.unrouted.extract_if(.., |(other, _)| other == to).collect();
-        letters.into_iter().for_each(|(_, letter)| self.route(world, to, zone, letter));
+        let letters = self.unrouted.remove(to).unwrap_or_default();
+        self.unrouted_letters -= letters.len();
+        letters.into_iter().for_each(|letter| self.route(world, to, zone, letter));
     }
 
     fn route(&mut self, world: &mut World, to: &Abroad, zone_of_account: Option<&str>, letter: Letter) {

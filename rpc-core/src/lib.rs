@@ -86,7 +86,7 @@ pub mod zone {
         wire::notice::Directions,
     };
 
-    /// In a call to an account: its oldest object of the method's type.
+    /// In a call to an account: its first object of the method's type.
     pub const THEIRS: crate::AnyId = crate::AnyId::THEIRS;
 }
 

@@ -69,7 +69,8 @@ fn lifecycle_tells_both_sides_what_changed_and_the_last_value() {
     rig.run(50);
     for inbox in inboxes {
         let heard: Vec<_> = inbox.drain().map(|heard| heard.event).collect();
-        let [Lifecycle::Appeared, Lifecycle::Changed { fields, .. }, Lifecycle::Gone { why, last, .. }] = &heard[..]
+        let [Lifecycle::Appeared, Lifecycle::Changed { fields, .. }, Lifecycle::Gone { reason: why, last, .. }] =
+            &heard[..]
         else {
             panic!("{heard:?}")
         };

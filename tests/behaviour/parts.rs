@@ -44,7 +44,7 @@ fn a_call_in_flight_never_reaches_a_part_that_was_attached_again() {
     let heard: Vec<_> = life.drain().map(|heard| heard.event).collect();
     assert!(matches!(
         heard[..],
-        [Lifecycle::Appeared, Lifecycle::Gone { why: GoneReason::Detached, .. }, Lifecycle::Appeared]
+        [Lifecycle::Appeared, Lifecycle::Gone { reason: GoneReason::Detached, .. }, Lifecycle::Appeared]
     ));
 }
 

@@ -106,3 +106,22 @@ fn a_handler_can_pass_on_the_reply_of_another_call() {
     let reply = rig.clients[0].at(id).look_up(3);
     assert_eq!(rig.finish(reply), Ok("the end".into()));
 }
+
+#[test]
+fn a_failure_that_is_dropped_unread_is_a_fault_and_one_that_is_read_is_not() {
+    let mut rig = Rig::new(1);
+    let id = rig.show(ship(1));
+    rig.server.despawn(id);
+    rig.run(100);
+    let (on_client, on_server) = (rig.clients[0].inbox::<Fault>(), rig.server.inbox::<Fault>());
+    rig.clients[0].at(id).whoami();
+    rig.server.at(id).refit();
+    let [read, dropped_later] = [(); 2].map(|()| rig.clients[0].at(id).board());
+    rig.run(100);
+    assert_eq!(faults(&on_client), [("Ship.whoami".into(), Reason::NoTarget)]);
+    assert_eq!(faults(&on_server), [("Ship.refit".into(), Reason::NoTarget)]);
+    assert_eq!(rig.failure(read), Reason::NoTarget);
+    drop(dropped_later);
+    rig.run(100);
+    assert_eq!(faults(&on_client), [("Ship.board".into(), Reason::NoTarget)]);
+}

@@ -43,7 +43,7 @@ fn a_reveal_and_a_hide_act_at_once_in_order_with_calls() {
     rig.run(50);
     assert_eq!(log(&mut rig.clients[0]), ["say before at 1", "say after at 2"]);
     let heard: Vec<_> = life.drain().map(|heard| heard.event).collect();
-    assert!(matches!(heard[..], [Lifecycle::Gone { why: GoneReason::OutOfSight, .. }, Lifecycle::Appeared]));
+    assert!(matches!(heard[..], [Lifecycle::Gone { reason: GoneReason::OutOfSight, .. }, Lifecycle::Appeared]));
 }
 
 #[test]
@@ -147,4 +147,19 @@ fn a_broadcast_in_the_frame_of_a_join_reaches_the_joiner() {
     rig.server.on_any::<PeerEvent>(move |world, _| world.at(id).say("welcome".into()));
     rig.join(ClientOptions::new());
     assert_eq!(log(&mut rig.clients[0]), ["say welcome at 1"]);
+}
+
+#[test]
+fn a_hidden_spawn_reaches_only_its_owner_until_it_is_shown() {
+    let mut rig = Rig::new(3);
+    let lives = rig.clients[2].inbox::<Lifecycle<Ship>>();
+    let (owner, friend) = (rig.peer(0), rig.peer(1));
+    let id = rig.server.spawn_with(farcall::Spawn::new(ship(1)).owner(owner).hidden());
+    rig.server.reveal(friend, id);
+    rig.run(100);
+    assert_eq!(rig.clients[0].all_mine().collect::<Vec<_>>(), [id]);
+    assert_eq!((rig.clients[1].get(id).is_some(), rig.clients[1].mine::<Ship>(), lives.drain().len()), (true, None, 0));
+    rig.server.set_room(id, None);
+    rig.run(100);
+    assert_eq!(lives.drain().map(|heard| heard.target.to_string()).collect::<Vec<_>>(), [format!("{id:?}")]);
 }

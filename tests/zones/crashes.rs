@@ -87,7 +87,7 @@ fn a_client_that_outruns_the_commit_gets_there(mut rig: Rig) {
     let mut sql = block_commits(&rig);
     until_she_has_left(&mut rig, hers);
     (0..300).for_each(|_| rig.step());
-    assert_eq!(rig.items(), [2]);
+    assert_eq!((rig.items(), rig.zone("south").status().held_seats), (vec![2], 1), "her seat waits for her");
     sql.run("COMMIT");
     assert_ends(&mut rig, "south", &[1]);
 }

@@ -36,7 +36,7 @@ fn a_player_crosses_with_all_that_it_owns(mut rig: Rig) {
         "{events:?}"
     );
     assert!(matches!(left.drain().next().unwrap().event, PeerEvent::Left { reason: LeaveReason::Moved(_), .. }));
-    assert!(matches!(lives.drain().next().unwrap().event, Lifecycle::Gone { why: GoneReason::Stored, .. }));
+    assert!(matches!(lives.drain().next().unwrap().event, Lifecycle::Gone { reason: GoneReason::Stored, .. }));
     let client = &rig.clients[ada];
     assert_eq!((client.server_name(), client.ids::<Loot>().collect::<Vec<_>>()), (Some("south"), vec![carried]));
     assert_eq!((client.get(carried.cast()), client.get(fleeting)), (Some(&Glow(3)), None));

@@ -12,6 +12,8 @@ on_both!(
     a_second_login_replaces_the_first_and_loses_nothing,
     of_many_logins_at_once_one_plays,
     an_expired_pass_is_worth_nothing,
+    a_kick_ends_the_worth_of_a_pass,
+    a_second_login_keeps_its_seat_in_a_full_zone,
     with_no_approval_a_player_key_is_the_account,
     a_client_gives_up_on_a_zone_that_stays_dead,
 );
@@ -67,6 +69,39 @@ fn an_expired_pass_is_worth_nothing(mut rig: Rig) {
     let (ada, hero) = rig.join("ada", "north");
     drop(rig.clients[ada].at(hero).travel("south".into()));
     assert_eq!(closed(&mut rig, ada), LeaveReason::Refused(Refusal::Denied("who are you?".into())));
+}
+
+fn a_kick_ends_the_worth_of_a_pass(mut rig: Rig) {
+    rig.start("north");
+    rig.start("south");
+    let (first, hero) = rig.join("ada", "north");
+    let reply = rig.clients[first].at(hero).travel("south".into());
+    rig.outcome(reply).unwrap().unwrap();
+    // This client holds a pass, and is set aside before it can show it.
+    let traveller = rig.clients.remove(first);
+    let (second, _) = (rig.dial("ada", "south"), rig.until_in(0, "south"));
+    let peer = rig.clients[second].peer_id().unwrap();
+    rig.zone("south").approve_with(|_, request| request.refuse("no longer welcome"));
+    rig.zone("south").kick(peer, "cheating");
+    closed(&mut rig, second);
+    rig.clients.push(traveller);
+    assert_eq!(closed(&mut rig, 1), LeaveReason::Refused(Refusal::Denied("no longer welcome".into())));
+}
+
+fn a_second_login_keeps_its_seat_in_a_full_zone(mut rig: Rig) {
+    rig.start_with("north", rig.options("north").server(ServerOptions::new().max_players(1)));
+    let (first, hero) = rig.join("ada", "north");
+    let mut sql = rig.sql();
+    sql.run("BEGIN IMMEDIATE; UPDATE farcall_zones SET players = players");
+    let second = rig.dial("ada", "north");
+    closed(&mut rig, first);
+    let stranger = rig.dial("bob", "north");
+    rig.until(|rig| (rig.approvals("north") == 3).then_some(()));
+    sql.run("COMMIT");
+    assert_eq!(
+        (rig.until_in(second, "north"), closed(&mut rig, stranger)),
+        (hero, LeaveReason::Refused(Refusal::Full))
+    );
 }
 
 fn with_no_approval_a_player_key_is_the_account(mut rig: Rig) {

@@ -17,6 +17,9 @@ on_both!(
     an_unreadable_singleton_stops_the_start,
     an_object_that_cannot_be_encoded_stops_the_zone_at_its_last_commit,
     a_later_ledger_is_refused,
+    what_was_out_of_sight_comes_back_hidden,
+    what_was_renamed_is_stored_under_its_first_name,
+    a_singleton_comes_back_whatever_became_of_its_parts,
 );
 
 fn a_durable_object_comes_back_whole_under_its_id(mut rig: Rig) {
@@ -145,6 +148,36 @@ fn an_object_that_cannot_be_encoded_stops_the_zone_at_its_last_commit(mut rig: R
     assert!(reply.try_take().unwrap().is_err() && zone.close().is_err());
     rig.start("north");
     assert_eq!(rig.items(), [1]);
+}
+
+fn what_was_renamed_is_stored_under_its_first_name(mut rig: Rig) {
+    rig.start("north").spawn(Hero::default());
+    rig.commit("north");
+    // [1, {Knight: {coins: [], secret: 0}}], which the build before the rename reads too.
+    assert_eq!(
+        rig.sql().count("farcall_objects WHERE value = X'920181a64b6e6967687482a5636f696e7390a673656372657400'"),
+        1
+    );
+}
+
+fn a_singleton_comes_back_whatever_became_of_its_parts(mut rig: Rig) {
+    let zone = rig.start("north");
+    zone.spawn_with(Spawn::new(Board::default()).part(loot(1)));
+    zone.attach(Board::ID, Board { notes: vec![2] });
+    let zone = rig.restart("north");
+    assert_eq!(zone.get(Board::ID).unwrap().notes, [2]);
+    zone.detach(Board::ID);
+    assert_eq!(rig.restart("north").get(Board::ID.cast()), Some(&loot(1)));
+}
+
+fn what_was_out_of_sight_comes_back_hidden(mut rig: Rig) {
+    let zone = rig.start("north");
+    let [secret, shown] = [1, 2].map(|item| zone.spawn_with(Spawn::new(loot(item)).hidden()));
+    rig.commit("north");
+    rig.zone("north").set_room(shown, None);
+    assert!(rig.restart("north").get(secret).is_some());
+    let (ada, _) = rig.join("ada", "north");
+    assert_eq!(rig.clients[ada].ids::<Loot>().collect::<Vec<_>>(), [shown]);
 }
 
 fn a_later_ledger_is_refused(mut rig: Rig) {

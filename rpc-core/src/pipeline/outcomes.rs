@@ -12,7 +12,7 @@ use crate::{
         reply::{Answer, Slot},
     },
     surface::{
-        hub::{Asker, Hub, Owed},
+        hub::{Asker, Owed},
         world::{Side, World},
     },
     vocabulary::{
@@ -165,9 +165,7 @@ impl<S: Side> World<S> {
     }
 
     fn fail_request(&mut self, asked: &Asked, reason: Reason, fault: fn(CallError) -> Fault) {
-        if let Some(unheard) = Hub::fail_reply(&asked.slot, reason) {
-            self.fault(asked.peer, fault(unheard));
-        }
+        self.hub.fail_reply(&asked.slot, asked.peer, reason, fault);
     }
 
     pub(crate) fn fail_overdue_requests(&mut self) {

@@ -262,7 +262,7 @@ pub enum Lifecycle<T> {
     #[non_exhaustive]
     Gone {
         /// Why.
-        why: GoneReason,
+        reason: GoneReason,
         /// Its last value, `skip` fields included.
         last: Arc<T>,
     },
@@ -294,7 +294,7 @@ impl<T: Remote> Event for Lifecycle<T> {
             Body::Appeared => Self::Appeared,
             Body::Changed(mask) => Self::Changed { fields: ChangedFields { of: T::descriptor(), mask } },
             Body::NewOwner { old, new } => Self::NewOwner { old, new },
-            Body::Gone { why, ref last, .. } => Self::Gone { why, last: last.clone().downcast().ok()? },
+            Body::Gone { why, ref last, .. } => Self::Gone { reason: why, last: last.clone().downcast().ok()? },
             Body::Call { .. } | Body::Peer(_) | Body::Fault(_) => return None,
         })
     }

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The other servers that a call goes to.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Abroad {
     /// The zone or service of this name.
     Zone(String),

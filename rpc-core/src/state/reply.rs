@@ -55,6 +55,10 @@ impl Slot {
         lock(&self.state).outcome.take()
     }
 
+    pub(crate) fn is_unread(&self) -> bool {
+        lock(&self.state).outcome.is_some()
+    }
+
     pub(crate) fn has_ended(&self) -> bool {
         lock(&self.state).ended
     }
@@ -77,7 +81,7 @@ impl Slot {
 /// The answer to a call. It always ends: with the value, or with why there is none.
 ///
 /// Take it with [`try_take`](Self::try_take) in a frame loop, `on_reply`, `Client::block_on`, or
-/// `.await` while something polls the client. If it is dropped first, a failure becomes a `Fault`.
+/// `.await` while something polls the client. If it is dropped unread, a failure becomes a `Fault`.
 ///
 /// ```
 /// let (responder, reply) = farcall::Reply::pending();

@@ -1,6 +1,7 @@
 //! A durable object as it is stored: by name, so that it opens in a build that has added or reordered things.
 //!
-//! It is the MessagePack array `[1, {type: {field: value}}]`, with the first part first.
+//! It is the MessagePack array `[1, {type: {field: value}}]`, with a further `true` if it is in a room.
+//! Types and fields go by the first name that they had, which the builds before and after a rename both know.
 
 use rmp::encode::{write_array_len, write_map_len, write_str, write_uint};
 
@@ -13,6 +14,7 @@ use crate::{
 };
 
 const VERSION: u8 = 1;
+const TRUE: u8 = 0xc3;
 
 /// Stored fields that this build does not have. They are written back, for the build that does.
 pub(crate) type Leftovers = Vec<(String, Vec<u8>)>;
@@ -24,8 +26,13 @@ pub(crate) struct SavedPart {
 }
 
 /// Begins an object. Writing to a `Vec` cannot fail.
-pub(crate) fn write_head(out: &mut Vec<u8>, parts: usize) {
-    let _ = (write_array_len(out, 2), write_uint(out, VERSION.into()), write_map_len(out, parts as u32));
+pub(crate) fn write_head(out: &mut Vec<u8>, parts: usize, is_in_room: bool) {
+    let _ = (write_array_len(out, 2 + u32::from(is_in_room)), write_uint(out, VERSION.into()));
+    let _ = write_map_len(out, parts as u32);
+}
+
+pub(crate) fn write_tail(out: &mut Vec<u8>, is_in_room: bool) {
+    out.extend(is_in_room.then_some(TRUE));
 }
 
 pub(crate) fn write_part(
@@ -35,9 +42,12 @@ pub(crate) fn write_part(
     leftovers: &[(String, Vec<u8>)],
     rules: Rules,
 ) -> Result<(), String> {
-    let _ = (write_str(out, of.name), write_map_len(out, (of.fields.len() + leftovers.len()) as u32));
+    let _ = (
+        write_str(out, of.aliases.first().unwrap_or(&of.name)),
+        write_map_len(out, (of.fields.len() + leftovers.len()) as u32),
+    );
     for (index, field) in of.fields.iter().enumerate() {
-        let _ = write_str(out, field.name);
+        let _ = write_str(out, field.aliases.first().unwrap_or(&field.name));
         let failed = |reason| format!("`{}.{}` cannot be saved: {reason}", of.name, field.name);
         value.encode_field(index, out, rules).map_err(failed)?;
     }
@@ -53,10 +63,12 @@ fn entries(map: &[u8]) -> Result<Vec<(String, &[u8])>, String> {
     codec::entries(map).and_then(|entries| entries.map(named).collect()).ok_or_else(|| "it is damaged".into())
 }
 
-pub(crate) fn read(bytes: &[u8], rules: Rules) -> Result<Vec<SavedPart>, String> {
+/// The parts, and whether it was in a room.
+pub(crate) fn read(bytes: &[u8], rules: Rules) -> Result<(Vec<SavedPart>, bool), String> {
     let whole = codec::elements(bytes).filter(|_| codec::value_len(bytes) == Some(bytes.len()));
-    let parts = match whole.ok_or("it is damaged")?.collect::<Vec<_>>()[..] {
-        [[VERSION], parts] => entries(parts)?,
+    let (parts, is_in_room) = match whole.ok_or("it is damaged")?.collect::<Vec<_>>()[..] {
+        [[VERSION], parts] => (entries(parts)?, false),
+        [[VERSION], parts, [TRUE]] => (entries(parts)?, true),
         _ => return Err(format!("it is not of version {VERSION}, the one that this release reads")),
     };
     let parts: Vec<SavedPart> =
@@ -68,7 +80,7 @@ pub(crate) fn read(bytes: &[u8], rules: Rules) -> Result<Vec<SavedPart>, String>
     if !parts.iter().any(|part| part.of.durable) {
         return Err(format!("`{}` is no longer marked `durable`", parts[0].of.name));
     }
-    Ok(parts)
+    Ok((parts, is_in_room))
 }
 
 fn read_part(name: &str, fields: &[u8], rules: Rules) -> Result<SavedPart, String> {

@@ -32,6 +32,9 @@ pub(crate) type Supplied = Arc<Mutex<dyn FnMut(Invocation<'_>) -> Ran + Send>>;
 /// It is given the world, with its type erased.
 pub(crate) type Continuation = Box<dyn FnOnce(&mut dyn Any, Lent<'_>) + Send>;
 
+/// A reply whose failure the game has not read yet, the peer at the other end, and the fault that it would be.
+type FailedReply = (Arc<Slot>, PeerId, fn(CallError) -> Fault);
+
 /// An answer that a handler has promised for later.
 pub(crate) struct Owed {
     pub(crate) slot: Arc<Slot>,
@@ -72,6 +75,7 @@ pub(crate) struct Hub {
     /// Kept so that a poll allocates nothing.
     pub(crate) link_events: Vec<LinkEvent>,
     spare_buffers: Vec<Vec<u8>>,
+    failed_replies: Vec<FailedReply>,
     pub(crate) fault_log: FaultLog,
 }
 
@@ -93,6 +97,7 @@ impl Hub {
             supplied: FxHashMap::default(),
             link_events: Vec::new(),
             spare_buffers: Vec::new(),
+            failed_replies: Vec::new(),
             fault_log: FaultLog::new(side),
         }
     }
@@ -132,12 +137,22 @@ impl Hub {
         self.announce(Topic::FAULTS, peer.0, sent, || Body::Fault(fault));
     }
 
-    /// Ends a reply with an error. Gives the error back if nobody holds the reply any more.
-    pub(crate) fn fail_reply(slot: &Arc<Slot>, reason: Reason) -> Option<CallError> {
-        let unheard = Arc::strong_count(slot) == 1 && !slot.has_ended();
-        let error = unheard.then(|| slot.error(reason.clone()));
-        slot.end(Err(reason));
-        error
+    /// Ends a reply with an error. If that is dropped unread, now or later, it becomes this kind of fault.
+    pub(crate) fn fail_reply(&mut self, slot: &Arc<Slot>, peer: PeerId, reason: Reason, kind: fn(CallError) -> Fault) {
+        if !slot.has_ended() {
+            slot.end(Err(reason));
+            self.failed_replies.push((slot.clone(), peer, kind));
+        }
+    }
+
+    pub(crate) fn report_unread_failures(&mut self, sent: Duration) {
+        for (slot, peer, kind) in std::mem::take(&mut self.failed_replies) {
+            if Arc::strong_count(&slot) > 1 {
+                self.failed_replies.extend(slot.is_unread().then_some((slot, peer, kind)));
+            } else if let Some(Err(reason)) = slot.take() {
+                self.fault(peer, sent, kind(slot.error(reason)));
+            }
+        }
     }
 
     /// Tells the maker of a call that it failed on this machine: by its reply, or else by a fault.
@@ -145,10 +160,12 @@ impl Hub {
     pub(crate) fn fail(&mut self, call: &Outgoing, sent: Duration, reason: Reason) {
         let error = CallError::new(call.method.name.as_str(), Some(call.target), reason.clone());
         // A panic is this machine's own defect, so it is a fault even where the reply tells of it.
-        let is_panic = matches!(reason, Reason::Panicked(_));
-        let is_unheard = call.reply.as_ref().is_none_or(|reply| Self::fail_reply(&reply.slot, reason).is_some());
-        if is_unheard || is_panic {
-            self.fault(call.to.unwrap_or_default(), sent, Fault::dropped(error));
+        let (peer, is_panic) = (call.to.unwrap_or_default(), matches!(reason, Reason::Panicked(_)));
+        match &call.reply {
+            Some(reply) if !is_panic => return self.fail_reply(&reply.slot, peer, reason, Fault::dropped),
+            Some(reply) => reply.slot.end(Err(reason)),
+            None => {}
         }
+        self.fault(peer, sent, Fault::dropped(error));
     }
 }

@@ -34,12 +34,13 @@ pub(crate) struct Plan {
     pub(crate) parts: Vec<(&'static TypeDescriptor, Box<dyn Fielded>)>,
     pub(crate) owner: PeerId,
     pub(crate) room: Option<Room>,
+    pub(crate) is_hidden: bool,
 }
 
 impl<T: Remote> Spawn<T> {
     /// An object that the server owns, in no room.
     pub fn new(value: T) -> Self {
-        let plan = Plan { parts: Vec::new(), owner: PeerId::SERVER, room: None };
+        let plan = Plan { parts: Vec::new(), owner: PeerId::SERVER, room: None, is_hidden: false };
         Self { plan, first: PhantomData }.part(value)
     }
 
@@ -52,6 +53,14 @@ impl<T: Remote> Spawn<T> {
     /// Puts it in a room.
     pub fn room(mut self, room: Room) -> Self {
         self.plan.room = Some(room);
+        self
+    }
+
+    /// Lets only its owner see it, and those that it is revealed to, until `set_room`. It takes the place of a room.
+    ///
+    /// A spawn is sent at once, so hiding it afterwards is too late for a secret.
+    pub fn hidden(mut self) -> Self {
+        self.plan.is_hidden = true;
         self
     }
 

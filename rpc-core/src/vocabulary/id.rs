@@ -17,7 +17,7 @@ impl AnyId {
         Id(self, PhantomData)
     }
 
-    /// In a call to an account: its oldest object of the method's type. No object has this id.
+    /// In a call to an account: its first object of the method's type. No object has this id.
     pub(crate) const THEIRS: Self = Self(0);
 
     pub(crate) const fn of_singleton(name: &str) -> Self {
@@ -150,6 +150,25 @@ impl PeerId {
 impl fmt::Debug for PeerId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if *self == Self::SERVER { f.write_str("server") } else { write!(f, "peer#{}", self.0 as u32) }
+    }
+}
+
+// The short form is for people. To store or compare an id, use the id itself.
+impl fmt::Display for AnyId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}"))
+    }
+}
+
+impl<T> fmt::Display for Id<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}"))
+    }
+}
+
+impl fmt::Display for PeerId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}"))
     }
 }
 

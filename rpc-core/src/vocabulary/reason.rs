@@ -26,7 +26,7 @@ pub enum Reason {
     #[error("the method may not be called from that side")]
     WrongDirection,
     /// The method is `from = owner`, and the caller is not the owner.
-    #[error("only the object's owner may call it")]
+    #[error("only the object's owner may call it, unless the method says `from = anyone`")]
     NotOwner,
     /// The method's `allow_if` said no.
     #[error("the method's `allow_if` said no")]

@@ -81,6 +81,10 @@ impl Keys {
 fn word(key: &ParseNestedMeta<'_>, known: &[&str]) -> syn::Result<Ident> {
     match value(key, &format!("one of `{}`", known.join("`, `")))? {
         TokenTree::Ident(word) if known.iter().any(|known| word == known) => Ok(word),
+        TokenTree::Ident(word) if word == "owner" && known.contains(&"peer") => Err(syn::Error::new_spanned(
+            word,
+            "write `to = peer`: it runs on the owner, unless `to(peer)` names another",
+        )),
         other => Err(unknown("value", other, known)),
     }
 }

@@ -61,9 +61,14 @@ fn base_bytes(at: PartRef) -> usize {
 }
 
 impl World<ClientSide> {
-    /// The oldest object of type `T` that this client owns.
+    /// This client's own object of type `T`; of several, the first of [`all_mine`](Self::all_mine).
     pub fn mine<T: Remote>(&self) -> Option<Id<T>> {
-        self.owned_by(self.peer_id()?).next()
+        self.all_mine().next()
+    }
+
+    /// Every object of type `T` that this client owns, oldest first.
+    pub fn all_mine<T: Remote>(&self) -> impl DoubleEndedIterator<Item = Id<T>> + use<T> {
+        self.peer_id().map(|me| self.owned_by(me)).into_iter().flatten()
     }
 
     /// A `latest` field's value at [`render_time`](Self::render_time): `interpolated(id, |ship| &ship.center)`.

@@ -43,6 +43,7 @@ impl World<ClientSide> {
         self.release_held();
         self.fail_overdue_requests();
         self.continue_unless_muted(lent.as_deref_mut());
+        self.hub.report_unread_failures(self.objects.server_time);
         self.prepare_for_frame(lent);
     }
 

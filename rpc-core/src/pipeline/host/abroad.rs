@@ -78,7 +78,7 @@ impl World<ServerSide> {
     }
 
     /// Queues another server's call for the next `poll`, as one of this server's own.
-    /// With `peer`, it reaches no other client, and [`AnyId::THEIRS`] is that one's oldest object of the type.
+    /// With `peer`, it reaches no other client, and [`AnyId::THEIRS`] is that one's first object of the type.
     pub(super) fn import(
         &mut self,
         call: &ForeignCall,

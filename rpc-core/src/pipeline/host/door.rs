@@ -181,6 +181,7 @@ impl World<ServerSide> {
             let grant = Grant { name, account: Some(account), data: None };
             return self.approve(route, application, grant).map_err(LeaveReason::Refused);
         }
+        application.hello.pass = None;
         let Some(mut approver) = self.side.door.approver.get_mut().take() else {
             return self.approve(route, application, Grant::default()).map_err(LeaveReason::Refused);
         };

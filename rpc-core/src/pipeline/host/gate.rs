@@ -32,6 +32,10 @@ pub struct Applicant {
     pub player_key: Option<String>,
     /// The name that it is to have.
     pub name: Option<String>,
+    /// The pass that stood in for the game's approval.
+    pub pass: Option<Value>,
+    /// Whether a seat is its own even if the server is full.
+    pub has_seat: bool,
 }
 
 impl World<ServerSide> {
@@ -45,6 +49,8 @@ impl World<ServerSide> {
             account: grant.account.clone(),
             player_key: hello.player_key.clone(),
             name,
+            pass: hello.pass.clone(),
+            has_seat: hello.ticket.is_some(),
         });
         self.keep_waiting(route, application);
         Ok(())
@@ -53,6 +59,7 @@ impl World<ServerSide> {
     pub(super) fn admit_applicant(&mut self, applicant: &Applicant, account: &str) -> Option<PeerId> {
         let Some(Visitor::Approving(mut application)) = self.side.door.remove(applicant.route) else { return None };
         application.grant.account = Some(account.into());
+        application.is_unseated &= !applicant.has_seat;
         let peer = self.let_in(applicant.route, *application);
         peer.map_err(|refusal| self.turn_away(applicant.route, LeaveReason::Refused(refusal))).ok()
     }

@@ -72,9 +72,10 @@ impl World<ServerSide> {
 
     fn write_down(&mut self, object: usize, account: Option<String>) {
         let (Some(journal), store) = (&mut self.side.journal, &self.objects.store) else { return };
+        let is_in_room = self.side.interest.room(object).is_some();
         let (object, out) = (&store.objects[object], &mut journal.changes.bytes);
         let start = out.len();
-        saved::write_head(out, object.parts.len());
+        saved::write_head(out, object.parts.len(), is_in_room);
         for &at in &object.parts {
             let (part, of) = (store.part(at), at.entry().descriptor);
             let leftovers = journal.leftovers.get(&part.handle).map_or(&[][..], Vec::as_slice);
@@ -83,6 +84,7 @@ impl World<ServerSide> {
                 journal.failure.get_or_insert(why);
             }
         }
+        saved::write_tail(out, is_in_room);
         journal.changes.written.push(Written { id: object.id, account, value: start..out.len() });
     }
 
@@ -118,16 +120,16 @@ impl World<ServerSide> {
 
     /// Brings a stored object into the world. The journal never names one that cannot be read.
     pub(super) fn restore(&mut self, id: AnyId, bytes: &[u8], owner: PeerId) -> Result<(), String> {
-        let parts = saved::read(bytes, self.hub.rules.of_any_size()).and_then(|parts| {
-            let first = parts[0].of;
-            let is_in_place = if first.singleton { first.singleton_id() == id } else { !id.is_singleton() };
-            let is_sound = is_in_place && self.store.slot_of(id).is_none();
-            if is_sound { Ok(parts) } else { Err(format!("its id does not fit a `{}`", first.name)) }
-        });
+        let parts = match self.store.slot_of(id) {
+            None => saved::read(bytes, self.hub.rules.of_any_size()),
+            Some(_) => Err("another object has its id".into()),
+        };
         let row = id.0.cast_signed();
-        let mut parts = parts.map_err(|why| format!("the stored object {row} is kept, but cannot be read: {why}"))?;
+        let (mut parts, is_hidden) =
+            parts.map_err(|why| format!("the stored object {row} is kept, but cannot be read: {why}"))?;
         let leftovers: Vec<Leftovers> = parts.iter_mut().map(|part| mem::take(&mut part.leftovers)).collect();
-        let plan = Plan { parts: parts.into_iter().map(|part| (part.of, part.value)).collect(), owner, room: None };
+        let plan =
+            Plan { parts: parts.into_iter().map(|part| (part.of, part.value)).collect(), owner, room: None, is_hidden };
         let number = self.side.next_number();
         let object = self.create(id, number, plan);
         let (journal, store) = (self.side.journal.get_or_insert_default(), &self.objects.store);

@@ -60,7 +60,7 @@ impl World<ServerSide> {
                 )
             })?;
         }
-        Ok(self.spawn_planned(Plan { parts: vec![(of, value)], owner: PeerId::SERVER, room: None }))
+        Ok(self.spawn_planned(Plan { parts: vec![(of, value)], owner: PeerId::SERVER, room: None, is_hidden: false }))
     }
 
     fn spawn_planned(&mut self, plan: Plan) -> AnyId {
@@ -91,7 +91,8 @@ impl World<ServerSide> {
             self.add_part(object, of.index.get(), handle, value);
         }
         let point = position.map(|xyz| self.side.config.plane.project(xyz));
-        self.change_sight(|interest| interest.add_object(object, owner, plan.room, point));
+        let room = if plan.is_hidden { Some(self.new_room()) } else { plan.room };
+        self.change_sight(|interest| interest.add_object(object, owner, room, point));
         object
     }
 

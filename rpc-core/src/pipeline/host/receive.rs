@@ -48,6 +48,7 @@ impl World<ServerSide> {
         self.remove_leavers();
 
         self.run_continuations(lent.as_deref_mut());
+        self.hub.report_unread_failures(self.objects.server_time);
         self.publish_changes();
         self.settle(lent);
         self.side.peers.departures_heard = self.side.peers.departed.len();

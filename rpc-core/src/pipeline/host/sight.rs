@@ -30,6 +30,7 @@ impl World<ServerSide> {
     /// Moves an object into a room, or with `None` out of all. False if there is no such object.
     pub fn set_room(&mut self, id: impl Into<AnyId>, room: impl Into<Option<Room>>) -> bool {
         let (object, room) = (self.store.slot_of(id.into()), room.into());
+        object.into_iter().for_each(|object| self.note_unsaved(object));
         object.inspect(|&object| self.change_sight(|interest| interest.set_room(object, room))).is_some()
     }
 
@@ -55,7 +56,7 @@ impl World<ServerSide> {
         peers.into_iter()
     }
 
-    /// Sets the circle in which a peer sees objects that have a `#[remote(position)]`. With none, it sees
+    /// Sets the one circle in which a peer sees objects that have a `#[remote(position)]`. With none, it sees
     /// only those that it owns or that are revealed to it. Sight follows at the next `flush`.
     /// False if the peer, or the object to follow, has gone.
     pub fn set_view(&mut self, peer: PeerId, view: impl Into<Option<View>>) -> bool {
@@ -70,7 +71,8 @@ impl World<ServerSide> {
         self.override_sight(peer, id.into(), Some(true))
     }
 
-    /// Hides an object from a peer whatever its room and distance, unless the peer owns it.
+    /// Hides an object from a peer whatever its room and distance, unless the peer owns it. What the peer has
+    /// been sent by now it keeps, so spawn a secret with [`Spawn::hidden`](crate::Spawn::hidden).
     /// False if either has gone.
     pub fn hide(&mut self, peer: PeerId, id: impl Into<AnyId>) -> bool {
         self.override_sight(peer, id.into(), Some(false))
