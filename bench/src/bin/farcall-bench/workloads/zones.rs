@@ -88,7 +88,7 @@ pub fn hand_off(job: &Job) -> Result<Figures> {
     const PLAYERS: usize = 20;
     let (postgres, nats) = (Postgres::start(None), Nats::start(&[]));
     let ledger = postgres.new_database();
-    let start = |name| {
+    let start = |name: &str| {
         let mut zone = Child::start(&env::current_exe()?, Role::Serve, job)?;
         zone.tell([name, &ledger, &nats.url()])?;
         anyhow::Ok((zone.hear::<String>()?, zone))
