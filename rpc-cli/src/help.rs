@@ -3,7 +3,7 @@
 pub(crate) const ALL: &str = "\
 Examples:
   farcall list 127.0.0.1:4433
-  farcall call 127.0.0.1:4433 Ship build Miner '[10, -5]'
+  farcall call 127.0.0.1:4433 Ship build Turret '[30, 0]'
   farcall console 127.0.0.1:4433
 
 Exit codes:
@@ -42,7 +42,7 @@ pub(crate) const CALL: &str = "\
 Each run joins as a new player. Use `console` for several calls by the same one.
 
 Examples:
-  farcall call 127.0.0.1:4433 Ship build Miner '[10, -5]'
+  farcall call 127.0.0.1:4433 Ship build Turret '[30, 0]'
   farcall call 127.0.0.1:4433 Ship build center='[10, -5]' kind=Turret --json
   farcall call 127.0.0.1:4433 Turret#21 aim Raider#12
 
