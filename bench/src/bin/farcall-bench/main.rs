@@ -55,7 +55,14 @@ fn program(job: &Job) -> Result<PathBuf> {
         return Ok(this);
     }
     let name = format!("methods-{}", job.size);
-    let built = Command::new(env!("CARGO"))
+    let mut cargo = Command::new(env!("CARGO"));
+    // `cargo run` sets these, and ring's build script watches them, so all that uses ring would be built again.
+    for (variable, _) in env::vars_os() {
+        if variable.to_str().is_some_and(|it| it.starts_with("CARGO_PKG_") || it.starts_with("CARGO_MANIFEST_")) {
+            cargo.env_remove(variable);
+        }
+    }
+    let built = cargo
         .args(["build", "--bin", &name, "--manifest-path", concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")])
         .args((!cfg!(debug_assertions)).then_some("--release"))
         .status()?;
