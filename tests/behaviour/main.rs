@@ -5,6 +5,7 @@ mod calls;
 mod clock;
 mod delivery;
 mod events;
+mod framing;
 mod game;
 mod hostile;
 mod joining;

@@ -5,28 +5,10 @@ use farcall::{AnyId, Client, ClientOptions, Limits, sim::Net};
 use farcall_core::link::{CloseCause, ConnId, Link, LinkEvent};
 use farcall_transport::sim::SimLink;
 
+pub(crate) use crate::framing::{batch, varint, with_length};
 use crate::rig::Rig;
 
 const CONN: ConnId = ConnId(0);
-
-pub(crate) fn varint(mut number: u64) -> Vec<u8> {
-    let mut out = Vec::new();
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    out.push(number as u8);
-    out
-}
-
-pub(crate) fn with_length(body: &[u8]) -> Vec<u8> {
-    [&varint(body.len() as u64), body].concat()
-}
-
-/// A batch of the main log, sent at time 0.
-pub(crate) fn batch(frames: &[u8]) -> Vec<u8> {
-    with_length(&[&[0], frames].concat())
-}
 
 /// The frame of a plain call to an object's first part.
 pub(crate) fn call(method: &str, target: impl Into<AnyId>, args: &[u8]) -> Vec<u8> {

@@ -1,25 +1,16 @@
 //! A client written from docs/protocol.md, which sends what the API would refuse to.
 
+#[path = "../../../../../../tests/behaviour/framing.rs"]
+mod framing;
+
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use farcall::Limits;
 use farcall_core::link::{ConnId, Link, LinkEvent};
 
+pub(crate) use self::framing::varint;
+use self::framing::{batch, with_length};
 use super::rig::Rig;
-
-pub fn varint(mut number: u64) -> Vec<u8> {
-    let mut out = Vec::new();
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    out.push(number as u8);
-    out
-}
-
-fn with_length(body: &[u8]) -> Vec<u8> {
-    [&varint(body.len() as u64), body].concat()
-}
 
 /// A batch with one call to the probe.
 pub fn call(method: &str, arguments: &[u8]) -> Result<Vec<u8>> {
@@ -27,7 +18,7 @@ pub fn call(method: &str, arguments: &[u8]) -> Result<Vec<u8>> {
     let index = methods.position(|(of, it)| of.name == "Probe" && it.name == method).context("no such method")?;
     // The probe is the first thing that the server spawns.
     let handle = 1;
-    Ok(with_length(&[&[0][..], &varint(16 + 4 * index as u64), &varint(handle), arguments].concat()))
+    Ok(batch(&[&varint(16 + 4 * index as u64)[..], &varint(handle), arguments].concat()))
 }
 
 pub struct Raw(Box<dyn Link>);
