@@ -94,6 +94,9 @@ impl Menu {
             self.fields[self.focus].text.clear();
         }
         self.fields[self.focus].edit(input);
+        if input.is(Action::Paste) {
+            println!("pasted: {}", Escaped(&self.fields[self.focus].text));
+        }
         if input.is(Action::Tab) {
             self.focus = (self.focus + 1) % ROWS.len();
         }
