@@ -120,7 +120,7 @@ pub mod __private {
         Bodiless, CallEvent, Callers, ClientSide, Delivery, Event, Holders, Id, Methods, Position, Reason, Remote,
         Reply, RunsOn, ServerSide, Side, Singleton,
         reflection::descriptor::{
-            FieldDescriptor, Fielded, Index, MethodDescriptor, SubmittedMethod, SubmittedType, TypeDescriptor, recode,
+            FieldDescriptor, Fielded, Index, MethodDescriptor, SubmittedMethod, SubmittedType, TypeDescriptor, recoder,
         },
         reflection::portable::{Proof, proof},
         state::{
@@ -132,7 +132,7 @@ pub mod __private {
             glue::{run_guard, run_on, run_on_either, run_supplied},
         },
         vocabulary::{
-            codec::{Rules, decode, encode},
+            codec::{Rules, decode, encode, encoder},
             id::singleton_id,
         },
     };

@@ -43,6 +43,27 @@ fn an_empty_message_and_every_truncation_end_only_that_connection() {
 }
 
 #[test]
+fn the_calls_before_a_broken_one_still_run() {
+    let mut rig = Rig::new(0);
+    let (id, mut raw) = (rig.show(ship(1)), Raw::join(&mut rig));
+    let note = |number: u8| call("Ship.note", id, &[0x91, number]);
+    raw.send(&batch(&[note(1), note(2), call("Ship.note", id, &[0xc1]), note(3)].concat()));
+    rig.until(|rig| rig.server.peers().len() == 0);
+    assert_eq!(log(&mut rig.server), ["note 1", "note 2"]);
+}
+
+#[test]
+fn no_call_runs_after_the_one_that_gets_its_caller_kicked() {
+    let mut rig = Rig::new(1);
+    let id = rig.show(ship(1));
+    rig.server.on_any::<Said>(|world, heard| _ = world.kick(heard.caller, "rude"));
+    rig.clients[0].at(id).say("boo".into());
+    rig.clients[0].at(id).note(1);
+    rig.until(|rig| rig.server.peers().len() == 0);
+    assert_eq!(log(&mut rig.server), ["say boo at 1"]);
+}
+
+#[test]
 fn a_length_of_four_gibibytes_reserves_nothing() {
     assert_eq!(dropped_for(|raw, _| raw.send(&varint(4 << 30))), LeaveReason::OverLimit(Limit::MessageBytes));
     assert_eq!(dropped_for(|raw, _| raw.send_on(15, &varint(u64::MAX))), LeaveReason::OverLimit(Limit::MessageBytes));

@@ -170,6 +170,26 @@ fn a_call_in_flight_never_reaches_a_singleton_that_was_spawned_again() {
 }
 
 #[test]
+fn calls_find_their_objects_among_many_that_came_and_went() {
+    let (mut rig, mut rng, mut alive) = (Rig::new(1), fastrand::Rng::with_seed(7), Vec::new());
+    for _ in 0..20 {
+        alive.extend((0..100).map(|_| rig.server.spawn(ship(0))));
+        // A part that is attached again has a handle of its own.
+        rig.server.attach(alive[rng.usize(..alive.len())], ship(0));
+        alive.iter().for_each(|&id| rig.server.get_mut(id).unwrap().hull = 0);
+        rig.run(100);
+        (1..).zip(&alive).for_each(|(damage, &id)| rig.clients[0].at(id).hit(damage));
+        let mut expected: Vec<_> = (1..).zip(alive.drain(..)).collect();
+        expected.retain(|&(_, id)| rng.u8(..4) == 0 || !rig.server.despawn(id));
+        rig.run(100);
+        for (damage, id) in expected {
+            assert_eq!([rig.server.get(id), rig.clients[0].get(id)].map(|it| it.unwrap().hull), [-damage; 2]);
+            alive.push(id);
+        }
+    }
+}
+
+#[test]
 fn an_object_spawned_for_one_who_has_left_does_not_linger() {
     let mut rig = Rig::new(1);
     let peer = rig.peer(0);

@@ -2,7 +2,11 @@
 
 use farcall::{ClientOptions, GoneReason, Plane, Reason, ServerOptions, Spawn, View, prelude::*};
 
-use crate::{game::*, raw::Raw, rig::*};
+use crate::{
+    game::*,
+    raw::{Raw, batch, call},
+    rig::*,
+};
 
 fn holds<T: Remote>(rig: &mut Rig, id: Id<T>) -> Vec<bool> {
     rig.run(50);
@@ -88,6 +92,25 @@ fn a_client_cannot_call_what_it_no_longer_sees() {
     let reply = rig.clients[0].at(id).whoami();
     rig.server.hide(peer, id);
     assert_eq!(rig.failure(reply), Reason::NoTarget);
+}
+
+#[test]
+fn a_newcomer_cannot_call_what_only_all_the_others_see() {
+    let mut rig = Rig::new(2);
+    let room = rig.server.new_room();
+    let (first, second) = (rig.peer(0), rig.peer(1));
+    assert!(rig.server.enter_room(first, room) && rig.server.enter_room(second, room));
+    let id = rig.server.spawn_with(Spawn::new(ship(1)).room(room));
+    let (mut raw, heard) = (Raw::join(&mut rig), rig.server.inbox::<Fault>());
+    let mut try_call = |rig: &mut Rig| {
+        raw.send(&batch(&call("Ship.note", id, &[0x91, 1])));
+        rig.run(100);
+        assert_eq!(faults(&heard), [("Ship.note".into(), Reason::NoTarget)]);
+    };
+    try_call(&mut rig);
+    rig.server.kick(first, "bye");
+    try_call(&mut rig);
+    assert!(log(&mut rig.server).is_empty());
 }
 
 #[test]

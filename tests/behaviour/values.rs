@@ -274,6 +274,8 @@ fn plain_values_are_ordinary_messagepack() {
         vec![1_u16],
     );
     assert_eq!(encoded(&value), rmp_serde::to_vec_named(&value).unwrap());
+    let edges = [0, 127, 128, 255, 256, 65_535, 65_536, u32::MAX].map(|edge| (edge, edge as u16));
+    assert_eq!(encoded(&edges), rmp_serde::to_vec(&edges).unwrap());
 }
 
 #[test]

@@ -122,7 +122,10 @@ impl<S: Side> World<S> {
 
     fn run_job(&mut self, job: Job, lent: Lent<'_>) {
         match job {
-            Job::Call(call) => S::perform(self, call, lent),
+            Job::Call(mut call) => {
+                S::perform(self, &mut call, lent);
+                self.hub.recycle(call.args);
+            }
             Job::Edit(edit) => edit.into_inner()(self),
             Job::Tell(news, horizon) => _ = self.tell(&news, horizon, true, lent),
             Job::Forget(subject, horizon) => self.hub.listeners.forget(subject, horizon),
@@ -209,7 +212,7 @@ impl<S: Side> World<S> {
     ) -> Result<R, Box<Reason>> {
         let Run { at, method, ref occasion, args } = *run;
         let from_client = S::IS_SERVER && occasion.caller != PeerId::SERVER;
-        let rules = self.hub.rules.finite_only(from_client && !method.descriptor.allow_non_finite);
+        let rules = self.hub.rules_for(method.descriptor, from_client);
         self.hub.jobs.lineage.after = &method.name;
         // What a client calls is seen, and so needs no preparing.
         if !from_client {
@@ -227,7 +230,7 @@ impl<S: Side> World<S> {
         let descriptor = run.method.descriptor;
         if descriptor.returns.is_some() {
             answer.bytes = self.hub.buffer();
-            answer.rules = self.hub.rules.finite_only(!S::IS_SERVER && !descriptor.allow_non_finite);
+            answer.rules = self.hub.rules_for(descriptor, !S::IS_SERVER);
         }
         self.enter(run, lent, answer, descriptor.invoke)?
     }

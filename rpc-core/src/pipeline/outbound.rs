@@ -16,8 +16,9 @@ use crate::{
 
 /// A batch runs only when it is whole, so a new one begins after this many bytes.
 pub(crate) const BATCH_BYTES: usize = 4 << 10;
-/// A larger buffer is given back after a flush.
-const KEPT_CAPACITY: usize = 64 << 10;
+/// What a lane's buffer may keep after a flush: this range, and within it four times that flush.
+/// Otherwise every peer would come to hold as much as its largest burst.
+const KEPT_CAPACITY: (usize, usize) = (1 << 10, 64 << 10);
 
 /// One flush's batches of one lane.
 struct Chunk {
@@ -58,7 +59,7 @@ impl OutLane {
             start = end;
         }
         self.frames.clear();
-        self.frames.shrink_to(KEPT_CAPACITY);
+        self.frames.shrink_to((4 * start).clamp(KEPT_CAPACITY.0, KEPT_CAPACITY.1));
         self.open.0 = 0;
         Chunk { end: self.batches, batches, bytes: out.into() }
     }

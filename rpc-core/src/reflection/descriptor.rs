@@ -115,28 +115,29 @@ pub struct FieldDescriptor {
     pub type_id: fn() -> TypeId,
 }
 
-/// One `#[rpc]` method.
+/// One `#[rpc]` method. What every call reads comes first, within one cache line.
 #[expect(missing_docs, reason = "filled in by the macro, and documented there")]
+#[repr(C, align(64))]
 pub struct MethodDescriptor {
     pub index: Index,
+    pub rate: Option<f32>,
+    pub to: RunsOn,
+    pub from: Callers,
+    pub delivery: Delivery,
+    pub allow_non_finite: bool,
+    pub mutates: bool,
+    pub priority: Option<i8>,
+    pub allow_if: Option<fn(Invocation<'_>) -> bool>,
+    pub invoke: Invoke,
+    pub returns: Option<&'static str>,
+    pub event: Option<&'static str>,
     pub of: fn() -> &'static TypeDescriptor,
     pub name: &'static str,
     pub aliases: &'static [&'static str],
     pub doc: &'static str,
     /// Each name and type.
     pub args: &'static [(&'static str, &'static str)],
-    pub returns: Option<&'static str>,
-    pub event: Option<&'static str>,
-    pub to: RunsOn,
-    pub from: Callers,
-    pub delivery: Delivery,
     pub channel: Option<&'static str>,
-    pub priority: Option<i8>,
-    pub rate: Option<f32>,
-    pub allow_non_finite: bool,
-    pub mutates: bool,
-    pub allow_if: Option<fn(Invocation<'_>) -> bool>,
-    pub invoke: Invoke,
     pub recode: Recode,
 }
 
@@ -148,13 +149,8 @@ pub(crate) type Invoke = fn(Invocation<'_>) -> Ran;
 pub(crate) type Recode = fn(&[u8], &mut Vec<u8>, Rules) -> Result<(), Reason>;
 
 /// The `recode` of a method whose arguments are the tuple `A`, which the closure only serves to name.
-pub fn recode<A: Serialize + DeserializeOwned>(
-    bytes: &[u8],
-    out: &mut Vec<u8>,
-    rules: Rules,
-    _: impl FnOnce(A),
-) -> Result<(), Reason> {
-    codec::encode(&codec::decode::<A>(bytes, rules.rounding_floats())?, out, rules)
+pub const fn recoder<A: Serialize + DeserializeOwned>(_: fn(A)) -> Recode {
+    |bytes, out, rules| codec::encode(&codec::decode::<A>(bytes, rules.rounding_floats())?, out, rules)
 }
 
 /// A type, as inventory holds it.

@@ -38,7 +38,8 @@ impl Bucket {
 
     #[inline]
     pub(crate) fn spend(&mut self, amount: usize) {
-        self.tokens -= amount as f64;
+        // A signed number converts in one instruction.
+        self.tokens -= amount.cast_signed() as f64;
     }
 
     #[inline]

@@ -1,11 +1,13 @@
 //! Who sees what. Objects and peers are slots here, and every change of sight comes out as a [`Shift`].
 
-use std::mem;
+use std::{mem, ops::Deref};
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
-use super::grid::{Grid, Point, Slots, Span, View};
+use super::{
+    audiences::{Audiences, Viewers},
+    grid::{Grid, Point, Slots, Span, View},
+};
 use crate::vocabulary::id::Room;
 
 /// An object comes into a peer's sight, or leaves it.
@@ -16,13 +18,8 @@ pub(crate) struct Shift {
     pub(crate) enters: bool,
 }
 
-pub(crate) type Viewers = SmallVec<[u32; 4]>;
-
 #[derive(Default)]
 struct Seen {
-    /// Sorted.
-    viewers: Viewers,
-    owner: Option<usize>,
     room: Option<Room>,
     point: Option<Point>,
     moved: bool,
@@ -61,6 +58,7 @@ struct Members {
 
 pub(crate) struct Interest {
     objects: Vec<Seen>,
+    audiences: Audiences,
     peers: Vec<Viewer>,
     rooms: FxHashMap<Option<Room>, Members>,
     grid: Grid,
@@ -77,10 +75,20 @@ fn grown<T: Default>(items: &mut Vec<T>, slot: usize) -> &mut T {
     &mut items[slot]
 }
 
+impl Deref for Interest {
+    type Target = Audiences;
+
+    #[inline]
+    fn deref(&self) -> &Audiences {
+        &self.audiences
+    }
+}
+
 impl Interest {
     pub(crate) fn new(cell_size: Option<f32>) -> Self {
         Self {
             objects: vec![],
+            audiences: Audiences::default(),
             peers: vec![],
             rooms: FxHashMap::default(),
             grid: Grid::new(cell_size),
@@ -89,21 +97,6 @@ impl Interest {
             candidates: vec![],
             shifts: vec![],
         }
-    }
-
-    #[inline]
-    pub(crate) fn viewers(&self, object: usize) -> &[u32] {
-        &self.objects[object].viewers
-    }
-
-    #[inline]
-    pub(crate) fn sees(&self, peer: usize, object: usize) -> bool {
-        self.viewers(object).binary_search(&(peer as u32)).is_ok()
-    }
-
-    #[inline]
-    pub(crate) fn owner(&self, object: usize) -> Option<usize> {
-        self.objects[object].owner
     }
 
     pub(crate) fn room(&self, object: usize) -> Option<Room> {
@@ -132,26 +125,27 @@ impl Interest {
     }
 
     pub(crate) fn add_object(&mut self, object: usize, owner: Option<usize>, room: Option<Room>, point: Option<Point>) {
-        grown(&mut self.objects, object).owner = owner;
+        grown(&mut self.objects, object);
+        self.audiences.add_object(object);
         self.file(object, room, point);
-        self.refresh_object(object);
+        self.set_owner(object, owner);
     }
 
     /// Gives those who saw it.
     pub(crate) fn remove_object(&mut self, object: usize) -> Viewers {
         self.unfile(object);
-        let seen = mem::take(&mut self.objects[object]);
-        for &peer in &seen.viewers {
+        let (seen, viewers) = (mem::take(&mut self.objects[object]), self.audiences.remove_object(object));
+        for &peer in &viewers {
             self.peers[peer as usize].sees.swap_remove(&object);
             self.peers[peer as usize].near.swap_remove(&object);
         }
         seen.overridden.iter().for_each(|&peer| _ = self.peers[peer].overrides.remove(&object));
         seen.followers.iter().for_each(|&peer| self.peers[peer].follows = None);
-        seen.viewers
+        viewers
     }
 
     pub(crate) fn set_owner(&mut self, object: usize, owner: Option<usize>) {
-        self.objects[object].owner = owner;
+        self.audiences.set_owner(object, owner);
         self.refresh_object(object);
     }
 
@@ -174,7 +168,7 @@ impl Interest {
         } else {
             self.unfile(object);
             self.file(object, room, point);
-            for &peer in &self.objects[object].viewers {
+            for &peer in self.audiences.viewers(object) {
                 let near = &mut self.peers[peer as usize].near;
                 _ = if point.is_some() { near.insert(object) } else { near.swap_remove(&object) };
             }
@@ -213,17 +207,14 @@ impl Interest {
     /// It sees nothing until the caller has each of [`seen_by_all`](Self::seen_by_all) refreshed.
     pub(crate) fn add_peer(&mut self, peer: usize) {
         grown(&mut self.peers, peer).rooms.push(None);
+        self.audiences.add_peer();
         self.rooms.entry(None).or_default().peers.insert(peer);
     }
 
     pub(crate) fn remove_peer(&mut self, peer: usize) {
         self.set_view(peer, None, None);
         let viewer = mem::take(&mut self.peers[peer]);
-        for &object in &viewer.sees {
-            let seen = &mut self.objects[object];
-            seen.viewers.retain(|other| *other as usize != peer);
-            seen.owner.take_if(|owner| *owner == peer);
-        }
+        self.audiences.remove_peer(peer, viewer.sees.iter().copied());
         viewer.overrides.keys().for_each(|&object| self.objects[object].overridden.retain(|other| *other != peer));
         viewer.rooms.iter().for_each(|&room| self.take_from_room(room, |members| members.peers.swap_remove(&peer)));
     }
@@ -323,7 +314,7 @@ impl Interest {
     fn refresh_object(&mut self, object: usize) {
         let mut candidates = mem::take(&mut self.candidates);
         let seen = &self.objects[object];
-        candidates.extend(seen.viewers.iter().map(|&peer| peer as usize).chain(seen.owner));
+        candidates.extend(self.viewers(object).iter().map(|&peer| peer as usize).chain(self.owner(object)));
         match seen.point {
             Some(point) => candidates.extend(self.grid.watchers(seen.room, point)),
             None => candidates.extend(self.rooms.get(&seen.room).into_iter().flat_map(|members| &members.peers)),
@@ -334,38 +325,34 @@ impl Interest {
 
     /// The rule of sight, for one pair.
     pub(crate) fn refresh(&mut self, peer: usize, object: usize) {
-        let (viewer, seen) = (&mut self.peers[peer], &mut self.objects[object]);
-        let place = seen.viewers.binary_search(&(peer as u32));
+        let (viewer, seen, saw) = (&mut self.peers[peer], &self.objects[object], self.audiences.sees(peer, object));
         let is_in_reach = |point: Point| {
             viewer.view.zip(viewer.centre).is_some_and(|(view, centre)| {
-                let reach = if place.is_ok() { view.radius + view.margin } else { view.radius };
+                let reach = if saw { view.radius + view.margin } else { view.radius };
                 (point[0] - centre[0]).powi(2) + (point[1] - centre[1]).powi(2) <= reach * reach
             })
         };
         let overridden = if seen.overridden.is_empty() { None } else { viewer.overrides.get(&object).copied() };
-        let enters = seen.owner == Some(peer)
+        let enters = self.audiences.owner(object) == Some(peer)
             || overridden.unwrap_or_else(|| seen.point.is_none_or(is_in_reach) && viewer.rooms.contains(&seen.room));
-        match place {
-            Err(at) if enters => {
-                seen.viewers.insert(at, peer as u32);
-                viewer.sees.insert(object);
-                viewer.near.extend(seen.point.map(|_| object));
-            }
-            Ok(at) if !enters => {
-                seen.viewers.remove(at);
-                viewer.sees.swap_remove(&object);
-                viewer.near.swap_remove(&object);
-            }
-            _ => return,
+        if enters == saw {
+            return;
         }
+        if enters {
+            viewer.sees.insert(object);
+            viewer.near.extend(seen.point.map(|_| object));
+        } else {
+            viewer.sees.swap_remove(&object);
+            viewer.near.swap_remove(&object);
+        }
+        self.audiences.set_sight(peer, object, enters);
         self.shifts.push(Shift { peer, object, enters });
     }
 
     /// The entries of all its tables.
     pub(crate) fn len(&self) -> usize {
-        let of_objects =
-            self.objects.iter().map(|seen| seen.viewers.len() + seen.overridden.len() + seen.followers.len());
+        let of_objects = self.objects.iter().map(|seen| seen.overridden.len() + seen.followers.len());
         let of_rooms = self.rooms.values().map(|members| members.peers.len() + members.objects.len());
-        of_objects.chain(of_rooms).sum::<usize>() + self.grid.len()
+        of_objects.chain(of_rooms).sum::<usize>() + self.audiences.len() + self.grid.len()
     }
 }

@@ -1,6 +1,6 @@
 //! Work that waits for the running handler to return.
 
-use std::{any::Any, collections::VecDeque, sync::Arc, time::Duration};
+use std::{any::Any, collections::VecDeque, mem, sync::Arc, time::Duration};
 
 use sync_wrapper::SyncWrapper;
 
@@ -30,6 +30,13 @@ pub struct Outgoing {
     pub(crate) abroad: Option<Box<Abroad>>,
     pub(crate) args: Vec<u8>,
     pub(crate) reply: Option<Awaited>,
+}
+
+impl Outgoing {
+    /// Takes it over, to be made later.
+    pub(crate) fn take(&mut self) -> Self {
+        Self { abroad: self.abroad.take(), args: mem::take(&mut self.args), reply: self.reply.take(), ..*self }
+    }
 }
 
 pub(crate) struct Awaited {

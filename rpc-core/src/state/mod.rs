@@ -1,7 +1,9 @@
 //! What a world remembers.
 
+mod audiences;
 pub(crate) mod bans;
 pub(crate) mod bucket;
+mod directory;
 pub(crate) mod events;
 pub(crate) mod grid;
 pub(crate) mod interest;
@@ -13,4 +15,5 @@ pub(crate) mod motion;
 pub(crate) mod pending;
 pub(crate) mod reply;
 pub(crate) mod saved;
+mod shelf;
 pub(crate) mod store;

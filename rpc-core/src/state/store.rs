@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 use smallvec::SmallVec;
 
+use super::{directory::Directory, shelf::Shelf};
 use crate::{
     reflection::{
         descriptor::{Fielded, Remote},
@@ -18,7 +19,7 @@ use crate::{
 };
 
 /// Where a part is stored. It is valid until the part is removed.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct PartRef {
     of: u32,
     slot: u32,
@@ -37,6 +38,8 @@ impl PartRef {
     }
 }
 
+/// It fills one cache line.
+#[repr(align(64))]
 pub(crate) struct Part {
     pub(crate) id: AnyId,
     pub(crate) handle: Handle,
@@ -46,13 +49,15 @@ pub(crate) struct Part {
     pub(crate) value: Option<Box<dyn Fielded>>,
     /// Each field as the server last published it. Empty where this machine has no such value.
     pub(crate) published: Box<[Encoded]>,
-    /// How often it has been teleported.
-    pub(crate) jumps: u64,
+    /// How often it has been teleported. It may wrap.
+    pub(crate) jumps: u32,
     /// On the server: it changed while nobody saw it, so `published` is out of date.
     pub(crate) is_stale: bool,
     /// Whether it was borrowed mutably since it was last compared with `published`.
     dirty: bool,
 }
+
+const _: () = assert!(size_of::<Option<Part>>() == 64);
 
 impl Part {
     fn as_ref<T: Remote>(&self) -> Option<&T> {
@@ -80,25 +85,16 @@ pub(crate) struct Object {
 pub(crate) struct Store {
     pub(crate) objects: Slab<Object>,
     /// By type.
-    parts: Vec<Slab<Part>>,
+    parts: Vec<Shelf<Part>>,
     by_id: FxHashMap<AnyId, usize>,
-    /// By object and type, so that making a call takes one look-up.
-    by_type: FxHashMap<(AnyId, u32), (u32, Handle)>,
-    by_handle: FxHashMap<Handle, PartRef>,
+    directory: Directory,
     dirty: Vec<PartRef>,
 }
 
 impl Store {
     pub(crate) fn new() -> Self {
-        let parts = registry().types.iter().map(|_| Slab::new()).collect();
-        Self {
-            objects: Slab::new(),
-            parts,
-            by_id: FxHashMap::default(),
-            by_type: FxHashMap::default(),
-            by_handle: FxHashMap::default(),
-            dirty: vec![],
-        }
+        let parts = registry().types.iter().map(|_| Shelf::new()).collect();
+        Self { objects: Slab::new(), parts, by_id: FxHashMap::default(), directory: Directory::new(), dirty: vec![] }
     }
 
     pub(crate) fn add_object(&mut self, id: AnyId, owner: PeerId) -> usize {
@@ -118,16 +114,14 @@ impl Store {
         let part = Part { id, handle, object, value: Some(value), published, jumps: 0, is_stale: false, dirty: false };
         let at = PartRef { of: of as u32, slot: self.parts[of].insert(part) as u32 };
         self.objects[object].parts.push(at);
-        self.by_type.insert((id, at.of), (at.slot, handle));
-        self.by_handle.insert(handle, at);
+        self.directory.add(id, handle, at);
         at
     }
 
     pub(crate) fn remove_part(&mut self, at: PartRef) -> Part {
         let part = self.parts[at.of()].remove(at.slot as usize);
         self.objects[part.object].parts.retain(|other| *other != at);
-        self.by_type.remove(&(part.id, at.of));
-        self.by_handle.remove(&part.handle);
+        self.directory.remove(part.id, part.handle, at);
         part
     }
 
@@ -138,17 +132,33 @@ impl Store {
 
     #[inline]
     pub(crate) fn find(&self, id: AnyId, of: usize) -> Option<PartRef> {
-        self.by_type.get(&(id, of as u32)).map(|&(slot, _)| PartRef { of: of as u32, slot })
+        self.directory.find(id, of)
     }
 
     #[inline]
     pub(crate) fn handle_of(&self, id: AnyId, of: usize) -> Option<Handle> {
-        self.by_type.get(&(id, of as u32)).map(|&(_, handle)| handle)
+        self.directory.handle_of(id, of)
     }
 
     #[inline]
     pub(crate) fn resolve(&self, handle: Handle) -> Option<PartRef> {
-        self.by_handle.get(&handle).copied()
+        let at = *self.guess(handle);
+        match self.place(at) {
+            Some(Some(part)) if part.handle == handle => Some(at),
+            _ => self.directory.look_up(handle),
+        }
+    }
+
+    /// Where the handle's part most likely is.
+    #[inline]
+    pub(crate) fn guess(&self, handle: Handle) -> &PartRef {
+        self.directory.guess(handle)
+    }
+
+    /// Where a part is or was stored. It reads nothing there.
+    #[inline]
+    pub(crate) fn place(&self, at: PartRef) -> Option<&Option<Part>> {
+        self.parts.get(at.of())?.place(at.slot as usize)
     }
 
     #[inline]
@@ -187,12 +197,16 @@ impl Store {
         !self.dirty.is_empty()
     }
 
-    /// Moves the parts that may have changed into `out`. A lent one is touched again when it returns.
-    pub(crate) fn take_dirty(&mut self, out: &mut Vec<PartRef>) {
-        out.extend(self.dirty.drain(..).filter(|at| {
-            let part = self.parts[at.of()].get_mut(at.slot as usize);
-            part.is_some_and(|part| mem::take(&mut part.dirty) && part.value.is_some())
-        }));
+    /// Exchanges the list of parts that may have changed for an empty one. Give each to [`clean`](Self::clean).
+    pub(crate) fn swap_dirty(&mut self, empty: &mut Vec<PartRef>) {
+        mem::swap(&mut self.dirty, empty);
+    }
+
+    /// Says whether a listed part is there to be compared. A lent one is touched again when it returns.
+    #[inline]
+    pub(crate) fn clean(&mut self, at: PartRef) -> bool {
+        let part = self.parts[at.of()].get_mut(at.slot as usize);
+        part.is_some_and(|part| mem::take(&mut part.dirty) && part.value.is_some())
     }
 
     pub(crate) fn get<T: Remote>(&self, id: Id<T>) -> Option<&T> {
@@ -204,7 +218,7 @@ impl Store {
     }
 
     pub(crate) fn parts_of<T: Remote>(&self) -> impl Iterator<Item = &Part> {
-        self.parts[type_index::<T>()].iter().map(|(_, part)| part)
+        self.parts[type_index::<T>()].iter()
     }
 
     pub(crate) fn iter<T: Remote>(&self) -> impl Iterator<Item = (Id<T>, &T)> {

@@ -17,7 +17,7 @@ use crate::{
         reply::{Answering, Reply, Slot},
     },
     vocabulary::{
-        codec::{Rules, Value},
+        codec::{Encode, Rules, Value},
         error::{Error, ErrorKind, Result},
         id::{AnyId, Id, PeerId},
         limits::{Limit, UNRELIABLE_BYTES},
@@ -145,25 +145,37 @@ pub struct Aimed<'a, S: Side>(Caller<'a, S>, AnyId);
 
 impl<S: Side> Aimed<'_, S> {
     /// Makes the call.
-    #[inline]
-    pub fn call<O: Output>(
-        self,
-        descriptor: &'static MethodDescriptor,
-        encode: impl FnOnce(&mut Vec<u8>, Rules) -> Result<(), Reason>,
-    ) -> O {
+    #[inline(always)]
+    pub fn call<O: Output>(self, descriptor: &'static MethodDescriptor, encode: Encode<'_>) -> O {
         let Self(Caller { world, to, abroad, timeout }, target) = self;
-        let (method, hub) = (registry().method(descriptor), &mut world.hub);
-        // Non-finite floats are refused on their way from a client, in arguments and replies alike.
-        let from_client = |is_from_client: bool| hub.rules.finite_only(is_from_client && !descriptor.allow_non_finite);
-        let (args_rules, reply_rules) = (from_client(!S::IS_SERVER), from_client(descriptor.to == RunsOn::Peer));
+        world.make_call(descriptor, target, encode, to, abroad, timeout)
+    }
+}
+
+impl<S: Side> World<S> {
+    /// All methods share this code, so that a game with many stays in the cache.
+    #[inline(never)]
+    fn make_call<O: Output>(
+        &mut self,
+        descriptor: &'static MethodDescriptor,
+        target: AnyId,
+        encode: Encode<'_>,
+        to: Option<PeerId>,
+        abroad: Option<Box<Abroad>>,
+        timeout: Option<Duration>,
+    ) -> O {
+        let (method, hub) = (registry().method(descriptor), &mut self.hub);
+        let args_rules = hub.rules_for(descriptor, !S::IS_SERVER);
+        let reply_rules = hub.rules_for(descriptor, descriptor.to == RunsOn::Peer);
         let (output, slot) = O::prepare(|| Slot::new(&method.name, Some(target), reply_rules));
         let deadline = || hub.platform.now().saturating_add(timeout.unwrap_or(hub.limits.reply_timeout));
         let reply = slot.map(|slot| Awaited { slot, deadline: deadline() });
         let mut call = Outgoing { method, target, to, abroad, args: hub.buffer(), reply };
         match encode(&mut call.args, args_rules).and_then(|()| check_size(method, &call.args, hub.sendable_bytes)) {
-            Ok(()) => S::submit(world, call),
-            Err(reason) => world.fail(&call, reason),
+            Ok(()) => S::submit(self, &mut call),
+            Err(reason) => self.fail(&call, reason),
         }
+        self.hub.recycle(call.args);
         output
     }
 }
@@ -197,7 +209,7 @@ impl<'a, S: Side> Caller<'a, S> {
     where
         S: MayCall<E::Callers>,
     {
-        Aimed(self, id.any()).call(E::method(), |out, rules| event.encode(out, rules))
+        Aimed(self, id.any()).call(E::method(), &|out, rules| event.encode(out, rules))
     }
 
     /// As [`World::send`].
@@ -209,7 +221,7 @@ impl<'a, S: Side> Caller<'a, S> {
             Error::new(ErrorKind::Invalid, format!("the arguments do not fit `{}.{info}`: {reason}", of.name))
         })?;
         let recode = |out: &mut Vec<u8>, rules| (method.descriptor.recode)(&args, out, rules);
-        let Dynamic(reply) = Aimed(self, call.target()).call(method.descriptor, recode);
+        let Dynamic(reply) = Aimed(self, call.target()).call(method.descriptor, &recode);
         Ok(reply)
     }
 }

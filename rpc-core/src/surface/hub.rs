@@ -9,7 +9,7 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    reflection::descriptor::{Invocation, Lent, Ran},
+    reflection::descriptor::{Invocation, Lent, MethodDescriptor, Ran},
     state::{
         events::{Body, Fault, News, Topic},
         jobs::{Job, Jobs, Outgoing},
@@ -58,6 +58,8 @@ pub struct Asker {
 pub(crate) struct Hub {
     pub(crate) limits: Limits,
     pub(crate) rules: Rules,
+    /// The same, refusing non-finite floats.
+    finite_rules: Rules,
     /// The largest message that the other side takes.
     pub(crate) sendable_bytes: usize,
     pub(crate) platform: Arc<dyn Platform>,
@@ -83,6 +85,7 @@ impl Hub {
     pub(crate) fn new(side: &'static str, limits: Limits, platform: Arc<dyn Platform>, bell: Arc<Bell>) -> Self {
         Self {
             rules: Rules::new(&limits),
+            finite_rules: Rules::new(&limits).finite_only(),
             sendable_bytes: limits.message_bytes,
             limits,
             now: platform.now(),
@@ -102,6 +105,12 @@ impl Hub {
         }
     }
 
+    /// Non-finite floats are refused on their way from a client, in arguments and replies alike.
+    #[inline]
+    pub(crate) fn rules_for(&self, method: &MethodDescriptor, is_from_client: bool) -> Rules {
+        *if is_from_client && !method.allow_non_finite { &self.finite_rules } else { &self.rules }
+    }
+
     /// An empty buffer. With [`recycle`](Self::recycle), a steady call allocates nothing.
     #[inline]
     pub(crate) fn buffer(&mut self) -> Vec<u8> {
@@ -110,7 +119,7 @@ impl Hub {
 
     #[inline]
     pub(crate) fn recycle(&mut self, mut buffer: Vec<u8>) {
-        if self.spare_buffers.len() < 64 && buffer.capacity() <= 4_096 {
+        if self.spare_buffers.len() < 64 && (1..=4_096).contains(&buffer.capacity()) {
             buffer.clear();
             self.spare_buffers.push(buffer);
         }

@@ -48,9 +48,9 @@ pub trait Plumbing: Sized + 'static {
     /// Whether this is the server.
     const IS_SERVER: bool;
     /// Carries out a call of this machine's, when its turn has come.
-    fn perform(world: &mut World<Self>, call: Outgoing, lent: Lent<'_>);
-    /// Takes a call from game code.
-    fn submit(world: &mut World<Self>, call: Outgoing);
+    fn perform(world: &mut World<Self>, call: &mut Outgoing, lent: Lent<'_>);
+    /// Takes a call from game code. It is only lent, since moving it costs as much as sending it.
+    fn submit(world: &mut World<Self>, call: &mut Outgoing);
     /// Runs before a part is taken out of the store for game code.
     fn before_lending(_: &mut World<Self>, _: PartRef) {}
     /// Sends the outcome of another machine's call.

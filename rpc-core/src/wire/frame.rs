@@ -182,14 +182,13 @@ impl<'a> Frame<'a> {
 }
 
 impl<'a> CallFrame<'a> {
-    /// Reads the next frame only if it is a call.
+    /// Reads the next frame only if it is a whole call.
     #[inline(always)]
-    pub(crate) fn read_if_next(input: &mut Cursor<'a>) -> Result<Option<Self>, Malformed> {
+    pub(crate) fn read_if_next(input: &mut Cursor<'a>) -> Option<Self> {
         let mut rest = *input;
-        let Some(code) = rest.number()?.checked_sub(FIRST_CALL) else { return Ok(None) };
-        let call = Self::read(code, &mut rest)?;
+        let call = Self::read(rest.number().ok()?.checked_sub(FIRST_CALL)?, &mut rest).ok()?;
         *input = rest;
-        Ok(Some(call))
+        Some(call)
     }
 
     #[inline(always)]

@@ -38,6 +38,9 @@ impl<'a> Cursor<'a> {
         let (number, rest) = match *self.0 {
             [low @ ..0x80, ref rest @ ..] => (u64::from(low), rest),
             [low, high @ ..0x80, ref rest @ ..] => (u64::from(low & 0x7f) | u64::from(high) << 7, rest),
+            [low, middle, high @ ..0x80, ref rest @ ..] => {
+                (u64::from(low & 0x7f) | u64::from(middle & 0x7f) << 7 | u64::from(high) << 14, rest)
+            }
             _ => {
                 let mut longer = *self;
                 (longer.number_if_whole()?.ok_or(Malformed("a number is cut short"))?, longer.0)

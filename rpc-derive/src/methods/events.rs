@@ -63,7 +63,7 @@ pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenS
 
     let (static_name, output, callers) = (rpc.static_name(), rpc.output(fc), rpc.callers(fc));
     let [out, rules, bytes, news] = ["out", "rules", "bytes", "news"].map(local);
-    let encode = rpc.encode(fc, fields.iter().map(|field| quote!(&self.#field)));
+    let encoder = rpc.encoder(fc, fields.iter().map(|field| quote!(&self.#field)));
     let (pattern, values) = rpc.decoded(fc);
     let (common, bodiless) = (common_traits(event, rpc), (!rpc.has_body).then(|| bodiless(event, rpc, fc)));
     let impls = quote! {
@@ -87,7 +87,7 @@ pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenS
                 &#static_name
             }
             fn encode(&self, #out: &mut ::std::vec::Vec<u8>, #rules: #fc::Rules) -> ::core::result::Result<(), #fc::Reason> {
-                #encode
+                #encoder(#out, #rules)
             }
             fn decode(#bytes: &[u8], #rules: #fc::Rules) -> ::core::result::Result<Self, #fc::Reason> {
                 #fc::decode(#bytes, #rules).map(|#pattern| Self { #(#fields: #values),* })

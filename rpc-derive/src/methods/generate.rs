@@ -84,15 +84,10 @@ impl Rpc {
         }
     }
 
-    /// Encodes a tuple of references as the arguments.
-    pub(super) fn encode(&self, fc: &TokenStream, values: impl Iterator<Item = TokenStream>) -> TokenStream {
-        let (out, rules) = (local("out"), local("rules"));
+    /// The closure that encodes these references as the arguments.
+    pub(super) fn encoder(&self, fc: &TokenStream, values: impl Iterator<Item = TokenStream>) -> TokenStream {
         let values = self.args.iter().zip(values).map(|(arg, value)| proven(fc, arg, "lend", value));
-        if self.args.is_empty() {
-            quote!(#fc::encode(&#fc::NO_ARGS, #out, #rules))
-        } else {
-            quote!(#fc::encode(&(#(#values,)*), #out, #rules))
-        }
+        if self.args.is_empty() { quote!(#fc::encoder(#fc::NO_ARGS)) } else { quote!(#fc::encoder((#(#values,)*))) }
     }
 
     /// A closure parameter for the decoded arguments, and an expression for each, which gives it its type.
@@ -161,7 +156,6 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
         quote!(|#call| #fc::run_guard::<#owner>(#call, |#object, #cx| #asked))
     }));
     let (invoke, (pattern, values)) = (invoke(rpc, names), rpc.decoded(fc));
-    let [bytes, out, rules] = ["bytes", "out", "rules"].map(local);
     quote! {
         #cfgs
         static #static_name: #fc::MethodDescriptor = #fc::MethodDescriptor {
@@ -183,7 +177,7 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
             mutates: #mutates,
             allow_if: #allow_if,
             invoke: #invoke,
-            recode: |#bytes, #out, #rules| #fc::recode(#bytes, #out, #rules, |#pattern| { #(let _ = #values;)* }),
+            recode: #fc::recoder(|#pattern| { #(let _ = #values;)* }),
         };
         #cfgs
         #fc::inventory::submit!(#fc::SubmittedMethod(&#static_name));
@@ -218,8 +212,7 @@ fn proxy_method(rpc: &Rpc, Names { fc, .. }: &Names<'_>) -> TokenStream {
         return quote!(#cfgs #[allow(dead_code)] #vis fn #name #generics(&self, #(_: #args),*) -> #output { ::core::unreachable!() });
     }
     let (arg_names, types): (Vec<_>, _) = (rpc.args.iter().map(|arg| &arg.name).collect(), &rpc.args);
-    let (static_name, out, rules) = (rpc.static_name(), local("out"), local("rules"));
-    let encode = rpc.encode(fc, arg_names.iter().map(|name| quote!(&#name)));
+    let (static_name, encoder) = (rpc.static_name(), rpc.encoder(fc, arg_names.iter().map(|name| quote!(&#name))));
     // A result without serde is reported here.
     let call = Ident::new("call", rpc.returns.as_ref().map_or_else(Span::call_site, |returns| returns.value.span()));
     quote! {
@@ -231,7 +224,7 @@ fn proxy_method(rpc: &Rpc, Names { fc, .. }: &Names<'_>) -> TokenStream {
         where
             __S: #fc::MayCall<#callers>,
         {
-            self.0.#call(&#static_name, |#out, #rules| #encode)
+            self.0.#call(&#static_name, &#encoder)
         }
     }
 }

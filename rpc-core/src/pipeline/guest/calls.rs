@@ -45,25 +45,24 @@ impl Plumbing for ClientSide {
     const IS_SERVER: bool = false;
 
     #[inline(always)]
-    fn submit(world: &mut World<Self>, call: Outgoing) {
+    fn submit(world: &mut World<Self>, call: &mut Outgoing) {
         let side = &world.side;
         if side.session.backlog + side.session.outbound.unflushed_bytes() + side.held_bytes + call.args.len()
             > world.hub.limits.backlog_bytes
         {
-            world.fail(&call, Reason::OverLimit(Limit::BacklogBytes));
-        } else if side.held.is_empty() && world.is_its_turn(&call) {
+            world.fail(call, Reason::OverLimit(Limit::BacklogBytes));
+        } else if side.held.is_empty() && world.is_its_turn(call) {
             Self::perform(world, call, None);
         } else {
-            world.hold(call);
+            world.hold(call.take());
         }
     }
 
     #[inline(always)]
-    fn perform(world: &mut World<Self>, mut call: Outgoing, _: Lent<'_>) {
-        if let Err(reason) = world.send_call(&mut call) {
-            world.fail(&call, reason);
+    fn perform(world: &mut World<Self>, call: &mut Outgoing, _: Lent<'_>) {
+        if let Err(reason) = world.send_call(call) {
+            world.fail(call, reason);
         }
-        world.hub.recycle(call.args);
     }
 
     fn answer(world: &mut World<Self>, to: Asker, outcome: Result<&[u8], Reason>) {
@@ -94,7 +93,7 @@ impl World<ClientSide> {
                 break;
             }
             self.side.held_bytes -= call.args.len() + HELD_OVERHEAD;
-            self.side.held.pop_front().into_iter().for_each(|call| ClientSide::perform(self, call, None));
+            self.side.held.pop_front().into_iter().for_each(|mut call| ClientSide::perform(self, &mut call, None));
         }
     }
 
@@ -128,7 +127,7 @@ impl World<ClientSide> {
         if let Some(count) = other_arity {
             codec::fit_arguments(&std::mem::take(&mut call.args), count.into(), &mut call.args);
         }
-        let handle = self.store.handle_of(call.target, method.of).ok_or(Reason::NoTarget)?;
+        let Some(handle) = self.store.handle_of(call.target, method.of) else { return Err(Reason::NoTarget) };
         // A held call was measured before the server's limit was known.
         check_size(method, &call.args, self.hub.sendable_bytes)?;
         let kind = self.await_answer(call, PeerId::SERVER)?;

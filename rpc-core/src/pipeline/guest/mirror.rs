@@ -112,8 +112,12 @@ impl World<ClientSide> {
     pub(super) fn take_back_writes(&mut self) {
         if self.store.has_dirty() {
             let (mut dirty, mut bytes) = (std::mem::take(&mut self.side.dirty), self.hub.buffer());
-            self.objects.store.take_dirty(&mut dirty);
-            dirty.drain(..).for_each(|at| self.restore(at, &mut bytes));
+            self.objects.store.swap_dirty(&mut dirty);
+            for at in dirty.drain(..) {
+                if self.objects.store.clean(at) {
+                    self.restore(at, &mut bytes);
+                }
+            }
             self.side.dirty = dirty;
             self.hub.recycle(bytes);
         }

@@ -164,7 +164,9 @@ impl World<ServerSide> {
         if method.descriptor.from == Callers::Server {
             return Err(Reason::WrongDirection);
         }
-        let at = self.store.resolve(by.handle).filter(|at| at.of() == method.of).ok_or(Reason::NoTarget)?;
+        let Some(at) = self.store.resolve(by.handle).filter(|at| at.of() == method.of) else {
+            return Err(Reason::NoTarget);
+        };
         let Part { object, id: target, .. } = *self.store.part(at);
         // An owner always sees its object. One that is not seen reads as one that is not there.
         if self.side.interest.owner(object) != Some(slot) {

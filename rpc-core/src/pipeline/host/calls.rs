@@ -30,25 +30,24 @@ impl Plumbing for ServerSide {
     const IS_SERVER: bool = true;
 
     #[inline]
-    fn submit(world: &mut World<Self>, call: Outgoing) {
+    fn submit(world: &mut World<Self>, call: &mut Outgoing) {
         if world.hub.jobs.is_busy() {
-            world.hub.jobs.push(Job::Call(call));
+            world.hub.jobs.push(Job::Call(call.take()));
         } else {
             world.run_in_turn(None, |world, lent| Self::perform(world, call, lent));
         }
     }
 
-    fn perform(world: &mut World<Self>, mut call: Outgoing, lent: Lent<'_>) {
-        if let Err(reason) = world.carry_out(&mut call, lent) {
-            world.fail(&call, reason);
+    fn perform(world: &mut World<Self>, call: &mut Outgoing, lent: Lent<'_>) {
+        if let Err(reason) = world.carry_out(call, lent) {
+            world.fail(call, reason);
         }
-        world.hub.recycle(call.args);
     }
 
     /// A handler may reveal its own object, whose snapshot cannot then be taken from the value.
     #[inline]
     fn before_lending(world: &mut World<Self>, at: PartRef) {
-        if world.side.interest.viewers(world.store.part(at).object).is_empty() {
+        if !world.side.interest.is_seen(world.store.part(at).object) {
             world.publish_changes();
             world.capture_if_stale(at);
         }

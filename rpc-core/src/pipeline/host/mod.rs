@@ -15,6 +15,7 @@ mod lifetime;
 pub(crate) mod moderation;
 mod moving;
 mod peers;
+mod prefetch;
 mod receive;
 mod replicate;
 mod routes;

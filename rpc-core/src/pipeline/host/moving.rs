@@ -202,7 +202,7 @@ impl World<ServerSide> {
         let Some(object) = self.store.slot_of(id.into()) else { return false };
         for at in self.store.objects[object].parts.clone().into_iter().filter(|at| at.entry().latest != 0) {
             let part = self.objects.store.part_mut(at);
-            part.jumps += 1;
+            part.jumps = part.jumps.wrapping_add(1);
             self.side.moving.note(part.handle, at.entry().latest, self.hub.now);
         }
         true

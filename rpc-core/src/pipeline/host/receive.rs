@@ -2,7 +2,13 @@
 
 use std::{cmp::Reverse, mem, time::Duration};
 
-use super::{Timer, routes::Route};
+use smallvec::SmallVec;
+
+use super::{
+    Timer,
+    prefetch::{Work, prefetch},
+    routes::Route,
+};
 use crate::{
     pipeline::{
         inbound::{Batch, Source},
@@ -23,6 +29,12 @@ use crate::{
 
 /// After a longer gap between two polls, clients are not blamed for what piled up.
 const STALL: Duration = Duration::from_secs(1);
+
+/// How many calls are read before the first of them runs.
+const STRETCH: usize = 256;
+
+/// Calls that follow one another in a batch, each with the length of its frame.
+type Calls<'a> = SmallVec<[(CallFrame<'a>, usize); STRETCH]>;
 
 impl World<ServerSide> {
     pub(crate) fn poll(&mut self, mut lent: Lent<'_>) {
@@ -111,8 +123,7 @@ impl World<ServerSide> {
     /// Runs one client's messages, up to its share of a poll. Says whether it may have more.
     fn serve_peer(&mut self, slot: usize, mut lent: Lent<'_>) -> Result<bool, LeaveReason> {
         self.side.peers[slot].guard.refill(self.hub.now);
-        let (mut share, mut answer) = (self.hub.limits.messages_per_poll, Answer::default());
-        let (rounds_floats, mut rounded) = (self.side.peers[slot].rounds_floats, Vec::new());
+        let mut share = self.hub.limits.messages_per_poll;
         while share > 0 && self.side.peers[slot].leaving.is_none() {
             let Some(batch) = self.side.peers[slot].session.inbound.next()? else { return Ok(false) };
             if batch.frames.is_empty() {
@@ -120,25 +131,47 @@ impl World<ServerSide> {
             }
             let (mut cursor, sent) = (Cursor(&batch.frames), batch.sent.min(self.objects.server_time));
             while !cursor.0.is_empty() && share > 0 && self.side.peers[slot].leaving.is_none() {
-                share -= 1;
-                let before = cursor.0.len();
-                self.settle(lent.as_deref_mut());
-                let guard = &mut self.side.peers[slot].guard;
-                if let Some(call) = CallFrame::read_if_next(&mut cursor)? {
-                    guard.count_bytes(before - cursor.0.len()).map_err(LeaveReason::OverLimit)?;
-                    let args = if rounds_floats { self.round_floats(call, &mut rounded) } else { call.args };
-                    self.admit(slot, CallFrame { args, ..call }, sent, lent.as_deref_mut(), &mut answer);
+                let mut calls = Calls::new();
+                while calls.len() < share.min(STRETCH) {
+                    let before = cursor.0.len();
+                    let Some(call) = CallFrame::read_if_next(&mut cursor) else { break };
+                    prefetch(self.store.guess(call.handle));
+                    calls.push((call, before - cursor.0.len()));
+                }
+                share -= calls.len().max(1);
+                if calls.is_empty() {
+                    cursor = self.take_other(slot, &batch, cursor, lent.as_deref_mut())?;
                 } else {
-                    let (frame, rest) = Frame::read(cursor)?;
-                    cursor = rest;
-                    guard.count_bytes(before - cursor.0.len()).map_err(LeaveReason::OverLimit)?;
-                    self.take_other(slot, &batch, frame, lent.as_deref_mut())?;
+                    self.take_calls(slot, &calls, sent, lent.as_deref_mut())?;
                 }
             }
             let unread = cursor.0.len();
             self.side.peers[slot].session.inbound.finish(batch, unread);
         }
         Ok(self.side.peers[slot].leaving.is_none())
+    }
+
+    #[inline(never)]
+    fn take_calls(
+        &mut self,
+        slot: usize,
+        calls: &[(CallFrame<'_>, usize)],
+        sent: Duration,
+        mut lent: Lent<'_>,
+    ) -> Result<(), LeaveReason> {
+        let (mut answer, mut rounded) = (Answer::default(), Vec::new());
+        for (turn, &(call, bytes)) in calls.iter().enumerate() {
+            self.prefetch_for(Work::Call, calls, turn, |(call, _)| *self.store.guess(call.handle));
+            if self.side.peers[slot].leaving.is_some() {
+                break;
+            }
+            self.settle(lent.as_deref_mut());
+            let peer = &mut self.side.peers[slot];
+            peer.guard.count_bytes(bytes).map_err(LeaveReason::OverLimit)?;
+            let args = if peer.rounds_floats { self.round_floats(call, &mut rounded) } else { call.args };
+            self.admit(slot, CallFrame { args, ..call }, sent, lent.as_deref_mut(), &mut answer);
+        }
+        Ok(())
     }
 
     /// A call's arguments in their exact form. Those that do not fit stay as they are, and are refused in turn.
@@ -150,9 +183,18 @@ impl World<ServerSide> {
         if fits { buffer } else { call.args }
     }
 
+    /// Takes a frame that is no call, and gives what follows it.
     #[inline(never)]
-    fn take_other(&mut self, slot: usize, batch: &Batch, frame: Frame<'_>, lent: Lent<'_>) -> Result<(), Malformed> {
-        let peer = &mut self.side.peers[slot];
+    fn take_other<'a>(
+        &mut self,
+        slot: usize,
+        batch: &Batch,
+        cursor: Cursor<'a>,
+        mut lent: Lent<'_>,
+    ) -> Result<Cursor<'a>, LeaveReason> {
+        self.settle(lent.as_deref_mut());
+        let ((frame, rest), peer) = (Frame::read(cursor)?, &mut self.side.peers[slot]);
+        peer.guard.count_bytes(cursor.0.len() - rest.0.len()).map_err(LeaveReason::OverLimit)?;
         let from = peer.id;
         match (frame, batch.source) {
             (Frame::Answer { request, value }, Source::Lane(_)) => {
@@ -181,9 +223,9 @@ impl World<ServerSide> {
             (Frame::Ack { lane, batches }, _) => {
                 self.side.peers.touch(slot).session.outbound.acknowledge(lane, batches)
             }
-            _ => return Err(Malformed("a frame that a client may not send there")),
+            _ => return Err(Malformed("a frame that a client may not send there").into()),
         }
-        Ok(())
+        Ok(rest)
     }
 
     fn run_timers(&mut self, mut lent: Lent<'_>) {

@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use super::prefetch::Work;
 use crate::{
     pipeline::outbound::Outbound,
     state::{
@@ -29,7 +30,7 @@ pub(super) struct Scratch {
 
 /// Lists a part's published values. One that equals an argument in `args` refers to it.
 pub(super) fn list_fields<'o>(out: &'o mut Vec<u8>, at: PartRef, part: &Part, mask: Mask, args: &[u8]) -> Fields<'o> {
-    let jumps = (part.jumps != 0 && mask & at.entry().latest != 0).then_some(Entry::Jumps(part.jumps));
+    let jumps = (part.jumps != 0 && mask & at.entry().latest != 0).then_some(Entry::Jumps(part.jumps.into()));
     let values = indices(mask).filter(|&field| !part.published[field].is_empty()).map(|field| {
         let bytes = &part.published[field][..];
         match codec::elements(args).and_then(|mut args| args.position(|arg| arg == bytes)) {
@@ -49,6 +50,12 @@ pub(super) fn write_stamped(log: &mut Outbound, at: PartRef, mask: Mask, stamp: 
     log.write(0, frame);
 }
 
+/// Most fields are a few bytes, for which a loop is quicker than a call of `memcmp`.
+#[inline]
+fn is_same(bytes: &[u8], other: &[u8]) -> bool {
+    if bytes.len() <= 8 { bytes.iter().eq(other) } else { bytes == other }
+}
+
 impl World<ServerSide> {
     /// Writes every pending change to the logs. Whatever must follow them calls this first.
     #[inline]
@@ -61,28 +68,37 @@ impl World<ServerSide> {
     /// The same after a broadcast's body: `called` have just been sent that call, with these arguments.
     pub(super) fn publish(&mut self, called: &[u32], args: &[u8]) {
         let mut dirty = mem::take(&mut self.side.scratch.dirty);
-        self.objects.store.take_dirty(&mut dirty);
-        for at in dirty.drain(..) {
-            self.locate(at);
-            self.note_unsaved(self.store.part(at).object);
-            // What nobody sees or listens to is encoded only when somebody comes to.
-            let part = self.objects.store.part_mut(at);
-            if self.side.interest.viewers(part.object).is_empty()
-                && !self.hub.listeners.any_on(Topic::lifecycle(at.of()))
-            {
-                part.is_stale = true;
-                continue;
-            }
-            let changed = self.capture(at);
-            if changed != 0 {
-                self.send_changes(at, changed, called, args);
-                self.announce_life(self.store.part(at).id, at, || Body::Changed(changed));
-            }
+        self.objects.store.swap_dirty(&mut dirty);
+        for (turn, &at) in dirty.iter().enumerate() {
+            self.prefetch_for(Work::Publish, &dirty, turn, |&at| at);
+            self.publish_part(at, called, args);
         }
+        dirty.clear();
         self.side.scratch.dirty = dirty;
     }
 
+    #[inline(always)]
+    fn publish_part(&mut self, at: PartRef, called: &[u32], args: &[u8]) {
+        if !self.objects.store.clean(at) {
+            return;
+        }
+        self.locate(at);
+        self.note_unsaved(self.store.part(at).object);
+        // What nobody sees or listens to is encoded only when somebody comes to.
+        let part = self.objects.store.part_mut(at);
+        if !self.side.interest.is_seen(part.object) && !self.hub.listeners.any_on(Topic::lifecycle(at.of())) {
+            part.is_stale = true;
+            return;
+        }
+        let changed = self.capture(at);
+        if changed != 0 {
+            self.send_changes(at, changed, called, args);
+            self.announce_life(self.store.part(at).id, at, || Body::Changed(changed));
+        }
+    }
+
     /// Brings a part's published values up to date, and says which differed.
+    #[inline(always)]
     pub(super) fn capture(&mut self, at: PartRef) -> Mask {
         let (mut changed, mut failures) = (0, Vec::new());
         let (part, bytes) = (self.objects.store.part_mut(at), &mut self.side.scratch.fields);
@@ -91,7 +107,7 @@ impl World<ServerSide> {
         for field in indices(at.entry().held_by(true)) {
             bytes.clear();
             match value.encode_field(field, bytes, self.hub.rules) {
-                Ok(()) if bytes[..] == part.published[field][..] => {}
+                Ok(()) if is_same(bytes, &part.published[field]) => {}
                 Ok(()) if bytes.len() <= self.hub.limits.field_bytes => {
                     part.published[field].clear();
                     part.published[field].extend_from_slice(bytes);
@@ -101,9 +117,8 @@ impl World<ServerSide> {
                 Err(reason) => failures.push((field, reason)),
             }
         }
-        let id = part.id;
-        for (field, reason) in failures {
-            self.fault(PeerId::SERVER, Fault::Dropped(CallError::new(at.entry().field_name(field), Some(id), reason)));
+        if !failures.is_empty() {
+            self.report_unsendable(at, failures);
         }
         if changed & at.entry().latest != 0 {
             self.side.stamp = self.side.stamp.wrapping_add(1);
@@ -111,7 +126,14 @@ impl World<ServerSide> {
         changed
     }
 
-    #[inline]
+    #[cold]
+    fn report_unsendable(&mut self, at: PartRef, failures: Vec<(usize, Reason)>) {
+        let id = self.store.part(at).id;
+        for (field, reason) in failures {
+            self.fault(PeerId::SERVER, Fault::Dropped(CallError::new(at.entry().field_name(field), Some(id), reason)));
+        }
+    }
+
     pub(super) fn capture_if_stale(&mut self, at: PartRef) {
         if self.store.part(at).is_stale {
             self.capture(at);
@@ -119,6 +141,7 @@ impl World<ServerSide> {
     }
 
     /// Tells the grid where a part is, if it has the position.
+    #[inline(always)]
     pub(super) fn locate(&mut self, at: PartRef) {
         let part = self.objects.store.part(at);
         if let Some(xyz) = part.value.as_ref().and_then(|value| value.position()) {

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, ser};
 
-use super::{CodecError, EXT_I128, EXT_SOME, EXT_U128, EXT8, F32, FIXEXT16, NIL, Rules};
+use super::{CodecError, EXT_I128, EXT_SOME, EXT_U128, EXT8, F32, FIXEXT16, NIL, Rules, U8, U16, U32};
 use crate::vocabulary::limits::Limit;
 
 type Done = Result<(), CodecError>;
@@ -175,8 +175,23 @@ impl<'e, 'a> ser::Serializer for &'e mut Encoder<'a> {
 
     scalars! {
         serialize_bool(bool), serialize_char(char), serialize_str(&str),
-        serialize_i8(i8), serialize_i16(i16), serialize_i32(i32), serialize_i64(i64),
-        serialize_u16(u16), serialize_u32(u32), serialize_u64(u64),
+        serialize_i8(i8), serialize_i16(i16), serialize_i32(i32), serialize_i64(i64), serialize_u64(u64),
+    }
+
+    #[inline]
+    fn serialize_u16(self, value: u16) -> Done {
+        self.serialize_u32(value.into())
+    }
+
+    #[inline]
+    fn serialize_u32(self, value: u32) -> Done {
+        match value.to_be_bytes() {
+            [0, 0, 0, low @ ..0x80] => self.out.push(low),
+            [0, 0, 0, low] => self.out.extend_from_slice(&[U8, low]),
+            [0, 0, high, low] => self.out.extend_from_slice(&[U16, high, low]),
+            [a, b, c, d] => self.out.extend_from_slice(&[U32, a, b, c, d]),
+        }
+        Ok(())
     }
 
     #[inline]

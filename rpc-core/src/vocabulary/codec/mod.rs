@@ -1,6 +1,6 @@
 //! Values as MessagePack: equal on arrival, or refused.
 //!
-//! rmp-serde reads and writes the scalars. The nesting is walked here, because rmp-serde does not bound
+//! rmp-serde reads and writes most scalars. The nesting is walked here, because rmp-serde does not bound
 //! recursion through enums, options and newtypes, turns `Some(None)` into `None`, and rounds floats.
 
 mod decode;
@@ -30,6 +30,9 @@ pub(crate) type Encoded = smallvec::SmallVec<[u8; 24]>;
 pub(crate) const NIL: u8 = 0xc0;
 const F32: u8 = 0xca;
 const F64: u8 = 0xcb;
+const U8: u8 = 0xcc;
+const U16: u8 = 0xcd;
+const U32: u8 = 0xce;
 /// A `Some` around nil is this marker, a length, [`EXT_SOME`] and the content.
 const EXT8: u8 = 0xc7;
 const EXT_SOME: u8 = 1;
@@ -53,9 +56,8 @@ impl Rules {
         Self { nesting, decoded_bytes: limits.decoded_bytes, finite_only: false, rounds_floats: false }
     }
 
-    #[inline]
-    pub(crate) fn finite_only(self, finite_only: bool) -> Self {
-        Self { finite_only, ..self }
+    pub(crate) fn finite_only(self) -> Self {
+        Self { finite_only: true, ..self }
     }
 
     /// For what this program has stored itself.
@@ -93,14 +95,23 @@ pub fn encode<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>, rules: Rules)
     })
 }
 
+/// Appends a call's arguments.
+pub(crate) type Encode<'a> = &'a dyn Fn(&mut Vec<u8>, Rules) -> Result<(), Reason>;
+
+/// Its code depends on the arguments' types alone, so methods share it and a large game stays in the cache.
+#[inline]
+pub fn encoder<A: Serialize>(args: A) -> impl Fn(&mut Vec<u8>, Rules) -> Result<(), Reason> {
+    move |out, rules| encode(&args, out, rules)
+}
+
 /// Reads the one value that `bytes` hold.
 #[inline]
 pub fn decode<T: DeserializeOwned>(bytes: &[u8], rules: Rules) -> Result<T, Reason> {
     decode_lean(bytes, rules).map_err(|reason| *reason)
 }
 
-/// The same, with an error that is one word wide.
-#[inline(always)]
+/// The same, with an error that is one word wide. Methods share it as they do an [`encoder`].
+#[inline(never)]
 pub(crate) fn decode_lean<T: DeserializeOwned>(bytes: &[u8], rules: Rules) -> Result<T, Box<Reason>> {
     let mut decoder = decode::Decoder::new(bytes, rules);
     // A hand-written `Deserialize` may panic on a peer's bytes.
