@@ -96,7 +96,7 @@ pub fn measure(
         Ok((applied.calls - before) as f64 / start.elapsed().as_secs_f64())
     };
     phase(200)?;
-    let rate = phase(600)?;
+    let rate = phase(1_500)?;
     Ok(figures([match in_flight {
         Some(1) => ("p50_us", percentile(&mut replies.micros, 0.5)),
         _ => ("calls_per_s", rate),

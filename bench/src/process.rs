@@ -27,6 +27,8 @@ pub enum Role {
     Serve,
     /// Floods the server with this invite.
     Flood(String),
+    /// Times this case of `limits` once.
+    Grow(String),
 }
 
 pub struct Child {

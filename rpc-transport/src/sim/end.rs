@@ -19,7 +19,7 @@ const PACKET_BYTES: usize = 1_200;
 pub(super) const WINDOW: u64 = 1 << 20;
 
 /// A client's end is even, and the server's end of that connection is the next number.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct EndId(pub(super) u64);
 
 impl EndId {

@@ -59,10 +59,11 @@ impl State {
 
     /// Looks again at the connections of one node, or of all, after their conditions changed.
     pub(super) fn review_paths(&mut self, node: Option<usize>) {
-        let ids: Vec<EndId> = match node {
+        let mut ids: Vec<EndId> = match node {
             Some(node) => self.nodes[node].ends.values().flat_map(|id| [*id, id.peer()]).collect(),
             None => self.ends.keys().copied().collect(),
         };
+        ids.sort_unstable();
         ids.into_iter().for_each(|id| self.review(id));
         self.run_due();
     }

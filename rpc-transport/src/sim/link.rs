@@ -119,11 +119,12 @@ impl Link for SimLink {
 
 impl Drop for SimLink {
     fn drop(&mut self) {
-        let conns: Vec<ConnId> = {
+        let mut conns: Vec<ConnId> = {
             let mut state = self.network.state();
             state.server.take_if(|server| *server == self.node);
             state.nodes[self.node].ends.keys().copied().collect()
         };
+        conns.sort_unstable();
         conns.into_iter().for_each(|conn| self.close(conn, Bytes::new(), true));
         self.commit();
     }

@@ -12,6 +12,7 @@ use farcall_core::{
     Limits,
     link::{Bell, CloseCause, ConnId, Lane},
 };
+use rustc_hash::FxHashMap;
 
 use super::end::{End, EndId, Packet, Phase};
 use crate::conditions::{Conditions, FOREVER};
@@ -44,7 +45,7 @@ pub(super) struct Node {
     pub(super) crashed: bool,
     pub(super) bell: Arc<Bell>,
     pub(super) next_conn: u64,
-    pub(super) ends: BTreeMap<ConnId, EndId>,
+    pub(super) ends: FxHashMap<ConnId, EndId>,
     pub(super) news: BTreeSet<EndId>,
 }
 
@@ -57,7 +58,7 @@ pub(super) struct State {
     pub(super) nodes: Vec<Node>,
     pub(super) addresses: BTreeMap<SocketAddr, usize>,
     pub(super) server: Option<usize>,
-    pub(super) ends: BTreeMap<EndId, End>,
+    pub(super) ends: FxHashMap<EndId, End>,
     pub(super) dials: u64,
     /// By time, then in the order of scheduling.
     agenda: BTreeMap<(Duration, u64), Event>,
@@ -75,7 +76,7 @@ impl State {
             nodes: Vec::new(),
             addresses: BTreeMap::new(),
             server: None,
-            ends: BTreeMap::new(),
+            ends: FxHashMap::default(),
             dials: 0,
             agenda: BTreeMap::new(),
             scheduled: 0,
@@ -111,7 +112,7 @@ impl State {
             crashed: false,
             bell: Arc::default(),
             next_conn: 0,
-            ends: BTreeMap::new(),
+            ends: FxHashMap::default(),
             news: BTreeSet::new(),
         });
         node

@@ -88,5 +88,6 @@ pub fn play(parent: &Parent, role: Role, job: &Job) -> Result<()> {
         Role::Measure => parent.tell((workload.measure)(job)?),
         Role::Serve => (workload.serve)(parent, job),
         Role::Flood(invite) => flood::flood(parent, &invite),
+        Role::Grow(case) => parent.tell(limits::growth::seconds(&case, job.size)?),
     }
 }

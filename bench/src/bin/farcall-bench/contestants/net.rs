@@ -53,12 +53,14 @@ macro_rules! quic_endpoints {
         }
 
         fn listen(parent: &Parent) -> Result<$quic::Endpoint> {
-            let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
-            let key = $quic::rustls::pki_types::PrivateKeyDer::Pkcs8(identity.signing_key.serialize_der().into());
-            let mut config = $quic::ServerConfig::with_single_cert(vec![identity.cert.der().clone()], key)?;
+            // rcgen's default kind of key makes a handshake several times as slow.
+            let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+            let certificate = rcgen::CertificateParams::new(["localhost".to_owned()])?.self_signed(&pair)?;
+            let key = $quic::rustls::pki_types::PrivateKeyDer::Pkcs8(pair.serialize_der().into());
+            let mut config = $quic::ServerConfig::with_single_cert(vec![certificate.der().clone()], key)?;
             config.transport_config(transport());
             let endpoint = endpoint(Some(config))?;
-            parent.tell((endpoint.local_addr()?, identity.cert.der().to_vec()))?;
+            parent.tell((endpoint.local_addr()?, certificate.der().to_vec()))?;
             Ok(endpoint)
         }
 

@@ -1,9 +1,12 @@
 //! By how much time and peak heap grow from a usual size to ten times that, still below the limit.
 
-use std::time::Instant;
+use std::{env, time::Instant};
 
 use anyhow::{Context, Result};
-use farcall_bench::job::{Figures, percentile};
+use farcall_bench::{
+    job::{Figures, Job, percentile},
+    process::{Child, Role},
+};
 
 use super::rig::{Crate, Nest, Probe, Rig, is_in};
 use crate::allocator;
@@ -65,27 +68,37 @@ fn taken(rig: &mut Rig, count: usize) -> Result<()> {
     rig.until(|rig| rig.probe().taken == count)
 }
 
-/// The median seconds, and the peak heap. Counting is slow, so it has a run of its own.
-fn cost(case: Case, size: usize) -> Result<[f64; 2]> {
-    let mut rig = Rig::new()?;
-    let (result, heap) = allocator::watch(|| case(&mut rig, size));
-    result?;
-    let mut seconds = [0.0; REPEATS];
-    for sample in &mut seconds {
-        let (mut rig, start) = (Rig::new()?, Instant::now());
-        case(&mut rig, size)?;
-        *sample = start.elapsed().as_secs_f64();
-    }
-    Ok([percentile(&mut seconds, 0.5), heap.peak])
+/// How long a case takes in this process.
+pub fn seconds(name: &str, size: usize) -> Result<f64> {
+    let (_, _, case) = CASES.iter().find(|(other, ..)| *other == name).context("no such case")?;
+    let (mut rig, start) = (Rig::new()?, Instant::now());
+    case(&mut rig, size)?;
+    Ok(start.elapsed().as_secs_f64())
 }
 
-pub fn measure() -> Result<Figures> {
-    let mut figures = Figures::new();
+/// Counting is slow, so it has a run of its own.
+fn peak_heap(case: Case, size: usize) -> Result<f64> {
+    let mut rig = Rig::new()?;
+    let (result, heap) = allocator::watch(|| case(&mut rig, size));
+    result.map(|()| heap.peak)
+}
+
+/// The median cost at ten times the size, over that at the size. The two take turns.
+fn growth(size: usize, repeats: usize, cost: impl Fn(usize) -> Result<f64>) -> Result<f64> {
+    let cost = |size| cost(size).with_context(|| format!("at {size}"));
+    let pairs = (0..repeats).map(|_| Ok((cost(size)?, cost(10 * size)?)));
+    let (mut usual, mut large): (Vec<_>, Vec<_>) = pairs.collect::<Result<_>>()?;
+    Ok(percentile(&mut large, 0.5) / percentile(&mut usual, 0.5))
+}
+
+pub fn measure(job: &Job) -> Result<Figures> {
+    let (mut figures, program) = (Figures::new(), env::current_exe()?);
     for &(name, size, case) in CASES {
-        let cost = |size| cost(case, size).with_context(|| format!("{name} at {size}"));
-        let (usual, large) = (cost(size)?, cost(10 * size)?);
-        figures.push((format!("time_growth_{name}"), large[0] / usual[0]));
-        figures.push((format!("heap_growth_{name}"), large[1] / usual[1]));
+        // In one process the usual size would reuse the pages of the run before, while the large one needs new ones.
+        let in_new_process =
+            |size| Child::start(&program, Role::Grow(name.into()), &Job { size, ..job.clone() })?.hear();
+        figures.push((format!("time_growth_{name}"), growth(size, REPEATS, in_new_process).context(name)?));
+        figures.push((format!("heap_growth_{name}"), growth(size, 1, |size| peak_heap(case, size)).context(name)?));
     }
     Ok(figures)
 }

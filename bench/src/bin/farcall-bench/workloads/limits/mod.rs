@@ -1,6 +1,6 @@
 //! `limits`: in a process with a capped address space, how fast each limit refuses, and how costs grow below it.
 
-mod growth;
+pub mod growth;
 mod raw;
 mod refusals;
 mod rig;
@@ -12,5 +12,5 @@ use rustix::process::{Resource, Rlimit, setrlimit};
 pub fn measure(job: &Job) -> Result<Figures> {
     let cap = Some(job.size as u64);
     setrlimit(Resource::As, Rlimit { current: cap, maximum: cap })?;
-    Ok([refusals::measure()?, growth::measure()?].concat())
+    Ok([refusals::measure()?, growth::measure(job)?].concat())
 }
