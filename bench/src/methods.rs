@@ -45,13 +45,16 @@ macro_rules! program {
             at: Position,
             #[remote(skip)]
             tally: Tally,
+            /// Makes each method's code differ, or the compiler would merge them.
+            #[remote(skip)]
+            last_method: &'static str,
         }
 
         #[farcall::methods]
         impl $kind {$(
             #[rpc(to = server, from = anyone)]
             fn $method(&mut self, x: f32, y: f32, z: f32) {
-                self.at = [x, y, z];
+                (self.at, self.last_method) = ([x, y, z], stringify!($method));
                 self.tally.record(self.number, self.at);
             }
         )*}

@@ -35,7 +35,8 @@ pub(crate) struct Names {
     /// By the server's index.
     pub(crate) inbound: Vec<Result<&'static Method, Unusable>>,
     /// By our index.
-    pub(crate) outbound: Vec<Result<Theirs, String>>,
+    outbound: Vec<Result<Theirs, String>>,
+    is_identical: bool,
     /// What both builds have, but in forms that do not fit.
     pub(crate) clashes: Vec<Unusable>,
 }
@@ -43,7 +44,8 @@ pub(crate) struct Names {
 impl Names {
     /// For a server of the same build.
     pub(crate) fn identical() -> Arc<Self> {
-        static NAMES: LazyLock<Arc<Names>> = LazyLock::new(|| Arc::new(Names::new(&registry().schema)));
+        static NAMES: LazyLock<Arc<Names>> =
+            LazyLock::new(|| Arc::new(Names { is_identical: true, ..Names::new(&registry().schema) }));
         NAMES.clone()
     }
 
@@ -55,6 +57,7 @@ impl Names {
             fields: vec![vec![]; ours.types.len()],
             inbound: vec![],
             outbound: ours.methods.iter().map(missing).collect(),
+            is_identical: false,
             clashes: vec![],
         };
         let comparison = Comparison::new([server, &ours.schema], ["on the server", "on the client"]);
@@ -69,6 +72,15 @@ impl Names {
             }
         }
         names
+    }
+
+    /// Fails with the reason that the server cannot take it.
+    #[inline]
+    pub(crate) fn theirs(&self, method: &Method) -> Result<Theirs, &str> {
+        if self.is_identical {
+            return Ok(Theirs { index: method.index, other_arity: None });
+        }
+        self.outbound[method.index].as_ref().copied().map_err(String::as_str)
     }
 
     #[inline]

@@ -40,7 +40,7 @@ impl Audiences {
         self.audience_of(object).is_none_or(|audience| audience.viewers.binary_search(&(peer as u32)).is_ok())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn is_seen(&self, object: usize) -> bool {
         self.audience_of(object).is_none_or(|audience| !audience.viewers.is_empty())
     }

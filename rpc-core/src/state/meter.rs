@@ -14,7 +14,7 @@ use crate::{
 const EXPORT_PERIOD: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Default)]
-struct Traffic {
+pub(crate) struct Traffic {
     calls: u64,
     bytes: u64,
 }
@@ -34,6 +34,11 @@ pub(crate) struct Meter {
 impl Meter {
     pub(crate) fn new() -> Self {
         Self { by_method: vec![[Traffic::default(); 2]; registry().methods.len()], exported_at: None }
+    }
+
+    #[inline]
+    pub(crate) fn row(&self, method: usize) -> &[Traffic; 2] {
+        &self.by_method[method]
     }
 
     #[inline]

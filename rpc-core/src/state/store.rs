@@ -15,6 +15,7 @@ use crate::{
     vocabulary::{
         codec::Encoded,
         id::{AnyId, Handle, Id, PeerId},
+        mask::Mask,
     },
 };
 
@@ -47,7 +48,8 @@ pub(crate) struct Part {
     pub(crate) object: usize,
     /// `None` while it is lent to a handler.
     pub(crate) value: Option<Box<dyn Fielded>>,
-    /// Each field as the server last published it. Empty where this machine has no such value.
+    /// Each field as the server last published it, up to the last that a client may hold. Empty where this
+    /// machine has no such value.
     pub(crate) published: Box<[Encoded]>,
     /// How often it has been teleported. It may wrap.
     pub(crate) jumps: u32,
@@ -109,7 +111,8 @@ impl Store {
     }
 
     pub(crate) fn add_part(&mut self, object: usize, of: usize, handle: Handle, value: Box<dyn Fielded>) -> PartRef {
-        let published = registry().types[of].descriptor.fields.iter().map(|_| Encoded::new()).collect();
+        let count = Mask::BITS - registry().types[of].held_by(true).leading_zeros();
+        let published = (0..count).map(|_| Encoded::new()).collect();
         let id = self.objects[object].id;
         let part = Part { id, handle, object, value: Some(value), published, jumps: 0, is_stale: false, dirty: false };
         let at = PartRef { of: of as u32, slot: self.parts[of].insert(part) as u32 };
@@ -202,11 +205,11 @@ impl Store {
         mem::swap(&mut self.dirty, empty);
     }
 
-    /// Says whether a listed part is there to be compared. A lent one is touched again when it returns.
+    /// Gives a listed part, if it is there to be compared. A lent one is touched again when it returns.
     #[inline]
-    pub(crate) fn clean(&mut self, at: PartRef) -> bool {
-        let part = self.parts[at.of()].get_mut(at.slot as usize);
-        part.is_some_and(|part| mem::take(&mut part.dirty) && part.value.is_some())
+    pub(crate) fn clean(&mut self, at: PartRef) -> Option<&mut Part> {
+        let part = self.parts[at.of()].get_mut(at.slot as usize)?;
+        (mem::take(&mut part.dirty) && part.value.is_some()).then_some(part)
     }
 
     pub(crate) fn get<T: Remote>(&self, id: Id<T>) -> Option<&T> {

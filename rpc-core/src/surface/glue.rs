@@ -1,5 +1,7 @@
 //! What a generated `invoke` calls to run a method.
 
+use std::any::Any;
+
 use serde::de::DeserializeOwned;
 
 use super::{
@@ -32,8 +34,14 @@ pub(super) fn run_with<'a, T: Remote, S: Side, A>(
 
 #[inline(always)]
 fn open<'a, T: Remote, S: Side>(call: Invocation<'a>) -> (&'a mut T, Context<'a, S, T>, Answering<'a>) {
-    let object = call.object.downcast_mut().expect("a method is dispatched only to its own type");
-    (object, Context::new(Scope::recover(call.world, call.lent), call.occasion), Answering(call.answer))
+    let (object, world) = recover(call.object, call.world);
+    (object, Context::new(Scope::new(world, call.lent), call.occasion), Answering(call.answer))
+}
+
+/// Undoes the erasure of their types. The methods of a type share it, so that each is small.
+#[inline(never)]
+fn recover<'a, T: Remote, S: Side>(object: &'a mut dyn Any, world: &'a mut dyn Any) -> (&'a mut T, &'a mut World<S>) {
+    object.downcast_mut().zip(world.downcast_mut()).expect("a method is dispatched only to its own type and side")
 }
 
 /// Runs a `to = server` or `to = peer` method.

@@ -122,8 +122,8 @@ impl World<ClientSide> {
         if method.descriptor.from == Callers::Server {
             return Err(Reason::WrongDirection);
         }
-        let theirs = self.side.names.outbound[method.index].as_ref();
-        let Theirs { index, other_arity } = *theirs.map_err(|why| Reason::Mismatch(why.clone()))?;
+        let Theirs { index, other_arity } =
+            self.side.names.theirs(method).map_err(|why| Reason::Mismatch(why.into()))?;
         if let Some(count) = other_arity {
             codec::fit_arguments(&std::mem::take(&mut call.args), count.into(), &mut call.args);
         }
@@ -185,7 +185,7 @@ impl World<ClientSide> {
             CallKind::Plain | CallKind::Ask { .. } => PeerId::SERVER,
         };
         let (target, mut fitted) = (self.store.part(at).id, Vec::new());
-        if self.side.names.outbound[method.index].as_ref().is_ok_and(|theirs| theirs.other_arity.is_some()) {
+        if self.side.names.theirs(method).is_ok_and(|theirs| theirs.other_arity.is_some()) {
             codec::fit_arguments(call.args, method.descriptor.args.len(), &mut fitted);
         }
         let args = if fitted.is_empty() { call.args } else { &fitted };

@@ -114,7 +114,7 @@ impl World<ClientSide> {
             let (mut dirty, mut bytes) = (std::mem::take(&mut self.side.dirty), self.hub.buffer());
             self.objects.store.swap_dirty(&mut dirty);
             for at in dirty.drain(..) {
-                if self.objects.store.clean(at) {
+                if self.objects.store.clean(at).is_some() {
                     self.restore(at, &mut bytes);
                 }
             }
@@ -127,11 +127,13 @@ impl World<ClientSide> {
         let (part, rules) = (self.objects.store.part_mut(at), self.hub.rules);
         let Some(value) = &mut part.value else { return };
         let mut unheld = 0;
-        for (field, published) in part.published.iter().enumerate() {
+        for field in 0..at.entry().descriptor.fields.len() {
             bytes.clear();
-            let is_restored = !published.is_empty()
-                && (value.encode_field(field, bytes, rules).is_ok() && bytes[..] == published[..]
-                    || value.decode_field(field, published, rules).is_ok());
+            let is_restored =
+                part.published.get(field).filter(|published| !published.is_empty()).is_some_and(|published| {
+                    value.encode_field(field, bytes, rules).is_ok() && bytes[..] == published[..]
+                        || value.decode_field(field, published, rules).is_ok()
+                });
             unheld |= Mask::from(!is_restored) << field;
         }
         if unheld != 0 {

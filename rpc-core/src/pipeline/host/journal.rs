@@ -54,8 +54,14 @@ impl World<ServerSide> {
         self.side.journal.is_some() && self.store.objects[object].parts.iter().any(|at| at.entry().descriptor.durable)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn note_unsaved(&mut self, object: usize) {
+        if self.side.journal.is_some() {
+            self.note_if_saved(object);
+        }
+    }
+
+    fn note_if_saved(&mut self, object: usize) {
         if self.is_saved(object) {
             let id = self.store.objects[object].id;
             self.side.journal.iter_mut().for_each(|journal| _ = journal.changed.insert(id));

@@ -98,7 +98,8 @@ impl World<ServerSide> {
 
     fn add_part(&mut self, object: usize, of: usize, handle: Handle, value: Box<dyn Fielded>) -> PartRef {
         let at = self.objects.store.add_part(object, of, handle, value);
-        self.capture(at);
+        self.objects.store.part_mut(at).is_stale = true;
+        self.capture_if_stale(at);
         self.note_unsaved(object);
         self.announce_life(self.store.objects[object].id, at, || Body::Appeared);
         at
@@ -124,7 +125,7 @@ impl World<ServerSide> {
         self.store.find(id, of).into_iter().for_each(|before| self.detach_now(before));
         let handle = Handle(self.side.next_number());
         let at = self.add_part(object, of, handle, value);
-        self.locate(at);
+        self.side.locate(self.objects.store.part(at));
         for slot in self.side.interest.viewers(object).to_vec() {
             self.write_snapshot(slot as usize, object, &[at]);
         }
@@ -155,7 +156,10 @@ impl World<ServerSide> {
         }
         self.retire_part(at, GoneReason::Detached);
         self.side.interest.set_point(object, None);
-        self.store.objects[object].parts.clone().into_iter().for_each(|other| self.locate(other));
+        self.objects.store.objects[object]
+            .parts
+            .iter()
+            .for_each(|&other| self.side.locate(self.objects.store.part(other)));
     }
 
     /// Removes an object with all its parts. Inside a handler that happens after it returns, in order

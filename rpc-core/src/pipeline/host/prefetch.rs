@@ -6,8 +6,10 @@
 use std::{ops::Range, ptr};
 
 use crate::{
+    reflection::registry::registry,
     state::store::PartRef,
     surface::world::{ServerSide, World},
+    wire::frame::CallFrame,
 };
 
 /// About as many objects as a processor can wait for at once.
@@ -19,7 +21,7 @@ fn prefetch_address(address: *const u8) {
 }
 
 #[inline(always)]
-pub(super) fn prefetch<T>(value: &T) {
+fn prefetch<T>(value: &T) {
     prefetch_address(ptr::from_ref(value).cast());
 }
 
@@ -39,6 +41,16 @@ pub(super) enum Work {
 }
 
 impl World<ServerSide> {
+    /// Fetches what the call's numbers lead to directly. Call it when the call is read.
+    #[inline(always)]
+    pub(super) fn prefetch_call(&self, call: &CallFrame<'_>) {
+        prefetch(self.store.guess(call.handle));
+        if let Some(method) = registry().methods.get(call.method) {
+            prefetch(method.descriptor);
+            prefetch(self.side.meter.row(call.method));
+        }
+    }
+
     /// Call it before each item's `turn`. `part_of` may guess.
     #[inline(always)]
     pub(super) fn prefetch_for<T>(&self, work: Work, items: &[T], turn: usize, part_of: impl Fn(&T) -> PartRef) {

@@ -4,11 +4,7 @@ use std::{cmp::Reverse, mem, time::Duration};
 
 use smallvec::SmallVec;
 
-use super::{
-    Timer,
-    prefetch::{Work, prefetch},
-    routes::Route,
-};
+use super::{Timer, prefetch::Work, routes::Route};
 use crate::{
     pipeline::{
         inbound::{Batch, Source},
@@ -135,7 +131,7 @@ impl World<ServerSide> {
                 while calls.len() < share.min(STRETCH) {
                     let before = cursor.0.len();
                     let Some(call) = CallFrame::read_if_next(&mut cursor) else { break };
-                    prefetch(self.store.guess(call.handle));
+                    self.prefetch_call(&call);
                     calls.push((call, before - cursor.0.len()));
                 }
                 share -= calls.len().max(1);
@@ -162,11 +158,11 @@ impl World<ServerSide> {
         let (mut answer, mut rounded) = (Answer::default(), Vec::new());
         for (turn, &(call, bytes)) in calls.iter().enumerate() {
             self.prefetch_for(Work::Call, calls, turn, |(call, _)| *self.store.guess(call.handle));
-            if self.side.peers[slot].leaving.is_some() {
-                break;
-            }
             self.settle(lent.as_deref_mut());
             let peer = &mut self.side.peers[slot];
+            if peer.leaving.is_some() {
+                break;
+            }
             peer.guard.count_bytes(bytes).map_err(LeaveReason::OverLimit)?;
             let args = if peer.rounds_floats { self.round_floats(call, &mut rounded) } else { call.args };
             self.admit(slot, CallFrame { args, ..call }, sent, lent.as_deref_mut(), &mut answer);

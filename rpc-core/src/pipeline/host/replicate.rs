@@ -1,15 +1,18 @@
 //! Finds which fields have changed, and writes them to the logs of those who hold them.
 
-use std::mem;
+use std::{iter, mem, time::Duration};
 
-use super::prefetch::Work;
+use super::{Host, prefetch::Work};
 use crate::{
     pipeline::outbound::Outbound,
     state::{
         events::{Body, Fault, Topic},
         store::{Part, PartRef},
     },
-    surface::world::{ServerSide, World},
+    surface::{
+        hub::Hub,
+        world::{ServerSide, World},
+    },
     vocabulary::{
         codec,
         id::PeerId,
@@ -53,7 +56,47 @@ pub(super) fn write_stamped(log: &mut Outbound, at: PartRef, mask: Mask, stamp: 
 /// Most fields are a few bytes, for which a loop is quicker than a call of `memcmp`.
 #[inline]
 fn is_same(bytes: &[u8], other: &[u8]) -> bool {
-    if bytes.len() <= 8 { bytes.iter().eq(other) } else { bytes == other }
+    bytes.len() == other.len()
+        && if bytes.len() <= 8 { iter::zip(bytes, other).all(|(a, b)| a == b) } else { bytes == other }
+}
+
+impl Host {
+    /// Brings a part's published values up to date, and says which differed.
+    #[inline(always)]
+    fn capture(&mut self, hub: &mut Hub, now: Duration, at: PartRef, part: &mut Part) -> Mask {
+        let (entry, bytes, mut changed) = (at.entry(), &mut self.scratch.fields, 0);
+        let Some(value) = &part.value else { return 0 };
+        part.is_stale = false;
+        for field in indices(entry.held_by(true)) {
+            let published = &mut part.published[field];
+            bytes.clear();
+            match value.encode_field(field, bytes, hub.rules) {
+                Ok(()) if is_same(bytes, published) => {}
+                Ok(()) if bytes.len() <= hub.limits.field_bytes => {
+                    published.clear();
+                    published.extend_from_slice(bytes);
+                    changed |= 1 << field;
+                }
+                unsendable => {
+                    let reason = unsendable.err().unwrap_or(Reason::OverLimit(Limit::FieldBytes));
+                    let error = CallError::new(entry.field_name(field), Some(part.id), reason);
+                    hub.fault(PeerId::SERVER, now, Fault::Dropped(error));
+                }
+            }
+        }
+        if changed & entry.latest != 0 {
+            self.stamp = self.stamp.wrapping_add(1);
+        }
+        changed
+    }
+
+    /// Tells the grid where a part is, if it has the position.
+    #[inline(always)]
+    pub(super) fn locate(&mut self, part: &Part) {
+        if let Some(xyz) = part.value.as_ref().and_then(|value| value.position()) {
+            self.interest.set_point(part.object, Some(self.config.plane.project(xyz)));
+        }
+    }
 }
 
 impl World<ServerSide> {
@@ -79,73 +122,25 @@ impl World<ServerSide> {
 
     #[inline(always)]
     fn publish_part(&mut self, at: PartRef, called: &[u32], args: &[u8]) {
-        if !self.objects.store.clean(at) {
-            return;
-        }
-        self.locate(at);
-        self.note_unsaved(self.store.part(at).object);
+        let Some(part) = self.objects.store.clean(at) else { return };
+        let object = part.object;
+        self.side.locate(part);
         // What nobody sees or listens to is encoded only when somebody comes to.
-        let part = self.objects.store.part_mut(at);
-        if !self.side.interest.is_seen(part.object) && !self.hub.listeners.any_on(Topic::lifecycle(at.of())) {
-            part.is_stale = true;
-            return;
-        }
-        let changed = self.capture(at);
+        part.is_stale = !self.side.interest.is_seen(object) && !self.hub.listeners.any_on(Topic::lifecycle(at.of()));
+        let changed =
+            if part.is_stale { 0 } else { self.side.capture(&mut self.hub, self.objects.server_time, at, part) };
+        self.note_unsaved(object);
         if changed != 0 {
             self.send_changes(at, changed, called, args);
             self.announce_life(self.store.part(at).id, at, || Body::Changed(changed));
         }
     }
 
-    /// Brings a part's published values up to date, and says which differed.
-    #[inline(always)]
-    pub(super) fn capture(&mut self, at: PartRef) -> Mask {
-        let (mut changed, mut failures) = (0, Vec::new());
-        let (part, bytes) = (self.objects.store.part_mut(at), &mut self.side.scratch.fields);
-        let Some(value) = &part.value else { return 0 };
-        part.is_stale = false;
-        for field in indices(at.entry().held_by(true)) {
-            bytes.clear();
-            match value.encode_field(field, bytes, self.hub.rules) {
-                Ok(()) if is_same(bytes, &part.published[field]) => {}
-                Ok(()) if bytes.len() <= self.hub.limits.field_bytes => {
-                    part.published[field].clear();
-                    part.published[field].extend_from_slice(bytes);
-                    changed |= 1 << field;
-                }
-                Ok(()) => failures.push((field, Reason::OverLimit(Limit::FieldBytes))),
-                Err(reason) => failures.push((field, reason)),
-            }
-        }
-        if !failures.is_empty() {
-            self.report_unsendable(at, failures);
-        }
-        if changed & at.entry().latest != 0 {
-            self.side.stamp = self.side.stamp.wrapping_add(1);
-        }
-        changed
-    }
-
-    #[cold]
-    fn report_unsendable(&mut self, at: PartRef, failures: Vec<(usize, Reason)>) {
-        let id = self.store.part(at).id;
-        for (field, reason) in failures {
-            self.fault(PeerId::SERVER, Fault::Dropped(CallError::new(at.entry().field_name(field), Some(id), reason)));
-        }
-    }
-
+    /// Brings a part's published values up to date, if they are not.
     pub(super) fn capture_if_stale(&mut self, at: PartRef) {
-        if self.store.part(at).is_stale {
-            self.capture(at);
-        }
-    }
-
-    /// Tells the grid where a part is, if it has the position.
-    #[inline(always)]
-    pub(super) fn locate(&mut self, at: PartRef) {
-        let part = self.objects.store.part(at);
-        if let Some(xyz) = part.value.as_ref().and_then(|value| value.position()) {
-            self.side.interest.set_point(part.object, Some(self.side.config.plane.project(xyz)));
+        let part = self.objects.store.part_mut(at);
+        if part.is_stale {
+            self.side.capture(&mut self.hub, self.objects.server_time, at, part);
         }
     }
 
