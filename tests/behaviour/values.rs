@@ -339,6 +339,47 @@ fn a_small_message_cannot_decode_to_a_huge_value() {
     }
 }
 
+/// Above 0 it cannot be encoded, and below 0 it cannot be placed.
+#[derive(Default, Deserialize)]
+struct Brittle(i8);
+
+impl Serialize for Brittle {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        assert!(self.0 <= 0, "a careless `Serialize`");
+        serializer.serialize_i8(self.0)
+    }
+}
+
+impl farcall::Position for Brittle {
+    fn xyz(&self) -> [f32; 3] {
+        assert!(self.0 >= 0, "a careless `Position`");
+        [0.0; 3]
+    }
+}
+
+#[derive(Remote, Default)]
+struct Vase {
+    flowers: u32,
+    #[remote(position)]
+    place: Brittle,
+}
+
+#[test]
+fn a_field_that_panics_holds_back_no_other_change() {
+    let mut rig = Rig::new(1);
+    let owner = rig.peer(0);
+    let vase = rig.server.spawn_for(owner, Vase::default());
+    let (other, heard) = (rig.show(ship(0)), rig.server.inbox::<Fault>());
+    for (count, place, culprit) in [(1, 1, "Vase.place"), (2, -1, "Position::xyz")] {
+        *rig.server.get_mut(vase).unwrap() = Vase { flowers: count, place: Brittle(place) };
+        rig.server.get_mut(other).unwrap().hull = count as i32;
+        rig.run(100);
+        assert!(matches!(&faults(&heard)[..], [(name, Reason::Panicked(_))] if name == culprit));
+        let client = &rig.clients[0];
+        assert_eq!((client.get(vase).unwrap().flowers, client.get(other).unwrap().hull), (count, count as i32));
+    }
+}
+
 #[test]
 fn a_deserialize_that_panics_only_fails_the_call() {
     assert!(matches!(refusal("Probe.touchy", &[0x91, 0xc0]), Reason::BadValue(_)));

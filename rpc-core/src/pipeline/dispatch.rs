@@ -40,6 +40,12 @@ pub(crate) fn panic_reason(payload: &(dyn Any + Send)) -> Reason {
     Reason::Panicked(clip(text.unwrap_or("with no message")))
 }
 
+/// Runs a piece of the game's that the framework must outlive.
+#[inline(always)]
+pub(crate) fn survive<R>(body: impl FnOnce() -> Result<R, Reason>) -> Result<R, Reason> {
+    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(panic_reason(&*panic)))
+}
+
 impl<S: Side> World<S> {
     /// Lends one object together with the rest of the world, from which it is absent meanwhile.
     /// Calls and despawns queue until the closure returns. `None` if there is no such object.

@@ -113,11 +113,8 @@ impl World<ClientSide> {
         if self.store.has_dirty() {
             let (mut dirty, mut bytes) = (std::mem::take(&mut self.side.dirty), self.hub.buffer());
             self.objects.store.swap_dirty(&mut dirty);
-            for at in dirty.drain(..) {
-                if self.objects.store.clean(at).is_some() {
-                    self.restore(at, &mut bytes);
-                }
-            }
+            dirty.retain(|&at| self.objects.store.clean(at).is_some());
+            dirty.drain(..).for_each(|at| self.restore(at, &mut bytes));
             self.side.dirty = dirty;
             self.hub.recycle(bytes);
         }

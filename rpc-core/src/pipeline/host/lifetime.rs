@@ -125,7 +125,7 @@ impl World<ServerSide> {
         self.store.find(id, of).into_iter().for_each(|before| self.detach_now(before));
         let handle = Handle(self.side.next_number());
         let at = self.add_part(object, of, handle, value);
-        self.side.locate(self.objects.store.part(at));
+        self.locate(at);
         for slot in self.side.interest.viewers(object).to_vec() {
             self.write_snapshot(slot as usize, object, &[at]);
         }
@@ -156,10 +156,7 @@ impl World<ServerSide> {
         }
         self.retire_part(at, GoneReason::Detached);
         self.side.interest.set_point(object, None);
-        self.objects.store.objects[object]
-            .parts
-            .iter()
-            .for_each(|&other| self.side.locate(self.objects.store.part(other)));
+        self.store.objects[object].parts.clone().into_iter().for_each(|other| self.locate(other));
     }
 
     /// Removes an object with all its parts. Inside a handler that happens after it returns, in order

@@ -4,7 +4,7 @@ use std::{iter, mem, time::Duration};
 
 use super::{Host, prefetch::Work};
 use crate::{
-    pipeline::outbound::Outbound,
+    pipeline::{dispatch::survive, outbound::Outbound},
     state::{
         events::{Body, Fault, Topic},
         store::{Part, PartRef},
@@ -70,7 +70,7 @@ impl Host {
         for field in indices(entry.held_by(true)) {
             let published = &mut part.published[field];
             bytes.clear();
-            match value.encode_field(field, bytes, hub.rules) {
+            match survive(|| value.encode_field(field, bytes, hub.rules)) {
                 Ok(()) if is_same(bytes, published) => {}
                 Ok(()) if bytes.len() <= hub.limits.field_bytes => {
                     published.clear();
@@ -80,7 +80,7 @@ impl Host {
                 unsendable => {
                     let reason = unsendable.err().unwrap_or(Reason::OverLimit(Limit::FieldBytes));
                     let error = CallError::new(entry.field_name(field), Some(part.id), reason);
-                    hub.fault(PeerId::SERVER, now, Fault::Dropped(error));
+                    hub.fault(PeerId::SERVER, now, Fault::dropped(error));
                 }
             }
         }
@@ -92,9 +92,14 @@ impl Host {
 
     /// Tells the grid where a part is, if it has the position.
     #[inline(always)]
-    pub(super) fn locate(&mut self, part: &Part) {
-        if let Some(xyz) = part.value.as_ref().and_then(|value| value.position()) {
-            self.interest.set_point(part.object, Some(self.config.plane.project(xyz)));
+    pub(super) fn locate(&mut self, hub: &mut Hub, now: Duration, part: &Part) {
+        let Some(value) = &part.value else { return };
+        match survive(|| Ok(value.position())) {
+            Ok(None) => {}
+            Ok(Some(xyz)) => self.interest.set_point(part.object, Some(self.config.plane.project(xyz))),
+            Err(reason) => {
+                hub.fault(PeerId::SERVER, now, Fault::Panicked(CallError::new("Position::xyz", Some(part.id), reason)));
+            }
         }
     }
 }
@@ -111,6 +116,7 @@ impl World<ServerSide> {
     /// The same after a broadcast's body: `called` have just been sent that call, with these arguments.
     pub(super) fn publish(&mut self, called: &[u32], args: &[u8]) {
         let mut dirty = mem::take(&mut self.side.scratch.dirty);
+        // Nothing below may unwind: the parts after it would stay marked, and never be listed again.
         self.objects.store.swap_dirty(&mut dirty);
         for (turn, &at) in dirty.iter().enumerate() {
             self.prefetch_for(Work::Publish, &dirty, turn, |&at| at);
@@ -123,12 +129,11 @@ impl World<ServerSide> {
     #[inline(always)]
     fn publish_part(&mut self, at: PartRef, called: &[u32], args: &[u8]) {
         let Some(part) = self.objects.store.clean(at) else { return };
-        let object = part.object;
-        self.side.locate(part);
+        let (object, now) = (part.object, self.objects.server_time);
+        self.side.locate(&mut self.hub, now, part);
         // What nobody sees or listens to is encoded only when somebody comes to.
         part.is_stale = !self.side.interest.is_seen(object) && !self.hub.listeners.any_on(Topic::lifecycle(at.of()));
-        let changed =
-            if part.is_stale { 0 } else { self.side.capture(&mut self.hub, self.objects.server_time, at, part) };
+        let changed = if part.is_stale { 0 } else { self.side.capture(&mut self.hub, now, at, part) };
         self.note_unsaved(object);
         if changed != 0 {
             self.send_changes(at, changed, called, args);
@@ -142,6 +147,10 @@ impl World<ServerSide> {
         if part.is_stale {
             self.side.capture(&mut self.hub, self.objects.server_time, at, part);
         }
+    }
+
+    pub(super) fn locate(&mut self, at: PartRef) {
+        self.side.locate(&mut self.hub, self.objects.server_time, self.objects.store.part(at));
     }
 
     fn send_changes(&mut self, at: PartRef, changed: Mask, called: &[u32], args: &[u8]) {

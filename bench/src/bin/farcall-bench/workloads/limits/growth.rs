@@ -71,6 +71,8 @@ fn taken(rig: &mut Rig, count: usize) -> Result<()> {
 /// How long a case takes in this process.
 pub fn seconds(name: &str, size: usize) -> Result<f64> {
     let (_, _, case) = CASES.iter().find(|(other, ..)| *other == name).context("no such case")?;
+    // What only a first use costs would add to both sizes, and hide growth.
+    case(&mut Rig::new()?, 2)?;
     let (mut rig, start) = (Rig::new()?, Instant::now());
     case(&mut rig, size)?;
     Ok(start.elapsed().as_secs_f64())
