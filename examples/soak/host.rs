@@ -89,9 +89,6 @@ impl Host {
                     let body = Body::of_client(number);
                     let id = world.spawn_with(Spawn::new(player).owner(peer).part(body));
                     world.set_view(peer, View::following(id.cast::<Body>(), RADIUS).hysteresis(HYSTERESIS));
-                    // Like a game's map. QUIC enlarges a connection's send buffer once, at its first burst, and
-                    // left to chance those steps would look like a leak for minutes.
-                    world.at(id).take_chunk("x".repeat(2 * CHUNK));
                 }
                 (PeerEvent::Interrupted, Some(_)) => {}
                 (PeerEvent::Resumed, Some(player)) => report(&Report::Resumed(player.number)),

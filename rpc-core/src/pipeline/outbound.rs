@@ -16,7 +16,7 @@ use crate::{
 
 /// A batch runs only when it is whole, so a new one begins after this many bytes.
 pub(crate) const BATCH_BYTES: usize = 4 << 10;
-/// What a lane's buffer may keep after a flush: this range, and within it four times that flush.
+/// A lane keeps its buffer after a flush if it is at most four times that flush, held within these bounds.
 /// Otherwise every peer would come to hold as much as its largest burst.
 const KEPT_CAPACITY: (usize, usize) = (1 << 10, 64 << 10);
 
@@ -59,7 +59,10 @@ impl OutLane {
             start = end;
         }
         self.frames.clear();
-        self.frames.shrink_to((4 * start).clamp(KEPT_CAPACITY.0, KEPT_CAPACITY.1));
+        // Shrinking it in place would leave the heap in pieces.
+        if self.frames.capacity() > (4 * start).clamp(KEPT_CAPACITY.0, KEPT_CAPACITY.1) {
+            self.frames = Vec::new();
+        }
         self.open.0 = 0;
         Chunk { end: self.batches, batches, bytes: out.into() }
     }

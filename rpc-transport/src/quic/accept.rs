@@ -14,8 +14,7 @@ use super::{
 };
 
 /// Aborting it aborts the handshakes under way, and leaves open connections alone.
-pub(super) async fn run(endpoint: Endpoint, limits: Limits, tether: Tether) {
-    let seats = Seats::new(&limits);
+pub(super) async fn run(endpoint: Endpoint, limits: Limits, seats: Arc<Seats>, tether: Tether) {
     let mut handshakes = JoinSet::new();
     while let Some(incoming) = endpoint.accept().await {
         while handshakes.try_join_next().is_some() {}

@@ -17,6 +17,7 @@ use super::{
     driver::Driver,
     link::{QuicLink, Role},
     local_servers::LocalServer,
+    seats::Seats,
     settings,
     slot::Tether,
     socket,
@@ -60,11 +61,13 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<impl Link + use<>> 
     }
 
     let driver = Driver::start("farcall-server")?;
+    let seats = Seats::new(&config.limits);
+    let server = Some((server, seats.clone()));
     let endpoint =
-        socket::endpoint(&driver, socket, endpoint_config(&credentials), Some(server), config.conditions.as_ref())?;
+        socket::endpoint(&driver, socket, endpoint_config(&credentials), server, config.conditions.as_ref())?;
     let (tether, tasks_ended) = Tether::new(config.conditions);
     let hub = tether.hub.clone();
-    let acceptor = driver.handle.spawn(accept::run(endpoint, config.limits, tether)).abort_handle();
+    let acceptor = driver.handle.spawn(accept::run(endpoint, config.limits, seats, tether)).abort_handle();
     let role = Role::Server { invite, acceptor, registration: LocalServer::register(ips, bound.port()) };
     Ok(QuicLink::new(role, hub, bound, tasks_ended, driver))
 }

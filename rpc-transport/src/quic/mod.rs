@@ -21,4 +21,5 @@ mod socket;
 pub(crate) mod system;
 #[cfg(test)]
 mod tests;
+mod thrifty;
 mod writer;

@@ -9,13 +9,14 @@ use std::{
 use farcall_core::{Limits, link::lock};
 
 /// Allows a few more than the limits, so that the core can turn those away with a reason.
+#[derive(Debug)]
 pub(super) struct Seats {
     most: usize,
     most_per_address: usize,
     taken: Mutex<Taken>,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Taken {
     all: usize,
     by_address: HashMap<IpAddr, usize>,
@@ -34,6 +35,10 @@ impl Seats {
             most_per_address: limits.connections_per_address.saturating_add(16),
             taken: Mutex::default(),
         })
+    }
+
+    pub(super) fn taken(&self) -> usize {
+        lock(&self.taken).all
     }
 
     pub(super) fn take(self: &Arc<Self>, ip: IpAddr) -> Option<Seat> {

@@ -9,7 +9,7 @@ use std::{
 use quinn::{Endpoint, EndpointConfig, Runtime, ServerConfig, TokioRuntime};
 use socket2::{Domain, Protocol, Socket, Type};
 
-use super::{bad_network::BadNetwork, driver::Driver};
+use super::{bad_network::BadNetwork, driver::Driver, seats::Seats, thrifty::Thrifty};
 
 pub(super) fn bind(address: SocketAddr, buffer_bytes: usize) -> io::Result<UdpSocket> {
     let socket = Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
@@ -29,13 +29,17 @@ pub(super) fn endpoint(
     driver: &Driver,
     socket: UdpSocket,
     config: EndpointConfig,
-    server: Option<ServerConfig>,
+    server: Option<(ServerConfig, Arc<Seats>)>,
     conditions: Option<&BadNetwork>,
 ) -> io::Result<Endpoint> {
     let _inside = driver.handle.enter();
     let mut socket = TokioRuntime.wrap_udp_socket(socket)?;
     if let Some(network) = conditions {
         socket = network.wrap(socket);
+    }
+    let (server, seats) = server.unzip();
+    if let Some(seats) = seats {
+        socket = Arc::new(Thrifty { inner: socket, seats });
     }
     Endpoint::new_with_abstract_socket(config, server, socket, Arc::new(TokioRuntime))
 }
