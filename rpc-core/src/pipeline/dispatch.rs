@@ -42,8 +42,8 @@ pub(crate) fn panic_reason(payload: &(dyn Any + Send)) -> Reason {
 
 /// Runs a piece of the game's that the framework must outlive.
 #[inline(always)]
-pub(crate) fn survive<R>(body: impl FnOnce() -> Result<R, Reason>) -> Result<R, Reason> {
-    catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(panic_reason(&*panic)))
+pub(crate) fn survive<R>(body: impl FnOnce() -> R) -> Result<R, Reason> {
+    catch_unwind(AssertUnwindSafe(body)).map_err(|panic| panic_reason(&*panic))
 }
 
 impl<S: Side> World<S> {
@@ -148,10 +148,7 @@ impl<S: Side> World<S> {
                     skipped = Some(event);
                     None
                 }
-                Sink::Closure(closure) => {
-                    let heard = catch_unwind(AssertUnwindSafe(|| closure(self, lent.as_deref_mut(), news)));
-                    heard.err().map(|panic| panic_reason(&*panic))
-                }
+                Sink::Closure(closure) => survive(|| closure(self, lent.as_deref_mut(), news)).err(),
                 Sink::Inbox(collect) => match collect(news) {
                     Collected::Done => None,
                     Collected::Overflowed(limit) => Some(Reason::OverLimit(limit)),
@@ -187,8 +184,8 @@ impl<S: Side> World<S> {
     /// Runs game code that is not a method, and reports its panic under `name`.
     pub(crate) fn run_guarded(&mut self, name: &'static str, lent: Lent<'_>, body: impl FnOnce(&mut Self, Lent<'_>)) {
         self.run_in_turn(lent, |world, lent| {
-            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| body(world, lent))) {
-                world.fault(PeerId::SERVER, Fault::Panicked(CallError::new(name, None, panic_reason(&*panic))));
+            if let Err(reason) = survive(|| body(world, lent)) {
+                world.fault(PeerId::SERVER, Fault::Panicked(CallError::new(name, None, reason)));
             }
         });
     }

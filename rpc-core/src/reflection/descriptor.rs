@@ -96,9 +96,14 @@ pub struct TypeDescriptor {
 }
 
 impl TypeDescriptor {
-    /// It follows from the type's first name, so that a rename keeps it.
+    /// The name that it had before any rename.
+    pub(crate) fn first_name(&self) -> &'static str {
+        self.aliases.first().unwrap_or(&self.name)
+    }
+
+    /// A rename keeps it.
     pub(crate) fn singleton_id(&self) -> AnyId {
-        AnyId::of_singleton(self.aliases.first().unwrap_or(&self.name))
+        AnyId::of_singleton(self.first_name())
     }
 }
 

@@ -42,10 +42,7 @@ pub(crate) fn write_part(
     leftovers: &[(String, Vec<u8>)],
     rules: Rules,
 ) -> Result<(), String> {
-    let _ = (
-        write_str(out, of.aliases.first().unwrap_or(&of.name)),
-        write_map_len(out, (of.fields.len() + leftovers.len()) as u32),
-    );
+    let _ = (write_str(out, of.first_name()), write_map_len(out, (of.fields.len() + leftovers.len()) as u32));
     for (index, field) in of.fields.iter().enumerate() {
         let _ = write_str(out, field.aliases.first().unwrap_or(&field.name));
         let failed = |reason| format!("`{}.{}` cannot be saved: {reason}", of.name, field.name);

@@ -53,7 +53,7 @@ pub(crate) struct Part {
     pub(crate) published: Box<[Encoded]>,
     /// How often it has been teleported. It may wrap.
     pub(crate) jumps: u32,
-    /// On the server: it changed while nobody saw it, so `published` is out of date.
+    /// On the server: it is new, or changed while nobody saw it, so `published` is out of date.
     pub(crate) is_stale: bool,
     /// Whether it was borrowed mutably since it was last compared with `published`.
     dirty: bool,
@@ -114,7 +114,7 @@ impl Store {
         let count = Mask::BITS - registry().types[of].held_by(true).leading_zeros();
         let published = (0..count).map(|_| Encoded::new()).collect();
         let id = self.objects[object].id;
-        let part = Part { id, handle, object, value: Some(value), published, jumps: 0, is_stale: false, dirty: false };
+        let part = Part { id, handle, object, value: Some(value), published, jumps: 0, is_stale: true, dirty: false };
         let at = PartRef { of: of as u32, slot: self.parts[of].insert(part) as u32 };
         self.objects[object].parts.push(at);
         self.directory.add(id, handle, at);

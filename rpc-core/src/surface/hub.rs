@@ -59,7 +59,7 @@ pub(crate) struct Hub {
     pub(crate) limits: Limits,
     pub(crate) rules: Rules,
     /// The same, refusing non-finite floats.
-    finite_rules: Rules,
+    pub(crate) finite_rules: Rules,
     /// The largest message that the other side takes.
     pub(crate) sendable_bytes: usize,
     pub(crate) platform: Arc<dyn Platform>,

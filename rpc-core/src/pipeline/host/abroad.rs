@@ -97,7 +97,7 @@ impl World<ServerSide> {
             }
             None => call.target,
         };
-        let slot = is_awaited.then(|| Slot::new(&method.name, Some(target), self.hub.rules.finite_only()));
+        let slot = is_awaited.then(|| Slot::new(&method.name, Some(target), self.hub.finite_rules));
         let deadline = self.hub.platform.now().saturating_add(self.hub.limits.reply_timeout);
         let reply = slot.clone().map(|slot| Awaited { slot, deadline });
         self.side.meter.count(method, Direction::In, 1, args.len());

@@ -190,7 +190,7 @@ impl World<ServerSide> {
             player_key: application.hello.player_key.clone(),
             address: self.side.routes.address(route),
             credentials: application.hello.credentials.take(),
-            rules: self.hub.rules.finite_only(),
+            rules: self.hub.finite_rules,
             grant: Grant::default(),
             reply_to: Some((route, self.side.door.verdicts.clone(), self.hub.bell.clone())),
         };

@@ -98,7 +98,6 @@ impl World<ServerSide> {
 
     fn add_part(&mut self, object: usize, of: usize, handle: Handle, value: Box<dyn Fielded>) -> PartRef {
         let at = self.objects.store.add_part(object, of, handle, value);
-        self.objects.store.part_mut(at).is_stale = true;
         self.capture_if_stale(at);
         self.note_unsaved(object);
         self.announce_life(self.store.objects[object].id, at, || Body::Appeared);

@@ -70,7 +70,7 @@ impl Host {
         for field in indices(entry.held_by(true)) {
             let published = &mut part.published[field];
             bytes.clear();
-            match survive(|| value.encode_field(field, bytes, hub.rules)) {
+            match survive(|| value.encode_field(field, bytes, hub.rules)).unwrap_or_else(Err) {
                 Ok(()) if is_same(bytes, published) => {}
                 Ok(()) if bytes.len() <= hub.limits.field_bytes => {
                     published.clear();
@@ -92,9 +92,9 @@ impl Host {
 
     /// Tells the grid where a part is, if it has the position.
     #[inline(always)]
-    pub(super) fn locate(&mut self, hub: &mut Hub, now: Duration, part: &Part) {
+    fn locate(&mut self, hub: &mut Hub, now: Duration, part: &Part) {
         let Some(value) = &part.value else { return };
-        match survive(|| Ok(value.position())) {
+        match survive(|| value.position()) {
             Ok(None) => {}
             Ok(Some(xyz)) => self.interest.set_point(part.object, Some(self.config.plane.project(xyz))),
             Err(reason) => {
