@@ -2,33 +2,36 @@
 
 use std::time::Duration;
 
-/// How many other zones a client is told of.
-const MOST_DOORS: usize = 4;
+/// The maximum number of other zones that a client is given as fallbacks.
+const MAX_FALLBACK_ZONES: usize = 4;
 
 /// A live zone or service.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ZoneInfo {
-    /// Its name.
+    /// The name of the zone.
     pub name: String,
-    /// The players who are in it.
+    /// The number of players in the zone.
     pub players: u32,
-    /// The most players, if there is a cap.
+    /// The limit on players, if the zone has one.
     pub max_players: Option<u32>,
-    /// Whether it is a service, which takes no players.
+    /// Whether this is a service. A service accepts no players.
     pub is_service: bool,
 }
 
+/// One zone's row in the ledger.
 #[derive(Clone)]
 pub(crate) struct Entry {
     pub(crate) info: ZoneInfo,
+    /// The fencing token. It rises each time a process takes the zone over.
     pub(crate) epoch: i64,
-    /// When it last gave a sign of life, on the database's clock; 0 once it has closed.
-    pub(crate) beat: i64,
-    pub(crate) lease: Duration,
+    /// The time of the zone's last heartbeat, in milliseconds on the database's clock. It is 0 once the zone has
+    /// closed.
+    pub(crate) heartbeat: i64,
+    pub(crate) lease_time: Duration,
     pub(crate) is_live: bool,
     pub(crate) invite: String,
-    /// The invite of its standby, or nothing.
+    /// The invite of the zone's standby. It is empty if there is no standby.
     pub(crate) standby: String,
 }
 
@@ -44,14 +47,15 @@ impl Directory {
         self.0.iter().filter(|entry| entry.is_live)
     }
 
-    /// Where a client can ask for its account if `zone` goes silent: the zones after it, itself, and its standby.
-    pub(crate) fn doors(&self, zone: &str) -> Vec<String> {
+    /// Returns the invites that a client should try if `zone` stops answering. In order, they are those of the next few
+    /// live zones in the directory, of `zone` itself, and of its standby.
+    pub(crate) fn fallback_invites(&self, zone: &str) -> Vec<String> {
         let (before, after) = self.0.split_at(self.0.iter().position(|entry| entry.info.name == zone).unwrap_or(0));
-        let is_open = |entry: &&Entry| entry.is_live && !entry.info.is_service && entry.info.name != zone;
-        let others = after.iter().chain(before).filter(is_open).take(MOST_DOORS).map(|entry| &entry.invite);
+        let is_fallback = |entry: &&Entry| entry.is_live && !entry.info.is_service && entry.info.name != zone;
+        let others = after.iter().chain(before).filter(is_fallback).take(MAX_FALLBACK_ZONES).map(|entry| &entry.invite);
         let own = self.find(zone).into_iter().flat_map(|own| [&own.invite, &own.standby]);
-        let mut doors: Vec<String> = others.chain(own).filter(|invite| !invite.is_empty()).cloned().collect();
-        doors.dedup();
-        doors
+        let mut invites: Vec<String> = others.chain(own).filter(|invite| !invite.is_empty()).cloned().collect();
+        invites.dedup();
+        invites
     }
 }

@@ -6,84 +6,88 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     World,
-    desk::{Desk, HandOff},
+    bus_message::HandOffError,
     directory::ZoneInfo,
-    letter::HandOffError,
+    shared::{HandOff, ZoneShared},
 };
 
-/// As the target of a call to an account: that account's object of type `T`; of several, the one with the lowest id.
+/// The target for a call to an account. It stands for that account's object of type `T`. If the account has several, it
+/// stands for the one with the lowest id.
 pub fn theirs<T>() -> Id<T> {
     THEIRS.cast()
 }
 
-/// What a zone adds to its world, and to the contexts of its handlers and listeners. It is sealed.
+/// The methods that a zone adds to its world, and to the contexts of its handlers and listeners. This trait is sealed.
 ///
-/// A call to another server runs at most once, and is part of no commit: never move an item with one. There it
-/// counts as the server's own call, so it may be of a `from = server` method. Its [`Reply`] always ends.
+/// A call to another server runs at most once, and is not part of any commit. So never move an item with such a call.
+/// The other server treats the call as its own, so the method may be marked `from = server`. The call's [`Reply`]
+/// always ends, with a value or an error.
 pub trait InZone: HasWorld {
     /// Sends a player, with its durable objects, to another zone. The client follows by itself.
     ///
-    /// The other zone is first asked for a seat, and the player plays on meanwhile. If the reply is an error, the
-    /// player stays. A handler can return the reply.
+    /// This zone first asks the other zone for a seat, and the player keeps playing meanwhile. If the reply is an
+    /// error, the player stays here. A handler can return the reply.
     fn hand_off(&mut self, peer: PeerId, zone: &str) -> Reply<Result<(), HandOffError>> {
         let (responder, reply) = Reply::pending();
-        match self.world().try_state::<Desk>() {
-            Some(desk) => {
-                desk.hand_offs.push(HandOff { peer, to: zone.into(), responder });
-                desk.bell.ring();
+        match self.world().try_state::<ZoneShared>() {
+            Some(shared) => {
+                shared.hand_offs.push(HandOff { peer, to: zone.into(), responder });
+                shared.wake_signal.ring();
             }
             None => responder.send(Err(HandOffError::NoPlayer)),
         }
         reply
     }
 
-    /// Ends once all that has happened so far, the running handler included, is in the ledger. It has a commit
-    /// taken at once, and fails if the zone stops first.
+    /// Returns a reply that ends once everything that has happened so far is in the ledger. That includes the changes
+    /// of the running handler. The zone starts a commit at once. The reply fails if the zone stops first.
     fn committed(&mut self) -> Reply<()> {
         self.committed_with(())
     }
 
-    /// The same, giving `value`. A handler returns it to confirm something only once no crash can undo it.
+    /// Like [`committed`](Self::committed), but the reply gives `value`. Return it from a handler to confirm something
+    /// only when a crash can no longer undo it.
     fn committed_with<T: Serialize + DeserializeOwned + Send + 'static>(&mut self, value: T) -> Reply<T> {
         let (responder, reply) = Reply::pending();
-        match self.world().try_state::<Desk>() {
-            Some(desk) => {
-                desk.waiters.push(Box::new(|outcome| match outcome {
+        match self.world().try_state::<ZoneShared>() {
+            Some(shared) => {
+                shared.waiters.push(Box::new(|outcome| match outcome {
                     Ok(()) => responder.send(value),
                     Err(reason) => fail_responder(responder, reason),
                 }));
-                desk.bell.ring();
+                shared.wake_signal.ring();
             }
             None => fail_responder(responder, Reason::Storage("this server is not a zone, and saves nothing".into())),
         }
         reply
     }
 
-    /// Aims the next call at one zone or service: `to_zone("chat").at(Chat::ID).say(text)`.
+    /// Sends the next call to one zone or service: `to_zone("chat").at(Chat::ID).say(text)`.
     fn to_zone(&mut self, name: &str) -> Caller<'_, ServerSide> {
         Backstage(self.world()).caller(Abroad::Zone(name.into()))
     }
 
-    /// Aims it at every live zone that takes players, this one too. A reply is the first to come.
+    /// Sends the next call to every live zone that accepts players, including this one. The reply gives the first
+    /// answer that arrives.
     fn to_all_zones(&mut self) -> Caller<'_, ServerSide> {
         Backstage(self.world()).caller(Abroad::AllZones)
     }
 
-    /// Aims it at the zone in which an account is playing: `to_account("ada").at(theirs::<Hero>()).wave()`.
-    /// A `to = peer` or `to = all` method reaches that player's client and no other.
+    /// Sends the next call to the zone in which an account is playing: `to_account("ada").at(theirs::<Hero>()).wave()`.
+    /// A `to = peer` or `to = all` method reaches only that player's client.
     fn to_account(&mut self, account: &str) -> Caller<'_, ServerSide> {
         Backstage(self.world()).caller(Abroad::Account(account.into()))
     }
 
-    /// The live zones and services with their load, by name, as of about half a second ago.
+    /// Returns the live zones and services with their load, sorted by name. The list is about half a second old.
     fn zones(&mut self) -> Vec<ZoneInfo> {
-        let desk = self.world().try_state::<Desk>();
-        desk.into_iter().flat_map(|desk| desk.directory.live()).map(|entry| entry.info.clone()).collect()
+        let Some(shared) = self.world().try_state::<ZoneShared>() else { return Vec::new() };
+        shared.directory.live().map(|entry| entry.info.clone()).collect()
     }
 
-    /// This zone's name. It is empty on a server that is not a zone.
+    /// Returns the name of this zone. It is empty on a server that is not a zone.
     fn zone_name(&mut self) -> &str {
-        self.world().try_state::<Desk>().map_or("", |desk| &desk.zone)
+        self.world().try_state::<ZoneShared>().map_or("", |shared| &shared.zone)
     }
 }
 
@@ -99,7 +103,8 @@ impl HasWorld for World {
     }
 }
 
-// These would deref to the world, but then `cx.hand_off(cx.caller(), ..)` would not compile.
+// These contexts deref to the world. They need their own impls anyway, because through `Deref` the borrow checker would
+// reject `cx.hand_off(cx.caller(), ..)`.
 impl HasWorld for Scope<'_, ServerSide> {
     fn world(&mut self) -> &mut World {
         self

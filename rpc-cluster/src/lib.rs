@@ -1,5 +1,7 @@
-//! Many servers, one world. A [`Zone`] is a farcall server that saves its durable objects to a shared ledger, hands
-//! players to other zones without ever losing or doubling an object, and calls other zones' methods.
+//! Many servers, one world.
+//!
+//! A [`Zone`] is a farcall server that saves its durable objects to a shared database, the ledger. It can hand a player
+//! to another zone without ever losing or doubling an object, and it can call methods in other zones.
 //!
 //! ```no_run
 //! use farcall::prelude::*;
@@ -37,25 +39,25 @@
 //! `docs/zones.md` in farcall's repository says what is promised, and how to deploy.
 
 mod bus;
-mod crossings;
-mod desk;
+mod bus_message;
+mod bus_router;
+mod commit_scheduler;
 mod directory;
+mod hand_offs;
 mod in_zone;
 mod ledger;
-mod letter;
-mod location;
+mod ledger_worker;
 mod logins;
 mod options;
-mod pass;
-mod post;
-mod saving;
-mod scribe;
+mod service_url;
+mod shared;
 mod standby;
+mod transfer_tokens;
 mod zone;
 
+pub use bus_message::HandOffError;
 pub use directory::ZoneInfo;
 pub use in_zone::{InZone, theirs};
-pub use letter::HandOffError;
 pub use options::ZoneOptions;
 pub use zone::Zone;
 

@@ -1,7 +1,9 @@
-//! From the game's approval to a player with its objects, or to the zone that holds them.
+//! Logins. After the game has approved a client, this either admits the player with its objects, or redirects the
+//! client to the zone that holds them.
 //!
-//! An account is loaded only while it is not in the world and its leaving has gone to the ledger ahead of the load.
-//! Only the newest login of an account can be let in, so no load is ever stale.
+//! Two rules ensure that a load never returns stale objects. First, an account is loaded only while it is not in the
+//! world, and only after the commit that stores its leaving has been queued for the ledger. Second, only the newest
+//! login of an account can be admitted.
 
 use std::{
     collections::HashMap,
@@ -13,162 +15,179 @@ use farcall_core::zone::{Applicant, Backstage, Directions};
 
 use crate::{
     World,
-    desk::{Player, desk},
-    ledger::{Stored, Whereabouts},
-    pass::{Passes, account_of_key},
-    saving::Saving,
-    scribe::{Scribe, Task},
+    commit_scheduler::CommitScheduler,
+    ledger::{AccountLocation, Stored},
+    ledger_worker::{LedgerHandle, LedgerRequest},
+    shared::{Player, zone_shared},
+    transfer_tokens::{TransferTokens, account_of_key},
 };
 
 /// How long a seat is held for a player who is on the way.
 pub(crate) const SEAT_TIME: Duration = Duration::from_secs(15);
-const ACCOUNT_BYTES: usize = 256;
-/// While the ledger is away, logins pile up to this many.
-const MOST_WAITING: usize = 16_384;
+const MAX_ACCOUNT_BYTES: usize = 256;
+/// The maximum number of logins that may wait, as they do while the ledger is down. Further ones are refused.
+const MAX_WAITING: usize = 16_384;
 
 struct Login {
-    applicant: Applicant,
+    pending: Applicant,
     number: u64,
     is_loading: bool,
 }
 
 pub(crate) struct Logins {
-    passes: Passes,
+    tokens: TransferTokens,
+    /// The newest login of each account that is not in the world yet.
     waiting: HashMap<String, Login>,
+    /// The seats of players who arrived before their hand-off was committed, each with the time when it was reserved.
     kept_seats: HashMap<String, (Seat, Instant)>,
-    /// The questions that the ledger has yet to answer.
-    loads: usize,
+    /// The number of loads that the ledger has not answered yet.
+    pending_loads: usize,
     last_number: u64,
-    comings_and_goings: Inbox<PeerEvent>,
-    /// What the players have been told to try if this zone goes silent.
-    doors: Vec<String>,
+    peer_events: Inbox<PeerEvent>,
+    /// The invites that the players were last told to try if this zone stops answering.
+    fallback_invites: Vec<String>,
 }
 
 impl Logins {
-    pub(crate) fn new(world: &mut World, passes: Passes) -> Self {
+    pub(crate) fn new(world: &mut World, tokens: TransferTokens) -> Self {
         Self {
-            passes,
+            tokens,
             waiting: HashMap::new(),
             kept_seats: HashMap::new(),
-            loads: 0,
+            pending_loads: 0,
             last_number: 0,
-            comings_and_goings: world.inbox(),
-            doors: Vec::new(),
+            peer_events: world.inbox(),
+            fallback_invites: Vec::new(),
         }
     }
 
-    /// The way to `first`, and to the doors in case that fails.
-    pub(crate) fn directions(&self, player: &Player, first: impl IntoIterator<Item = String>) -> Directions {
-        let invites = first.into_iter().chain(self.doors.iter().cloned()).collect();
-        Directions { invites, pass: self.passes.issue(&player.account, player.name.as_deref()) }
+    /// Returns a redirect for a player: the invites in `first`, then the fallback invites, and a new transfer token.
+    pub(crate) fn redirect_targets(&self, player: &Player, first: impl IntoIterator<Item = String>) -> Directions {
+        let invites = first.into_iter().chain(self.fallback_invites.iter().cloned()).collect();
+        Directions { invites, pass: self.tokens.issue(&player.account, player.name.as_deref()) }
     }
 
-    pub(crate) fn update_doors(&mut self, world: &mut World) {
-        let desk = desk(world);
-        let doors = desk.directory.doors(&desk.zone);
-        if doors != self.doors {
-            self.doors = doors;
-            for (peer, player) in desk.players.clone() {
-                Backstage(world).direct(peer, self.directions(&player, None));
+    /// Sends the fallback invites to every player, if they have changed.
+    pub(crate) fn update_fallback_invites(&mut self, world: &mut World) {
+        let shared = zone_shared(world);
+        let fallback_invites = shared.directory.fallback_invites(&shared.zone);
+        if fallback_invites != self.fallback_invites {
+            self.fallback_invites = fallback_invites;
+            for (peer, player) in shared.players.clone() {
+                Backstage(world).direct(peer, self.redirect_targets(&player, None));
             }
         }
     }
 
-    pub(crate) fn note_leavers(&mut self, world: &mut World, saving: &mut Saving) {
-        let desk = desk(world);
-        for heard in self.comings_and_goings.drain() {
+    pub(crate) fn handle_leavers(&mut self, world: &mut World, scheduler: &mut CommitScheduler) {
+        let shared = zone_shared(world);
+        for heard in self.peer_events.drain() {
             if let PeerEvent::Left { reason, .. } = heard.event
-                && let Some(player) = desk.players.remove(&heard.target)
+                && let Some(player) = shared.players.remove(&heard.target)
             {
-                desk.peers.remove(&player.account);
+                shared.peers.remove(&player.account);
                 if matches!(reason, LeaveReason::Kicked(_) | LeaveReason::Refused(_)) {
-                    self.passes.revoke(player.account.clone());
+                    self.tokens.revoke(player.account.clone());
                 }
-                saving.note_leaver(player.account);
+                scheduler.record_leaver(player.account);
             }
         }
     }
 
-    /// Takes those whom the game has approved, and has the ledger asked for each whose turn has come.
-    pub(crate) fn advance(&mut self, world: &mut World, saving: &Saving, scribe: &Scribe) {
-        for applicant in Backstage(world).take_applicants() {
-            match account_of(&applicant) {
-                Ok(_) if self.loads.max(self.waiting.len()) >= MOST_WAITING => {
-                    Backstage(world).turn_away(&applicant, LeaveReason::Refused(Refusal::Full), None);
+    /// Queues the clients that the game has approved, and asks the ledger to load each account that is safe to load.
+    pub(crate) fn advance(&mut self, world: &mut World, scheduler: &CommitScheduler, ledger: &LedgerHandle) {
+        for pending in Backstage(world).take_applicants() {
+            match account_of(&pending) {
+                Ok(_) if self.pending_loads.max(self.waiting.len()) >= MAX_WAITING => {
+                    Backstage(world).turn_away(&pending, LeaveReason::Refused(Refusal::Full), None);
                 }
-                Ok(account) => self.queue(world, account, applicant),
+                Ok(account) => self.queue(world, account, pending),
                 Err(why) => {
-                    Backstage(world).turn_away(&applicant, LeaveReason::Refused(Refusal::Denied(why.into())), None)
+                    Backstage(world).turn_away(&pending, LeaveReason::Refused(Refusal::Denied(why.into())), None)
                 }
             }
         }
         for (account, login) in self.waiting.iter_mut().filter(|(_, login)| !login.is_loading) {
-            if let Some(&before) = desk(world).peers.get(account) {
-                login.applicant.has_seat = true;
-                Backstage(world).dismiss(before, LeaveReason::Replaced);
-            } else if !saving.is_unsaved(account) {
-                (login.is_loading, self.loads) = (true, self.loads + 1);
-                scribe.ask(Task::LogIn { login: login.number, account: account.clone() });
+            if let Some(&previous) = zone_shared(world).peers.get(account) {
+                login.pending.has_seat = true;
+                Backstage(world).dismiss(previous, LeaveReason::Replaced);
+            } else if !scheduler.is_unsaved(account) {
+                login.is_loading = true;
+                self.pending_loads += 1;
+                ledger.send(LedgerRequest::LogIn { login: login.number, account: account.clone() });
             }
         }
     }
 
-    fn queue(&mut self, world: &mut World, account: String, mut applicant: Applicant) {
+    fn queue(&mut self, world: &mut World, account: String, mut pending: Applicant) {
         self.last_number += 1;
-        applicant.has_seat |= self.waiting.get(&account).is_some_and(|before| before.applicant.has_seat);
-        applicant.has_seat |= self.kept_seats.remove(&account).is_some_and(|(seat, _)| world.release_seat(&seat));
-        if let Some(before) =
-            self.waiting.insert(account, Login { applicant, number: self.last_number, is_loading: false })
+        pending.has_seat |= self.waiting.get(&account).is_some_and(|previous| previous.pending.has_seat);
+        pending.has_seat |= self.kept_seats.remove(&account).is_some_and(|(seat, _)| world.release_seat(&seat));
+        if let Some(previous) =
+            self.waiting.insert(account, Login { pending, number: self.last_number, is_loading: false })
         {
-            Backstage(world).turn_away(&before.applicant, LeaveReason::Replaced, None);
+            Backstage(world).turn_away(&previous.pending, LeaveReason::Replaced, None);
         }
     }
 
-    /// The ledger has answered a login.
-    pub(crate) fn conclude(&mut self, world: &mut World, number: u64, account: String, found: Option<Whereabouts>) {
-        self.loads -= 1;
+    /// Handles the ledger's answer to a login: admits the player, or redirects the client.
+    pub(crate) fn handle_loaded(
+        &mut self,
+        world: &mut World,
+        number: u64,
+        account: String,
+        found: Option<AccountLocation>,
+    ) {
+        self.pending_loads -= 1;
         let is_newest = self.waiting.get(&account).is_some_and(|login| login.number == number);
-        let Some(Login { applicant, .. }) = is_newest.then(|| self.waiting.remove(&account)).flatten() else { return };
-        let (player, desk) = (Player { account, name: applicant.name.clone() }, desk(world));
+        if !is_newest {
+            return;
+        }
+        let Some(Login { pending, .. }) = self.waiting.remove(&account) else { return };
+        let player = Player { account, name: pending.name.clone() };
+        let shared = zone_shared(world);
         let (to, live) = match found {
-            Some(Whereabouts::Here(objects)) => return self.admit(world, &applicant, player, objects),
-            Some(Whereabouts::Elsewhere(zone)) => {
-                (zone.clone(), desk.directory.find(&zone).filter(|entry| entry.is_live))
+            Some(AccountLocation::Here(objects)) => return self.admit(world, &pending, player, objects),
+            Some(AccountLocation::Elsewhere(zone)) => {
+                (zone.clone(), shared.directory.find(&zone).filter(|entry| entry.is_live))
             }
-            Some(Whereabouts::Nowhere) => {
-                let zones = desk.directory.live().filter(|entry| !entry.info.is_service);
-                (desk.zone.clone(), zones.min_by_key(|entry| entry.info.players))
+            Some(AccountLocation::Nowhere) => {
+                let zones = shared.directory.live().filter(|entry| !entry.info.is_service);
+                (shared.zone.clone(), zones.min_by_key(|entry| entry.info.players))
             }
-            None => (desk.zone.clone(), None),
+            None => (shared.zone.clone(), None),
         };
-        // With nowhere to go, it asks here again.
-        let first = live.into_iter().chain(desk.directory.find(&desk.zone)).map(|entry| entry.invite.clone());
-        let mut directions = self.directions(&player, first.collect::<Vec<_>>());
-        // Only the zone that holds the account knows whether the game still wants it, so no other renews a pass.
-        directions.pass = applicant.pass.clone().or(directions.pass);
-        Backstage(world).turn_away(&applicant, LeaveReason::Moved(to), Some(directions));
-        if applicant.has_seat {
-            // It has outrun the commit of its hand-off, and will be back.
+        // This zone follows in the list, so that the client asks here again if no live zone can take it.
+        let first = live.into_iter().chain(shared.directory.find(&shared.zone)).map(|entry| entry.invite.clone());
+        let mut targets = self.redirect_targets(&player, first.collect::<Vec<_>>());
+        // Only the zone that holds the account knows whether the game still accepts the player. So this zone passes on
+        // the client's token, and does not renew it.
+        targets.pass = pending.pass.clone().or(targets.pass);
+        Backstage(world).turn_away(&pending, LeaveReason::Moved(to), Some(targets));
+        if pending.has_seat {
+            // The client arrived before its hand-off was committed. It will come back, so its seat is kept.
             self.kept_seats.retain(|_, (_, since)| since.elapsed() < SEAT_TIME);
-            self.kept_seats.extend(world.hold_seat(SEAT_TIME).map(|seat| (player.account, (seat, Instant::now()))));
+            if let Some(seat) = world.hold_seat(SEAT_TIME) {
+                self.kept_seats.insert(player.account, (seat, Instant::now()));
+            }
         }
     }
 
-    fn admit(&mut self, world: &mut World, applicant: &Applicant, player: Player, objects: Stored) {
-        let Some(peer) = Backstage(world).admit(applicant, &player.account) else { return };
-        Backstage(world).direct(peer, self.directions(&player, None));
+    fn admit(&mut self, world: &mut World, pending: &Applicant, player: Player, objects: Stored) {
+        let Some(peer) = Backstage(world).admit(pending, &player.account) else { return };
+        Backstage(world).direct(peer, self.redirect_targets(&player, None));
         for (id, bytes) in objects {
             if let Err(why) = Backstage(world).restore(id, &bytes, peer) {
                 Backstage(world).fault("load".into(), Some(id), Reason::Storage(why));
             }
         }
-        desk(world).peers.insert(player.account.clone(), peer);
-        desk(world).players.insert(peer, player);
+        zone_shared(world).peers.insert(player.account.clone(), peer);
+        zone_shared(world).players.insert(peer, player);
     }
 }
 
-fn account_of(applicant: &Applicant) -> Result<String, &'static str> {
-    match (&applicant.account, &applicant.player_key) {
+fn account_of(pending: &Applicant) -> Result<String, &'static str> {
+    match (&pending.account, &pending.player_key) {
         (Some(account), _) if is_account(account) => Ok(account.clone()),
         (Some(_), _) => Err("an account's name has 1 to 256 bytes, and no control characters"),
         (None, Some(key)) => Ok(account_of_key(key)),
@@ -177,5 +196,5 @@ fn account_of(applicant: &Applicant) -> Result<String, &'static str> {
 }
 
 pub(crate) fn is_account(name: &str) -> bool {
-    (1..=ACCOUNT_BYTES).contains(&name.len()) && !name.contains(char::is_control)
+    (1..=MAX_ACCOUNT_BYTES).contains(&name.len()) && !name.contains(char::is_control)
 }

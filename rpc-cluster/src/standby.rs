@@ -1,4 +1,4 @@
-//! Waits for a zone to fall silent, and takes it over.
+//! A standby: it waits until a zone's heartbeats stop, and then takes the zone over.
 
 use std::time::{Duration, Instant};
 
@@ -7,55 +7,64 @@ use farcall_core::zone::{Backstage, Directions};
 
 use crate::{
     directory::{Directory, Entry},
-    ledger::{Ledger, Outcome, Stored, Tenure},
-    scribe::BEATS_PER_LEASE,
+    ledger::{Lease, Ledger, Outcome, Stored},
+    ledger_worker::HEARTBEATS_PER_LEASE,
 };
 
-/// The zone's last beat, and since when this process has seen no other. Two machines' clocks are never compared.
-type Watch = Option<(i64, Instant)>;
+/// The zone's last heartbeat, and when this process first saw that value. The silence is measured on this process's
+/// clock alone, so the clocks of two machines are never compared.
+type LastSeen = Option<(i64, Instant)>;
 
-pub(crate) fn take_over_when_silent(ledger: &mut Ledger, server: &mut Server, own: &Entry) -> (Tenure, Stored) {
-    let (mut watch, mut doors) = (None, vec![own.invite.clone()]);
+pub(crate) fn take_over_when_silent(ledger: &mut Ledger, server: &mut Server, own: &Entry) -> (Lease, Stored) {
+    let mut last_seen = None;
+    let mut fallback_invites = vec![own.invite.clone()];
     loop {
-        match look(ledger, own, &mut watch, &mut doors) {
+        match try_take_over(ledger, own, &mut last_seen, &mut fallback_invites) {
             Ok(Some(taken)) => return taken,
             Ok(None) => {}
             Err(why) => {
-                // While the ledger is away no zone can beat, so that silence proves nothing.
-                if watch.take().is_some() {
+                // No zone can write a heartbeat while the ledger is down, so the silence so far proves nothing.
+                if last_seen.take().is_some() {
                     tracing::warn!("the ledger {} fails: {why}", ledger.name());
                 }
             }
         }
-        let next_look = Instant::now() + own.lease / BEATS_PER_LEASE;
-        while let Some(left) = next_look.checked_duration_since(Instant::now()) {
-            send_clients_on(server, &own.info.name, &doors, left);
+        let next_try = Instant::now() + own.lease_time / HEARTBEATS_PER_LEASE;
+        while let Some(left) = next_try.checked_duration_since(Instant::now()) {
+            redirect_clients(server, &own.info.name, &fallback_invites, left);
         }
     }
 }
 
-fn look(
+/// Reads the zone's heartbeat, and takes the zone over if it has closed or its lease has run out.
+fn try_take_over(
     ledger: &mut Ledger,
     own: &Entry,
-    watch: &mut Watch,
-    doors: &mut Vec<String>,
-) -> Outcome<Option<(Tenure, Stored)>> {
-    ledger.stand_by(&own.info.name, &own.invite)?;
+    last_seen: &mut LastSeen,
+    fallback_invites: &mut Vec<String>,
+) -> Outcome<Option<(Lease, Stored)>> {
+    ledger.register_standby(&own.info.name, &own.invite)?;
     let directory = Directory(ledger.directory()?);
-    let (beat, lease) = directory.find(&own.info.name).map_or((0, own.lease), |holder| (holder.beat, holder.lease));
-    *doors = directory.doors(&own.info.name).into_iter().chain([own.invite.clone()]).collect();
-    let (_, since) = *watch.insert(watch.filter(|&(seen, _)| seen == beat).unwrap_or((beat, Instant::now())));
-    let has_closed = beat == 0 && directory.find(&own.info.name).is_some();
-    if has_closed || since.elapsed() >= lease { ledger.take_over(own, Some(beat)) } else { Ok(None) }
+    let (heartbeat, lease_time) =
+        directory.find(&own.info.name).map_or((0, own.lease_time), |holder| (holder.heartbeat, holder.lease_time));
+    *fallback_invites = directory.fallback_invites(&own.info.name).into_iter().chain([own.invite.clone()]).collect();
+    let since = match *last_seen {
+        Some((seen, since)) if seen == heartbeat => since,
+        _ => Instant::now(),
+    };
+    *last_seen = Some((heartbeat, since));
+    let has_closed = heartbeat == 0 && directory.find(&own.info.name).is_some();
+    if has_closed || since.elapsed() >= lease_time { ledger.take_over(own, Some(heartbeat)) } else { Ok(None) }
 }
 
-fn send_clients_on(server: &mut Server, zone: &str, doors: &[String], patience: Duration) {
+/// Redirects the clients that have connected to this standby, and then waits for up to `timeout`.
+fn redirect_clients(server: &mut Server, zone: &str, fallback_invites: &[String], timeout: Duration) {
     server.poll();
-    for applicant in Backstage(server).take_applicants() {
-        // The game has not been asked, so it gets no pass.
-        let directions = Directions { invites: doors.to_vec(), pass: None };
-        Backstage(server).turn_away(&applicant, LeaveReason::Moved(zone.into()), Some(directions));
+    for pending in Backstage(server).take_applicants() {
+        // The game has not approved this client, so the client gets no transfer token.
+        let targets = Directions { invites: fallback_invites.to_vec(), pass: None };
+        Backstage(server).turn_away(&pending, LeaveReason::Moved(zone.into()), Some(targets));
     }
     server.flush();
-    server.wait(patience);
+    server.wait(timeout);
 }

@@ -1,4 +1,4 @@
-//! A zone: a server, and the order in which its work is done around each `poll`.
+//! `Zone`, and the order in which it does its work before and after each `poll` of its server.
 
 use std::{
     fmt,
@@ -14,42 +14,47 @@ use farcall_core::zone::Backstage;
 
 use crate::{
     World,
-    crossings::{self, Crossings},
-    desk::desk,
+    bus_message::{BusMessage, Envelope, HandOffError},
+    bus_router::BusRouter,
+    commit_scheduler::CommitScheduler,
+    hand_offs::{self, HandOffs},
     ledger::Stored,
-    letter::{Envelope, HandOffError, Letter},
+    ledger_worker::{LedgerEvent, LedgerHandle, LedgerRequest},
     logins::Logins,
-    post::Post,
-    saving::Saving,
-    scribe::{News, Scribe, Task},
+    shared::zone_shared,
 };
 
 /// How long closing waits for the ledger.
-const CLOSING_TIME: Duration = Duration::from_secs(10);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 const FENCED: &str = "another process has taken this zone over, or the ledger has lost a commit; stop this one";
 
-/// A server that is one part of a larger world. It derefs to its `World`, and [`InZone`](crate::InZone) adds to that.
+/// A server that is one part of a larger world. It derefs to its `World`, to which [`InZone`](crate::InZone) adds more
+/// methods.
 ///
-/// Each frame, call [`poll`](Self::poll), then the game's own code, then [`flush`](Self::flush). A durable object
-/// that a player owns is its account's, and comes and goes with the player; any other is the zone's.
-/// Dropping it is [`close`](Self::close), unless the thread is panicking: then nothing more is saved.
+/// Each frame, call [`poll`](Self::poll), then the game's own code, then [`flush`](Self::flush).
+///
+/// A durable object that a player owns belongs to the player's account, and comes and goes with the player. Any other
+/// durable object belongs to the zone.
+///
+/// Dropping a zone does the same as [`close`](Self::close). If the thread is panicking, though, nothing more is saved.
 pub struct Zone {
     server: Server,
-    /// The lock is never taken; it only makes a zone `Sync`.
-    staff: Mutex<Staff>,
-    /// When there is next something to do even if nothing arrives.
-    next_duty: Option<Instant>,
+    /// This mutex is never locked. It is only here to make `Zone` `Sync`.
+    runtime: Mutex<ZoneRuntime>,
+    /// When the zone next has work to do, even if nothing arrives.
+    next_deadline: Option<Instant>,
     is_new: bool,
 }
 
-struct Staff {
-    scribe: Scribe,
-    post: Post,
-    saving: Saving,
+/// Everything that a zone has besides its server.
+struct ZoneRuntime {
+    ledger: LedgerHandle,
+    router: BusRouter,
+    scheduler: CommitScheduler,
     logins: Logins,
-    crossings: Crossings,
-    is_ledger_away: bool,
-    /// What `start` could not read. It is reported in the first `poll`, when the game can listen.
+    hand_offs: HandOffs,
+    is_ledger_down: bool,
+    /// The objects that `start` could not read. They are reported in the first `poll`, when the game has its listeners.
     unreadable: Vec<(AnyId, String)>,
     stopped: Option<(ErrorKind, String)>,
 }
@@ -57,163 +62,184 @@ struct Staff {
 impl Zone {
     pub(crate) fn new(
         mut server: Server,
-        scribe: Scribe,
-        post: Post,
-        saving: Saving,
+        ledger: LedgerHandle,
+        router: BusRouter,
+        scheduler: CommitScheduler,
         mut logins: Logins,
         is_new: bool,
     ) -> Self {
-        logins.update_doors(&mut server);
-        let crossings = Crossings::default();
-        let staff =
-            Staff { scribe, post, saving, logins, crossings, is_ledger_away: false, unreadable: vec![], stopped: None };
-        Self { server, staff: staff.into(), next_duty: None, is_new }
+        logins.update_fallback_invites(&mut server);
+        let hand_offs = HandOffs::default();
+        let runtime = ZoneRuntime {
+            ledger,
+            router,
+            scheduler,
+            logins,
+            hand_offs,
+            is_ledger_down: false,
+            unreadable: vec![],
+            stopped: None,
+        };
+        Self { server, runtime: runtime.into(), next_deadline: None, is_new }
     }
 
-    fn parts(&mut self) -> (&mut Server, &mut Staff) {
-        (&mut self.server, self.staff.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner))
+    fn parts(&mut self) -> (&mut Server, &mut ZoneRuntime) {
+        (&mut self.server, self.runtime.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner))
     }
 
     pub(crate) fn load(mut self, objects: Stored) -> Result<Self> {
-        let (server, staff) = self.parts();
+        let (server, runtime) = self.parts();
         for (id, bytes) in objects {
             match Backstage(server).restore(id, &bytes, PeerId::SERVER) {
                 Ok(()) => {}
-                // The game would spawn another under the same id, which would overwrite it.
+                // Without the singleton, the game would spawn a new one with the same id, and overwrite the stored one.
                 Err(why) if id.is_singleton() => return Err(Error::new(ErrorKind::Invalid, why)),
-                Err(why) => staff.unreadable.push((id, why)),
+                Err(why) => runtime.unreadable.push((id, why)),
             }
         }
         Ok(self)
     }
 
-    /// Whether nothing had ever been saved for this zone when it started. Spawn its first durable objects only then.
+    /// Returns whether nothing had been saved for this zone when it started. Spawn the zone's first durable objects
+    /// only if this is true.
     pub fn is_new(&self) -> bool {
         self.is_new
     }
 
-    /// Runs everything that has arrived, from players and from other zones, and takes a commit if one is due.
+    /// Runs everything that has arrived from players and from other zones, and starts a commit if one is due.
     ///
-    /// It fails, from then on, if another process has taken the zone over or an object cannot be saved. The players
-    /// have then been sent to look for the zone, and this process should end.
+    /// This fails if another process has taken the zone over, or if an object cannot be saved. Every later `poll` then
+    /// fails too. The players are disconnected and look for the zone again, and this process should end.
     pub fn poll(&mut self) -> Result<()> {
         self.poll_by(Server::poll)
     }
 
-    /// The same, lending the game's own data to handlers and listeners as `state::<R>()`.
+    /// Like [`poll`](Self::poll), but lends the game's own data to handlers and listeners, as `state::<R>()`.
     pub fn poll_with<R: 'static>(&mut self, state: &mut R) -> Result<()> {
         self.poll_by(|server| server.poll_with(state))
     }
 
     fn poll_by(&mut self, poll: impl FnOnce(&mut Server)) -> Result<()> {
-        let (server, staff) = self.parts();
-        staff.take_news(server);
-        if staff.stopped.is_none() {
-            staff.take_mail(server);
+        let (server, runtime) = self.parts();
+        runtime.handle_ledger_events(server);
+        if runtime.stopped.is_none() {
+            runtime.handle_messages(server);
             poll(server);
-            staff.follow_up(server);
+            runtime.after_poll(server);
         }
-        if let Some((kind, why)) = staff.stopped.clone() {
-            staff.saving.give_up(server);
-            server.peers().for_each(|peer| Backstage(server).dismiss(peer, LeaveReason::ServerClosed));
+        if let Some((kind, why)) = runtime.stopped.clone() {
+            runtime.scheduler.fail_waiters(server);
+            for peer in server.peers() {
+                Backstage(server).dismiss(peer, LeaveReason::ServerClosed);
+            }
             server.flush();
             return Err(Error::new(kind, why));
         }
-        self.next_duty = staff.saving.next_due().into_iter().chain(staff.crossings.next_deadline()).min();
+        self.next_deadline =
+            runtime.scheduler.next_deadline().into_iter().chain(runtime.hand_offs.next_deadline()).min();
         Ok(())
     }
 
     /// Sends everything that was called or changed, to players and to other zones. It does not block.
     pub fn flush(&mut self) {
-        let (server, staff) = self.parts();
-        if staff.stopped.is_none() {
-            staff.post.send_calls(server, &staff.scribe);
+        let (server, runtime) = self.parts();
+        if runtime.stopped.is_none() {
+            runtime.router.send_calls(server, &runtime.ledger);
             server.flush();
         }
     }
 
     /// Sleeps until there is something to `poll` or `flush`, or `timeout` has passed.
     pub fn wait(&self, timeout: Duration) {
-        let idle = self.next_duty.map_or(timeout, |duty| duty.saturating_duration_since(Instant::now()));
+        let idle = self.next_deadline.map_or(timeout, |deadline| deadline.saturating_duration_since(Instant::now()));
         self.server.wait(idle.min(timeout));
     }
 
-    /// The text that a player joins with. Any zone's leads to the one that holds the player's account.
+    /// Returns the text that a player joins with. The invite of any zone leads the player to the zone that holds the
+    /// player's account.
     pub fn invite(&self) -> String {
         self.server.invite()
     }
 
-    /// The address that it listens on.
+    /// Returns the address that the zone listens on.
     pub fn local_addr(&self) -> SocketAddr {
         self.server.local_addr()
     }
 
-    /// Saves everything, lets a standby take over at once, and stops. It waits up to 10 s for the ledger.
-    /// Its players look for the zone until it is back.
+    /// Saves everything, lets a standby take over at once, and stops the zone. This waits up to 10 s for the ledger.
+    /// The zone's players keep looking for the zone until it is back.
     pub fn close(mut self) -> Result<()> {
-        let (server, staff) = self.parts();
-        staff.close(server)
+        let (server, runtime) = self.parts();
+        runtime.close(server)
     }
 }
 
-impl Staff {
+impl ZoneRuntime {
     fn stop(&mut self, kind: ErrorKind, why: String) {
         self.stopped.get_or_insert((kind, why));
     }
 
-    fn take_news(&mut self, world: &mut World) {
+    fn handle_ledger_events(&mut self, world: &mut World) {
         for (id, why) in self.unreadable.drain(..) {
             Backstage(world).fault("load".into(), Some(id), Reason::Storage(why));
         }
-        while let Some(news) = self.scribe.next() {
-            match news {
-                News::Committed => self.saving.finish(),
-                News::LoggedIn { login, account, found } => self.logins.conclude(world, login, account, found),
-                News::Located(to, zone) => self.post.located(world, &to, zone.as_deref()),
-                News::Directory(directory) => {
-                    desk(world).directory = directory;
-                    self.logins.update_doors(world);
+        while let Some(event) = self.ledger.poll_event() {
+            match event {
+                LedgerEvent::Committed => self.scheduler.finish(),
+                LedgerEvent::LoggedIn { login, account, found } => {
+                    self.logins.handle_loaded(world, login, account, found)
                 }
-                News::Trouble(why) => {
-                    self.is_ledger_away = why.is_some();
-                    why.into_iter().for_each(|why| Backstage(world).fault("ledger".into(), None, Reason::Storage(why)));
+                LedgerEvent::Located(to, zone) => self.router.handle_located(world, &to, zone.as_deref()),
+                LedgerEvent::Directory(directory) => {
+                    zone_shared(world).directory = directory;
+                    self.logins.update_fallback_invites(world);
                 }
-                News::Fenced => self.stop(ErrorKind::Fenced, FENCED.into()),
-                News::Resigned => {}
+                LedgerEvent::Outage(why) => {
+                    self.is_ledger_down = why.is_some();
+                    if let Some(why) = why {
+                        Backstage(world).fault("ledger".into(), None, Reason::Storage(why));
+                    }
+                }
+                LedgerEvent::Fenced => self.stop(ErrorKind::Fenced, FENCED.into()),
+                LedgerEvent::Released => {}
             }
         }
     }
 
-    fn take_mail(&mut self, world: &mut World) {
-        for Envelope { from, letter } in self.post.collect() {
-            match letter {
-                Letter::Call { request, account, call } => self.post.take_call(world, from, request, account, &call),
-                Letter::Answer { request, outcome } => Backstage(world).answer(request, outcome),
-                Letter::Reserve { crossing, name } => {
-                    let outcome = crossings::reserve(world, name.as_deref());
-                    let _ = self.post.sender.send(&from, &Letter::Reserved { crossing, outcome });
+    fn handle_messages(&mut self, world: &mut World) {
+        for Envelope { from, message } in self.router.drain_received() {
+            match message {
+                BusMessage::Call { request, account, call } => {
+                    self.router.handle_call(world, from, request, account, &call)
                 }
-                Letter::Reserved { crossing, outcome } => {
-                    let seat = if self.is_ledger_away { Err(HandOffError::NotSaving) } else { outcome };
-                    self.crossings.conclude(world, crossing, seat, &self.logins, &mut self.saving);
+                BusMessage::Answer { request, outcome } => Backstage(world).answer(request, outcome),
+                BusMessage::Reserve { number, name } => {
+                    let outcome = hand_offs::reserve(world, name.as_deref());
+                    let _ = self.router.sender.send(&from, &BusMessage::Reserved { number, outcome });
+                }
+                BusMessage::Reserved { number, outcome } => {
+                    let seat = if self.is_ledger_down { Err(HandOffError::NotSaving) } else { outcome };
+                    self.hand_offs.handle_reserved(world, number, seat, &self.logins, &mut self.scheduler);
                 }
             }
         }
     }
 
-    /// No handler is running here, and no call is queued.
-    fn follow_up(&mut self, world: &mut World) {
-        self.logins.note_leavers(world, &mut self.saving);
-        if let Err(why) = self.saving.commit_if_due(world, &self.scribe) {
+    /// Does the zone's work after the server's `poll`. No handler is running and no call is queued, so a commit that
+    /// starts here cannot hold half of a trade.
+    fn after_poll(&mut self, world: &mut World) {
+        self.logins.handle_leavers(world, &mut self.scheduler);
+        if let Err(why) = self.scheduler.commit_if_due(world, &self.ledger) {
             return self.stop(ErrorKind::Invalid, format!("the zone stops at its last commit, because {why}"));
         }
-        self.logins.advance(world, &self.saving, &self.scribe);
-        self.crossings.advance(world, &mut self.post, &self.scribe);
-        self.post.send_calls(world, &self.scribe);
-        self.scribe.set_players(desk(world).players.len());
-        // The server's `poll` has silenced the bell, perhaps over something that came just before.
-        if self.scribe.has_news() || self.post.has_mail() {
-            desk(world).bell.ring();
+        self.logins.advance(world, &self.scheduler, &self.ledger);
+        self.hand_offs.advance(world, &mut self.router, &self.ledger);
+        self.router.send_calls(world, &self.ledger);
+        self.ledger.set_players(zone_shared(world).players.len());
+        // The server's `poll` has reset the wake signal. An event or a message that arrived just before that would not
+        // end the next `wait`, so the signal is set again.
+        if self.ledger.has_events() || self.router.has_messages() {
+            zone_shared(world).wake_signal.ring();
         }
     }
 
@@ -221,25 +247,25 @@ impl Staff {
         if let Some((kind, why)) = self.stopped.replace((ErrorKind::Disconnected, "the zone has closed".into())) {
             return Err(Error::new(kind, why));
         }
-        let deadline = Instant::now() + CLOSING_TIME;
-        self.post.send_calls(world, &self.scribe);
+        let deadline = Instant::now() + CLOSE_TIMEOUT;
+        self.router.send_calls(world, &self.ledger);
         let saved = self.await_commit(deadline).and_then(|()| {
-            self.saving.commit(world, &self.scribe).map_err(|why| Error::new(ErrorKind::Invalid, why))?;
+            self.scheduler.commit(world, &self.ledger).map_err(|why| Error::new(ErrorKind::Invalid, why))?;
             self.await_commit(deadline)
         });
-        self.saving.give_up(world);
+        self.scheduler.fail_waiters(world);
         if saved.is_ok() {
-            self.scribe.ask(Task::Resign);
-            while self.scribe.next_before(deadline).is_some_and(|news| !matches!(news, News::Resigned)) {}
+            self.ledger.send(LedgerRequest::Release);
+            while self.ledger.wait_for_event(deadline).is_some_and(|event| !matches!(event, LedgerEvent::Released)) {}
         }
         saved
     }
 
     fn await_commit(&mut self, deadline: Instant) -> Result<()> {
-        while self.saving.is_under_way() {
-            match self.scribe.next_before(deadline) {
-                Some(News::Committed) => self.saving.finish(),
-                Some(News::Fenced) => return Err(Error::new(ErrorKind::Fenced, FENCED)),
+        while self.scheduler.is_in_flight() {
+            match self.ledger.wait_for_event(deadline) {
+                Some(LedgerEvent::Committed) => self.scheduler.finish(),
+                Some(LedgerEvent::Fenced) => return Err(Error::new(ErrorKind::Fenced, FENCED)),
                 Some(_) => {}
                 None => return Err(Error::new(ErrorKind::Cluster, "the ledger did not take the last commit in time")),
             }
@@ -264,11 +290,11 @@ impl DerefMut for Zone {
 
 impl Drop for Zone {
     fn drop(&mut self) {
-        let (server, staff) = self.parts();
-        // A panic in the frame loop may have come in the middle of a trade.
-        if staff.stopped.is_none()
+        let (server, runtime) = self.parts();
+        // Nothing is saved during a panic, because the frame loop may have stopped in the middle of a trade.
+        if runtime.stopped.is_none()
             && !thread::panicking()
-            && let Err(error) = staff.close(server)
+            && let Err(error) = runtime.close(server)
         {
             tracing::error!("the zone closed without its last commit: {error}");
         }

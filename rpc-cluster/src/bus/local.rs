@@ -1,8 +1,8 @@
-//! The bus within one process.
+//! The bus that is used without NATS. It reaches only the zones of this process.
 
-use std::{collections::BTreeMap, sync::Mutex};
+use std::collections::BTreeMap;
 
-use farcall_core::link::lock;
+use parking_lot::Mutex;
 
 use super::{Bus, Deliver};
 
@@ -10,23 +10,29 @@ static MAILBOXES: Mutex<BTreeMap<String, Deliver>> = Mutex::new(BTreeMap::new())
 
 #[derive(Default)]
 pub(super) struct Local {
-    own: Mutex<Vec<String>>,
+    /// The mailboxes that this bus listens on. They are removed when the bus is dropped.
+    own_mailboxes: Mutex<Vec<String>>,
 }
 
 impl Bus for Local {
     fn listen(&self, mailbox: &str, deliver: Deliver) -> Result<(), String> {
-        lock(&self.own).push(mailbox.into());
-        lock(&MAILBOXES).insert(mailbox.into(), deliver);
+        self.own_mailboxes.lock().push(mailbox.into());
+        MAILBOXES.lock().insert(mailbox.into(), deliver);
         Ok(())
     }
 
     fn send(&self, mailbox: &str, message: Vec<u8>) -> bool {
-        lock(&MAILBOXES).get(mailbox).map(|deliver| deliver(message)).is_some()
+        let mailboxes = MAILBOXES.lock();
+        let Some(deliver) = mailboxes.get(mailbox) else { return false };
+        deliver(message);
+        true
     }
 }
 
 impl Drop for Local {
     fn drop(&mut self) {
-        lock(&self.own).iter().for_each(|mailbox| _ = lock(&MAILBOXES).remove(mailbox));
+        for mailbox in self.own_mailboxes.get_mut() {
+            MAILBOXES.lock().remove(mailbox);
+        }
     }
 }

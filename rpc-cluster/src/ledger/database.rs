@@ -1,4 +1,4 @@
-//! A connection to the ledger's database, which is made again after any failure.
+//! The connection to the ledger's database. After any failure, the next statement opens a new connection.
 
 use std::{fmt, path::PathBuf, time::Duration};
 
@@ -7,54 +7,57 @@ use super::{
     sql::{Outcome, Sql},
     sqlite::Sqlite,
 };
-use crate::location::Location;
+use crate::service_url::ServiceUrl;
 
-enum Place {
+enum Backend {
     File(PathBuf),
-    Postgres(Location),
+    Postgres(ServiceUrl),
 }
 
 pub(super) struct Database {
-    place: Place,
-    lease: Duration,
+    backend: Backend,
+    lease_time: Duration,
     connection: Option<Box<dyn Sql>>,
 }
 
 impl Database {
-    pub(super) fn at(url: &str, lease: Duration) -> Outcome<Self> {
+    pub(super) fn new(url: &str, lease_time: Duration) -> Outcome<Self> {
         let url = url.trim();
-        let place = match url.split_once(':').map(|(scheme, rest)| (scheme.to_lowercase(), rest)) {
+        let backend = match url.split_once(':').map(|(scheme, rest)| (scheme.to_lowercase(), rest)) {
             Some((scheme, _)) if scheme == "postgres" || scheme == "postgresql" => {
-                Place::Postgres(Location::parse(url)?)
+                Backend::Postgres(ServiceUrl::parse(url)?)
             }
-            Some((scheme, path)) if scheme == "sqlite" => Place::File(path.strip_prefix("//").unwrap_or(path).into()),
+            Some((scheme, path)) if scheme == "sqlite" => Backend::File(path.strip_prefix("//").unwrap_or(path).into()),
             _ if url.contains("://") || url.contains("dbname=") || url.contains("host=") => {
                 return Err("give a file's path, `sqlite:PATH` or `postgres://USER:PASSWORD@HOST/DATABASE`".into());
             }
-            _ => Place::File(url.into()),
+            _ => Backend::File(url.into()),
         };
-        let place = match place {
-            Place::File(path) if path.as_os_str().is_empty() || path.as_os_str() == ":memory:" => {
+        let backend = match backend {
+            Backend::File(path) if path.as_os_str().is_empty() || path.as_os_str() == ":memory:" => {
                 return Err("a SQLite ledger needs the path of a file".into());
             }
-            // The program may change its folder before the next connection.
-            Place::File(path) => Place::File(std::path::absolute(path).map_err(|error| error.to_string())?),
+            // The path is made absolute, because the program may change its working folder before it reconnects.
+            Backend::File(path) => Backend::File(std::path::absolute(path).map_err(|error| error.to_string())?),
             other => other,
         };
-        Ok(Self { place, lease, connection: None })
+        Ok(Self { backend, lease_time, connection: None })
     }
 
-    /// Runs statements, each a transaction of its own.
+    /// Runs `work` on the connection. Each statement is its own transaction.
     pub(super) fn with<T>(&mut self, work: impl FnOnce(&mut dyn Sql) -> Outcome<T>) -> Outcome<T> {
-        let mut connection = match (self.connection.take(), &self.place) {
+        let mut connection = match (self.connection.take(), &self.backend) {
             (Some(connection), _) => connection,
-            (None, Place::File(path)) => Box::new(Sqlite::open(path)?),
-            (None, Place::Postgres(location)) => Box::new(Postgres::connect(location.clone(), self.lease)?),
+            (None, Backend::File(path)) => Box::new(Sqlite::open(path)?),
+            (None, Backend::Postgres(url)) => Box::new(Postgres::connect(url.clone(), self.lease_time)?),
         };
-        work(&mut *connection).inspect(|_| self.connection = Some(connection))
+        let value = work(&mut *connection)?;
+        self.connection = Some(connection);
+        Ok(value)
     }
 
-    /// Runs them as one. After an error, it may or may not have been committed.
+    /// Runs all statements of `work` in one transaction. After an error, the transaction may or may not have been
+    /// committed.
     pub(super) fn transaction<T>(&mut self, work: impl FnOnce(&mut dyn Sql) -> Outcome<T>) -> Outcome<T> {
         self.with(|sql| {
             sql.begin()?;
@@ -66,9 +69,9 @@ impl Database {
 
 impl fmt::Display for Database {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.place {
-            Place::File(path) => path.display().fmt(f),
-            Place::Postgres(location) => location.fmt(f),
+        match &self.backend {
+            Backend::File(path) => path.display().fmt(f),
+            Backend::Postgres(url) => url.fmt(f),
         }
     }
 }

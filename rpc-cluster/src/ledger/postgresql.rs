@@ -13,11 +13,11 @@ use postgres::{
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::sql::{Cell, Objects, Outcome, Param, Row, Sql};
-use crate::location::{self, Location, explained};
+use crate::service_url::{self, ServiceUrl, describe_error};
 
 const NOW: &str = "(extract(epoch FROM clock_timestamp()) * 1000)::BIGINT";
-/// How long a silent server is waited for.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long to wait for a database server that does not answer.
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) struct Postgres {
     client: Client,
@@ -25,25 +25,26 @@ pub(super) struct Postgres {
 }
 
 impl Postgres {
-    pub(super) fn connect(mut location: Location, lease: Duration) -> Outcome<Self> {
-        let authorities = location.take("sslrootcert").filter(|path| path != "system");
-        let is_encrypted = match location.take("sslmode").as_deref() {
-            None => authorities.is_some() || !location.is_on_this_machine(),
+    pub(super) fn connect(mut url: ServiceUrl, lease_time: Duration) -> Outcome<Self> {
+        let authorities = url.take_parameter("sslrootcert").filter(|path| path != "system");
+        let is_encrypted = match url.take_parameter("sslmode").as_deref() {
+            None => authorities.is_some() || !url.is_on_this_machine(),
             Some("disable") => false,
             Some("require" | "verify-ca" | "verify-full") => true,
             Some(_) => return Err("`sslmode` must be `verify-full` or `disable`".into()),
         };
-        let mut config: Config = location.0.as_str().parse().map_err(explained)?;
-        config.connect_timeout(PATIENCE).tcp_user_timeout(PATIENCE).keepalives_idle(PATIENCE / 2);
+        let mut config: Config = url.0.as_str().parse().map_err(describe_error)?;
+        config.connect_timeout(TIMEOUT).tcp_user_timeout(TIMEOUT).keepalives_idle(TIMEOUT / 2);
         let client = if is_encrypted {
-            config.ssl_mode(SslMode::Require).connect(MakeRustlsConnect::new(location::tls(authorities.as_deref())?))
+            config.ssl_mode(SslMode::Require).connect(MakeRustlsConnect::new(service_url::tls(authorities.as_deref())?))
         } else {
             config.ssl_mode(SslMode::Disable).connect(NoTls)
         };
-        let mut this = Self { client: client.map_err(explained)?, prepared: HashMap::new() };
-        // A zone that is paused in a transaction holds its row, which its successor needs.
+        let mut this = Self { client: client.map_err(describe_error)?, prepared: HashMap::new() };
+        // A process that is paused inside a transaction keeps the zone's row locked, and the process that takes over
+        // needs that row. So the database must end such a transaction after the lease time.
         let settings = "SELECT set_config('idle_in_transaction_session_timeout', $1, false)";
-        this.run(settings, &[Param::Text(&lease.as_millis().to_string())])?;
+        this.run(settings, &[Param::Text(&lease_time.as_millis().to_string())])?;
         Ok(this)
     }
 
@@ -52,16 +53,16 @@ impl Postgres {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
                 let text = statement.replace("{now}", NOW).replace("{bytes}", "BYTEA");
-                new.insert(self.client.prepare(&text).map_err(explained)?)
+                new.insert(self.client.prepare(&text).map_err(describe_error)?)
             }
         };
-        self.client.query(&*statement, params).map_err(explained)
+        self.client.query(&*statement, params).map_err(describe_error)
     }
 }
 
 impl Sql for Postgres {
     fn begin(&mut self) -> Outcome<()> {
-        // Each statement must see what a rival has committed while this one waited for the zone's row.
+        // Each statement must see what another process committed while this one waited for the zone's row.
         self.run("BEGIN ISOLATION LEVEL READ COMMITTED", &[]).map(drop)
     }
 
@@ -75,12 +76,12 @@ impl Sql for Postgres {
             Param::Text(text) => text,
         });
         let read = |row: postgres::Row| {
-            let cells = row.columns().iter().enumerate().map(|(at, column)| match *column.type_() {
-                Type::INT8 => row.try_get(at).map(Cell::Int),
-                Type::BYTEA => row.try_get(at).map(Cell::Bytes),
-                _ => row.try_get(at).map(Cell::Text),
+            let cells = row.columns().iter().enumerate().map(|(index, column)| match *column.type_() {
+                Type::INT8 => row.try_get(index).map(Cell::Int),
+                Type::BYTEA => row.try_get(index).map(Cell::Bytes),
+                _ => row.try_get(index).map(Cell::Text),
             });
-            Ok(Row(cells.collect::<Result<Vec<_>, _>>().map_err(explained)?.into_iter()))
+            Ok(Row(cells.collect::<Result<Vec<_>, _>>().map_err(describe_error)?.into_iter()))
         };
         self.query(statement, &params.collect::<Vec<_>>())?.into_iter().map(read).collect()
     }

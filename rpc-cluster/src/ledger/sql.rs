@@ -1,9 +1,9 @@
-//! What the ledger asks of a database.
+//! The operations that the ledger needs from a database.
 //!
-//! Statements are constants, and all else goes in as a parameter. In them, `{now}` is the database's time in
-//! milliseconds and `{bytes}` its type for bytes.
+//! Every statement is a constant, and every value is passed as a parameter. In a statement, `{now}` stands for the
+//! database's time in milliseconds, and `{bytes}` for its column type for bytes.
 
-/// After any error the connection is dropped, which ends its transaction.
+/// The result of a database operation. After any error the connection is dropped, which ends its transaction.
 pub(crate) type Outcome<T> = Result<T, String>;
 
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ pub(super) enum Cell {
     Bytes(Vec<u8>),
 }
 
-/// Gives its cells from left to right.
+/// One row of a result. Each method reads the next cell, from left to right.
 pub(super) struct Row(pub(super) std::vec::IntoIter<Cell>);
 
 const CHANGED: &str = "a column of the ledger's tables has been changed";
@@ -32,13 +32,13 @@ impl Row {
         if let Some(Cell::Text(text)) = self.0.next() { Ok(text) } else { Err(CHANGED.into()) }
     }
 
-    /// Whatever else the cell holds reads as a damaged value.
+    /// Reads a cell of bytes. A cell of another type gives no bytes, which the caller then reports as a damaged value.
     pub(super) fn bytes(&mut self) -> Vec<u8> {
         if let Some(Cell::Bytes(bytes)) = self.0.next() { bytes } else { Vec::new() }
     }
 }
 
-/// Rows of `farcall_objects`, by column.
+/// Rows of `farcall_objects`, as one `Vec` for each column.
 #[derive(Default)]
 pub(super) struct Objects<'a> {
     pub(super) ids: Vec<i64>,
@@ -50,11 +50,11 @@ pub(super) struct Objects<'a> {
 pub(super) trait Sql: Send {
     /// Begins a transaction that will write.
     fn begin(&mut self) -> Outcome<()>;
-    /// Keeps others from making the tables until this transaction ends.
+    /// Keeps other processes from creating the tables until this transaction ends.
     fn lock_tables(&mut self) -> Outcome<()>;
     fn run(&mut self, statement: &'static str, params: &[Param<'_>]) -> Outcome<Vec<Row>>;
-    /// Inserts or replaces each.
+    /// Inserts each object, or replaces it if it exists.
     fn put(&mut self, objects: &Objects<'_>) -> Outcome<()>;
-    /// Deletes each, by id and scope.
+    /// Deletes each object, by its id and scope.
     fn remove(&mut self, objects: &Objects<'_>) -> Outcome<()>;
 }

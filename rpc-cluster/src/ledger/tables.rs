@@ -1,13 +1,15 @@
 //! The ledger's tables, version 1. docs/zones.md describes them.
 
+use data_encoding::HEXLOWER;
+
 use super::sql::{Outcome, Param::Text, Sql};
 
 const VERSION: i64 = 1;
 
-const WORLD: &str = "CREATE TABLE IF NOT EXISTS farcall_world (
+const CREATE_WORLD: &str = "CREATE TABLE IF NOT EXISTS farcall_world (
     version BIGINT NOT NULL, name TEXT NOT NULL, secret TEXT NOT NULL, starts BIGINT NOT NULL)";
 
-const OTHERS: [&str; 4] = [
+const CREATE_OTHERS: [&str; 4] = [
     "CREATE TABLE farcall_zones (
         name TEXT PRIMARY KEY, epoch BIGINT NOT NULL, commits BIGINT NOT NULL,
         beat_ms BIGINT NOT NULL, lease_ms BIGINT NOT NULL, invite TEXT NOT NULL, standby TEXT NOT NULL,
@@ -18,24 +20,27 @@ const OTHERS: [&str; 4] = [
     "CREATE INDEX farcall_objects_by_holder ON farcall_objects (holder)",
 ];
 
-/// What all zones of a world share, and this process's number in it.
+/// The name and the secret that all zones of a world share, and the start number of this process.
 pub(crate) struct Membership {
-    /// Random, so that two worlds can share a bus.
+    /// The world's name. It is random, so that two worlds can share a bus.
     pub(crate) world: String,
     pub(crate) secret: String,
     pub(crate) start: u64,
 }
 
-/// Makes the tables if they are missing, and counts this start. It needs a transaction.
-pub(super) fn enter(sql: &mut dyn Sql) -> Outcome<Membership> {
+/// Creates the tables if they are missing, and counts this start of a process. Call it inside a transaction.
+pub(super) fn register(sql: &mut dyn Sql) -> Outcome<Membership> {
     sql.lock_tables()?;
-    sql.run(WORLD, &[])?;
+    sql.run(CREATE_WORLD, &[])?;
     match sql.run("SELECT version FROM farcall_world", &[])?.pop().map(|mut row| row.int()).transpose()? {
         Some(VERSION) => {}
         Some(other) => return Err(format!("it is of version {other}, and this release reads version {VERSION}")),
         None => {
-            OTHERS.into_iter().try_for_each(|statement| sql.run(statement, &[]).map(drop))?;
-            let (name, secret) = (random_text()?, random_text()?);
+            for statement in CREATE_OTHERS {
+                sql.run(statement, &[])?;
+            }
+            let name = random_text()?;
+            let secret = random_text()?;
             sql.run("INSERT INTO farcall_world VALUES (1, $1, $2, 0)", &[Text(&name[..16]), Text(&secret)])?;
         }
     }
@@ -47,5 +52,5 @@ pub(super) fn enter(sql: &mut dyn Sql) -> Outcome<Membership> {
 fn random_text() -> Outcome<String> {
     let bytes: ring::rand::Random<[u8; 32]> =
         ring::rand::generate(&ring::rand::SystemRandom::new()).map_err(|_| "the system has no randomness")?;
-    Ok(crate::pass::hex(&bytes.expose()))
+    Ok(HEXLOWER.encode(&bytes.expose()))
 }

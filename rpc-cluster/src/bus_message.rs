@@ -1,10 +1,10 @@
-//! What one zone sends another over the bus. The mailbox's name carries the version.
+//! The messages that zones send to each other over the bus. The format's version is part of each mailbox's name.
 
 use farcall::{Reason, Value};
 use farcall_core::{__private as codec, zone::ForeignCall};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-/// Why a player was not handed off. It stays where it is, with all that it has.
+/// Why a hand-off failed. The player stays in this zone, with all of its objects.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -12,10 +12,10 @@ pub enum HandOffError {
     /// The player has left, or this server is not a zone.
     #[error("the player is not in this zone")]
     NoPlayer,
-    /// The player is in that zone, or on the way to one, already.
+    /// The player is already in that zone, or is already being handed off.
     #[error("the player is there, or on the way somewhere, already")]
     Already,
-    /// No zone that takes players has ever had that name.
+    /// No zone that accepts players has ever had that name.
     #[error("there is no such zone")]
     NoSuchZone,
     /// The zone is down, or the bus did not bring its answer in time.
@@ -24,7 +24,7 @@ pub enum HandOffError {
     /// The zone has no free seat.
     #[error("the zone is full")]
     Full,
-    /// A player there has the same name.
+    /// A player in that zone has the same name.
     #[error("a player in that zone has the same name")]
     NameTaken,
     /// The ledger cannot be reached, so the other zone could not load the player.
@@ -36,13 +36,14 @@ pub enum HandOffError {
 pub(crate) struct Envelope {
     /// The sender's mailbox.
     pub(crate) from: String,
-    pub(crate) letter: Letter,
+    #[serde(rename = "letter")]
+    pub(crate) message: BusMessage,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Letter {
-    /// `request` is 0 where no answer is awaited.
+pub(crate) enum BusMessage {
+    /// Calls a method. `request` is 0 if the caller expects no answer.
     Call {
         request: u64,
         account: Option<String>,
@@ -52,25 +53,29 @@ pub(crate) enum Letter {
         request: u64,
         outcome: Result<Value, Reason>,
     },
-    /// Asks for a seat for a player of this name.
+    /// Asks for a seat for a player of this name. `number` identifies the hand-off in the sending zone.
     Reserve {
-        crossing: u64,
+        #[serde(rename = "crossing")]
+        number: u64,
         name: Option<String>,
     },
-    /// Gives the seat's invite.
+    /// Answers `Reserve` with the seat's invite, or with the reason why there is no seat.
     Reserved {
-        crossing: u64,
+        #[serde(rename = "crossing")]
+        number: u64,
         outcome: Result<String, HandOffError>,
     },
 }
 
-/// These messages nest shallowly and hold no user type, so encoding cannot fail.
+/// Encodes a message as MessagePack. This cannot fail, because these messages are not deeply nested and hold none of
+/// the game's types.
 pub(crate) fn encode(message: &impl Serialize) -> Vec<u8> {
     let mut bytes = Vec::new();
     let _ = codec::encode(message, &mut bytes, codec::Rules::default());
     bytes
 }
 
+/// Decodes a message with the core's codec, which limits how deeply the bytes may nest and how much they may allocate.
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     codec::decode(bytes, codec::Rules::default()).ok()
 }
