@@ -1,15 +1,16 @@
 //! The macros of farcall. Use them through the `farcall` crate.
 //!
-//! Each works in stages: parse, check, generate. The output is glue that calls ordinary functions.
+//! Each macro works in three stages: parse, check and generate. The generated code is glue that calls ordinary
+//! functions.
 
+mod errors;
 mod methods;
-mod problems;
 mod remote;
 mod syntax;
 
 use proc_macro::TokenStream;
 
-/// Makes a struct a type of networked object.
+/// Makes a struct a remote type, so that its values can be spawned as networked objects.
 ///
 #[doc = include_str!("../attributes.md")]
 #[proc_macro_derive(Remote, attributes(remote))]

@@ -1,10 +1,10 @@
-//! Small readings and rewritings of Rust syntax that both macros need.
+//! Helpers that read and rewrite Rust syntax, for both macros.
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Attribute, Expr, ExprLit, Lit, Meta, Path, Type, meta::ParseNestedMeta};
 
-/// The module through which all generated code goes.
+/// Returns the path of `farcall::__private`, through which generated code names everything that it uses.
 pub(crate) fn private_module(farcall: Option<&Path>) -> TokenStream {
     farcall.map_or_else(|| quote!(::farcall::__private), |path| quote!(#path::__private))
 }
@@ -13,19 +13,19 @@ pub(crate) fn key_name(key: &ParseNestedMeta<'_>) -> String {
     key.path.to_token_stream().to_string()
 }
 
-/// Reads a key's `= value`; `wanted` describes it in the error.
+/// Reads a key's `= value`. If that fails, the error says that the key takes `wanted`.
 pub(crate) fn value<T: syn::parse::Parse>(key: &ParseNestedMeta<'_>, wanted: &str) -> syn::Result<T> {
     let message = format!("`{}` takes {wanted}", key_name(key));
     let input = key.value().map_err(|_| syn::Error::new_spanned(&key.path, &message))?;
     input.parse().map_err(|error| syn::Error::new(error.span(), message))
 }
 
-/// Reads a key that takes no value.
-/// An earlier name. The key may be given several times.
+/// Reads `alias = "old"`, which gives an earlier name. The key may be given several times.
 pub(crate) fn alias(aliases: &mut Vec<syn::LitStr>, key: &ParseNestedMeta<'_>) -> syn::Result<()> {
     value(key, "an earlier name, as in `alias = \"old\"`").map(|name| aliases.push(name))
 }
 
+/// Reads a key that takes no value.
 pub(crate) fn flag(key: &ParseNestedMeta<'_>) -> syn::Result<Path> {
     if key.input.is_empty() || key.input.peek(syn::Token![,]) {
         return Ok(key.path.clone());
@@ -33,8 +33,9 @@ pub(crate) fn flag(key: &ParseNestedMeta<'_>) -> syn::Result<Path> {
     Err(key.input.error(format!("`{}` takes no value; write it alone, or leave it out", key_name(key))))
 }
 
-/// Passes a value through `Proof::lend`, `give` or `take`, so that a type without serde is reported at its token.
-pub(crate) fn proven(fc: &TokenStream, ty: impl ToTokens, how: &str, value: impl ToTokens) -> TokenStream {
+/// Wraps a value in a call of `lend`, `give` or `take`, as `how` says. The call changes nothing at run time. It makes
+/// the error for a type without serde point at that type's token.
+pub(crate) fn serde_checked(fc: &TokenStream, ty: impl ToTokens, how: &str, value: impl ToTokens) -> TokenStream {
     let how = format_ident!("{how}");
     quote!(#fc::Proof::#how(#fc::proof::<#ty>(), #value))
 }
@@ -64,7 +65,7 @@ pub(crate) fn doc_text(attrs: &[Attribute]) -> String {
     lines.collect::<Vec<_>>().join("\n")
 }
 
-/// Replaces `Self`, for code that stands outside the `impl`.
+/// Replaces `Self` with the type's name, for code that is generated outside the `impl` block.
 pub(crate) fn without_self(tokens: impl ToTokens, owner: &impl ToTokens) -> TokenStream {
     let replace = |token| match token {
         TokenTree::Ident(ident) if ident == "Self" => {
@@ -84,7 +85,8 @@ pub(crate) fn without_self(tokens: impl ToTokens, owner: &impl ToTokens) -> Toke
     tokens.into_token_stream().into_iter().flat_map(replace).collect()
 }
 
-/// A type as the schema names it: without module paths, and spaced one way, so that builds agree.
+/// Returns a type's name as the schema spells it. Module paths are removed and the spacing is fixed, so that different
+/// builds agree.
 pub(crate) fn type_name(tokens: &TokenStream) -> String {
     let mut name = String::new();
     write_type_name(tokens.clone(), &mut name);
@@ -116,7 +118,7 @@ fn write_type_name(tokens: TokenStream, name: &mut String) {
     }
 }
 
-/// The last segment of a type that is a path.
+/// Returns the last segment of a type, if the type is a path.
 pub(crate) fn last_segment(ty: &Type) -> Option<&syn::PathSegment> {
     match ty {
         Type::Path(path) => path.path.segments.last(),
@@ -125,7 +127,7 @@ pub(crate) fn last_segment(ty: &Type) -> Option<&syn::PathSegment> {
     }
 }
 
-/// Whether any token, at any depth, passes the test.
+/// Returns whether any token, at any depth, passes the test.
 pub(crate) fn has_token(tokens: impl ToTokens, test: &impl Fn(&TokenTree) -> bool) -> bool {
     tokens.into_token_stream().into_iter().any(|token| match &token {
         TokenTree::Group(group) => has_token(group.stream(), test),

@@ -1,4 +1,5 @@
-//! Each file in `misuse/` fails to compile with the error beside it. `TRYBUILD=overwrite` renews those.
+//! Each file in `misuse/` must fail to compile, with the error in the `.stderr` file beside it. Run with
+//! `TRYBUILD=overwrite` to renew those files.
 
 use std::{
     env,
@@ -14,7 +15,7 @@ fn each_misuse_points_at_its_token_and_names_the_fix() {
     let rustc = env::var_os("RUSTC").unwrap_or_else(|| "rustc".into());
     let version = String::from_utf8(Command::new(rustc).arg("--version").output().unwrap().stdout).unwrap();
     if !version.starts_with(SNAPSHOT_COMPILER) {
-        // The test harness would swallow `eprintln!`.
+        // This writes to stderr directly, because the test harness would hide the output of `eprintln!`.
         writeln!(stderr(), "note: skipped the compile errors of {SNAPSHOT_COMPILER}x on {}", version.trim()).unwrap();
         return;
     }

@@ -1,4 +1,4 @@
-//! Finds every misuse that can be seen from the block alone.
+//! Finds every misuse that can be seen in the `impl` block alone.
 
 use proc_macro2::TokenTree;
 use quote::ToTokens;
@@ -6,21 +6,21 @@ use syn::{Pat, ReceiverKind, Safety, Type};
 
 use super::{
     keys::Keys,
-    parse::{Block, Health, Rpc, context_name},
+    parse::{Block, Rpc, Validity, context_name},
 };
-use crate::{problems::Problems, syntax::has_token};
+use crate::{errors::Errors, syntax::has_token};
 
-const MOST_ARGS: usize = 15;
+const MAX_ARGS: usize = 15;
 
-/// Says whether anything can be generated for it.
-pub(super) fn block(block: &mut Block, problems: &mut Problems) -> bool {
-    let were_keys_faulty = problems.count() > 0;
+/// Checks the block and each of its methods. Returns whether any code can be generated for the block.
+pub(super) fn block(block: &mut Block, errors: &mut Errors) -> bool {
+    let has_block_errors = errors.count() > 0;
     if let Some((path, _)) = &block.item.trait_ {
-        problems.add(path, "remote methods cannot belong to a trait; move them to the type's own `impl` block");
+        errors.add(path, "remote methods cannot belong to a trait; move them to the type's own `impl` block");
         return false;
     }
     if !block.item.generics.params.is_empty() {
-        problems.add(
+        errors.add(
             &block.item.generics,
             "a remote type cannot be generic, because it is registered by one name; use concrete types",
         );
@@ -28,57 +28,55 @@ pub(super) fn block(block: &mut Block, problems: &mut Problems) -> bool {
     }
     let mut events = Vec::new();
     for rpc in &mut block.methods {
-        let before = problems.count();
-        let is_usable = arguments(rpc, problems);
-        signature(rpc, problems);
-        // Where a key could not be read, the defaults would lead to errors that mislead.
+        let before = errors.count();
+        let is_usable = arguments(rpc, errors);
+        signature(rpc, errors);
+        // If `to` could not be read, these checks would use its default, and report misleading errors.
         if rpc.keys.to.is_some() {
-            context(rpc, problems);
-            route(&rpc.keys, problems);
-            delivery(rpc, problems);
+            context(rpc, errors);
+            callers(&rpc.keys, errors);
+            delivery(rpc, errors);
         }
         if let Some(event) = rpc
             .keys
             .event
             .take_if(|event| rpc.attrs.iter().all(|attr| !attr.path().is_ident("cfg")) && events.contains(event))
         {
-            problems.add(&event, format!("`{event}` is already the event of another method; give each its own"));
+            errors.add(&event, format!("`{event}` is already the event of another method; give each its own"));
         }
         events.extend(rpc.keys.event.clone());
-        rpc.health = match (is_usable, problems.count() == before && !were_keys_faulty) {
-            (false, _) => Health::Unusable,
-            (true, false) => Health::Faulty,
-            (true, true) => Health::Sound,
+        rpc.validity = match (is_usable, errors.count() == before && !has_block_errors) {
+            (false, _) => Validity::Unusable,
+            (true, false) => Validity::Invalid,
+            (true, true) => Validity::Valid,
         };
     }
-    if let Some(category) = block.category.take_if(|_| events.is_empty()) {
-        problems.add(category, "no method here has an event; add `event = Name` to one, or remove `events`");
+    if let Some(event_enum) = block.event_enum.take_if(|_| events.is_empty()) {
+        errors.add(event_enum, "no method here has an event; add `event = Name` to one, or remove `events`");
     }
     true
 }
 
-fn signature(rpc: &Rpc, problems: &mut Problems) {
+fn signature(rpc: &Rpc, errors: &mut Errors) {
     let sig = &rpc.sig;
     match sig.receiver() {
         Some(receiver) if matches!(receiver.kind, ReceiverKind::Reference(..)) => {}
-        Some(receiver) => problems.add(receiver, "a remote method borrows its object; take `&self` or `&mut self`"),
-        None => problems.add(&sig.ident, "a remote method runs on an object; take `&self` or `&mut self` first"),
+        Some(receiver) => errors.add(receiver, "a remote method borrows its object; take `&self` or `&mut self`"),
+        None => errors.add(&sig.ident, "a remote method runs on an object; take `&self` or `&mut self` first"),
     }
     if let Some(token) = &sig.asyncness {
-        problems
-            .add(token, "a remote method cannot be `async`; to answer later, return the reply of `Reply::pending()`");
+        errors.add(token, "a remote method cannot be `async`; to answer later, return the reply of `Reply::pending()`");
     }
     if let Safety::Unsafe(token) = &sig.safety {
-        problems
-            .add(token, "a remote method cannot be `unsafe`, because a peer chooses its arguments; remove `unsafe`");
+        errors.add(token, "a remote method cannot be `unsafe`, because a peer chooses its arguments; remove `unsafe`");
     }
 }
 
-/// Says whether their types can stand in a struct.
-fn arguments(rpc: &Rpc, problems: &mut Problems) -> bool {
-    let before = problems.count();
+/// Checks a method's arguments and result. Returns whether the argument types can be the fields of a struct.
+fn arguments(rpc: &Rpc, errors: &mut Errors) -> bool {
+    let before = errors.count();
     if !rpc.sig.generics.params.is_empty() {
-        problems.add(
+        errors.add(
             &rpc.sig.generics,
             "a remote method cannot be generic, because it is registered by one name; use concrete types",
         );
@@ -89,37 +87,36 @@ fn arguments(rpc: &Rpc, problems: &mut Problems) -> bool {
     let types = rpc.args.iter().map(|arg| arg.written.ty.to_token_stream());
     for (position, ty) in types.chain(rpc.returns.iter().map(|returns| returns.declared.clone())).enumerate() {
         if rpc.args.get(position).is_some_and(|arg| context_name(&arg.written.ty).is_some()) {
-            problems.add(ty, "the context comes first; move it to right after `self`");
+            errors.add(ty, "the context comes first; move it to right after `self`");
         } else if has_token(&ty, &is_opaque) {
-            problems.add(
+            errors.add(
                 ty,
                 "a remote method cannot be generic, because it is registered by one name; use a concrete type",
             );
         } else if has_token(&ty, &is_borrowed) {
-            problems
+            errors
                 .add(ty, "a value that crosses the network is owned; use `String` for `&str`, and `Vec<T>` for `&[T]`");
         } else if ty.to_string().contains("'_") {
-            problems
-                .add(ty, "a value that crosses the network is owned; use a type that has no lifetime, or `'static`");
+            errors.add(ty, "a value that crosses the network is owned; use a type that has no lifetime, or `'static`");
         }
     }
-    if let Some(arg) = rpc.args.get(MOST_ARGS) {
-        problems.add(&arg.written, "a remote method has at most 15 arguments; group some in a struct");
+    if let Some(arg) = rpc.args.get(MAX_ARGS) {
+        errors.add(&arg.written, "a remote method has at most 15 arguments; group some in a struct");
     }
     for (position, arg) in rpc.args.iter().enumerate() {
         if !matches!(*arg.written.pat, Pat::Ident(_)) {
-            problems.add(
+            errors.add(
                 &arg.written.pat,
                 "an argument's name is part of the protocol; give it a plain one, such as `_unused`",
             );
         } else if rpc.args[..position].iter().any(|other| other.name == arg.name) {
-            problems.add(&arg.written.pat, "leading underscores are not part of an argument's name; rename this one");
+            errors.add(&arg.written.pat, "leading underscores are not part of an argument's name; rename this one");
         }
     }
-    problems.count() == before
+    errors.count() == before
 }
 
-fn context(rpc: &Rpc, problems: &mut Problems) {
+fn context(rpc: &Rpc, errors: &mut Errors) {
     let Some(context) = &rpc.context else { return };
     let to = rpc.keys.to();
     let wanted = match to.as_str() {
@@ -128,13 +125,14 @@ fn context(rpc: &Rpc, problems: &mut Problems) {
         _ => "Cx",
     };
     if context_name(&context.ty).is_some_and(|name| name != wanted) || !matches!(*context.ty, Type::Reference(_)) {
-        problems.add(&context.ty, format!("the context of a `to = {to}` method is `&mut {wanted}<Self>`"));
+        errors.add(&context.ty, format!("the context of a `to = {to}` method is `&mut {wanted}<Self>`"));
     }
 }
 
-fn route(keys: &Keys, problems: &mut Problems) {
+/// Checks that the keys agree on who may call the method.
+fn callers(keys: &Keys, errors: &mut Errors) {
     if let Some(from) = keys.from.as_ref().filter(|from| keys.to() == "peer" && *from != "server") {
-        return problems.add(
+        return errors.add(
             from,
             "only the server calls a `to = peer` method; remove `from`, or go through a `to = server` method",
         );
@@ -145,29 +143,29 @@ fn route(keys: &Keys, problems: &mut Problems) {
             ("rate", keys.rate.as_ref().map(|(key, _)| key).to_token_stream()),
         ];
         for (name, tokens) in for_clients.into_iter().filter(|(_, tokens)| !tokens.is_empty()) {
-            problems.add(tokens, format!("`{name}` limits clients, and none may call this method; add `from = owner` or `from = anyone`, or remove it"));
+            errors.add(tokens, format!("`{name}` limits clients, and none may call this method; add `from = owner` or `from = anyone`, or remove it"));
         }
     }
 }
 
-fn delivery(rpc: &Rpc, problems: &mut Problems) {
+fn delivery(rpc: &Rpc, errors: &mut Errors) {
     let keys = &rpc.keys;
     let classes = [keys.unreliable.to_token_stream(), keys.latest.to_token_stream(), keys.channel.to_token_stream()];
     if let Some(second) = classes.iter().filter(|tokens| !tokens.is_empty()).nth(1) {
-        problems.add(second, "`unreliable`, `latest` and `channel` exclude each other; keep one");
+        errors.add(second, "`unreliable`, `latest` and `channel` exclude each other; keep one");
     }
     if let Some(priority) = keys.priority.as_ref().filter(|_| keys.channel.is_none()) {
-        problems.add(priority, "a priority belongs to a channel; add `channel = \"name\"`");
+        errors.add(priority, "a priority belongs to a channel; add `channel = \"name\"`");
     }
     let Some(returns) = &rpc.returns else { return };
     if keys.to() == "all" {
-        problems.add(
+        errors.add(
             &returns.declared,
             "a `to = all` method runs on many machines, so it cannot return a value; use `to = server` or `to = peer`",
         );
     } else if let Some(class) = keys.unreliable.as_ref().or(keys.latest.as_ref()) {
         let name = class.to_token_stream();
-        problems.add(
+        errors.add(
             &returns.declared,
             format!("a call that is `{name}` may never run, so it cannot return a value; remove one of the two"),
         );

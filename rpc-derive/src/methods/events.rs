@@ -1,4 +1,4 @@
-//! The event of each method, and the enum of all of a type's.
+//! Generates the event struct of each method, and the enum of all events of a type.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
@@ -6,26 +6,28 @@ use syn::Visibility;
 
 use super::{
     generate::{Names, local},
-    parse::{Block, Health, Rpc},
+    parse::{Block, Rpc, Validity},
 };
 use crate::syntax::type_name;
 
-/// Declares a type that is no more visible than the remote type, through the macro of the same name.
+/// Declares a type that is no more visible than the remote type. It does so through the hidden macro that
+/// `#[derive(Remote)]` defines under the remote type's name.
 fn declare(attrs: &TokenStream, vis: &Visibility, item: &TokenStream, Names { owner, .. }: &Names<'_>) -> TokenStream {
     let attrs = quote!(#attrs #[allow(dead_code, unreachable_pub)]);
     if matches!(vis, Visibility::Inherited) { quote!(#attrs #item) } else { quote!(#owner! { [#attrs] [#vis] #item }) }
 }
 
-/// Bounds that may fail without an error: the impl then does not apply.
-fn if_all(types: &[TokenStream], bound: &TokenStream) -> TokenStream {
+/// Returns a `where` clause that requires `bound` of all `types`. Because of the `for<'__any>`, a bound that fails is
+/// not a compile error: the impl just does not apply.
+fn where_all(types: &[TokenStream], bound: &TokenStream) -> TokenStream {
     quote!(where #(for<'__any> #types: #bound,)*)
 }
 
-/// `Debug`, `Clone` and `PartialEq`, where the arguments have them.
+/// Implements each of `Debug`, `Clone` and `PartialEq` for an event, if all of its arguments implement that trait.
 fn common_traits(event: &Ident, rpc: &Rpc) -> TokenStream {
     let (fields, types): (Vec<_>, Vec<_>) = rpc.args.iter().map(|arg| (&arg.name, arg.ty.clone())).unzip();
     let [debug, clone, eq] = [quote!(::core::fmt::Debug), quote!(::core::clone::Clone), quote!(::core::cmp::PartialEq)];
-    let [if_debug, if_clone, if_eq] = [&debug, &clone, &eq].map(|bound| if_all(&types, bound));
+    let [if_debug, if_clone, if_eq] = [&debug, &clone, &eq].map(|bound| where_all(&types, bound));
     let cfgs = rpc.cfgs();
     quote! {
         #cfgs
@@ -49,10 +51,14 @@ fn common_traits(event: &Ident, rpc: &Rpc) -> TokenStream {
     }
 }
 
-/// The struct, and its impls.
+/// Returns the declaration of a method's event struct, and the struct's impls. Returns `None` if the method has no
+/// event.
 pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenStream)> {
-    let (Names { fc, owner }, event, cfgs) = (names, rpc.keys.event.as_ref()?, rpc.cfgs());
-    let (fields, types): (Vec<_>, _) = (rpc.args.iter().map(|arg| &arg.name).collect(), &rpc.args);
+    let Names { fc, owner } = names;
+    let event = rpc.keys.event.as_ref()?;
+    let cfgs = rpc.cfgs();
+    let fields: Vec<_> = rpc.args.iter().map(|arg| &arg.name).collect();
+    let types = &rpc.args;
     let doc = format!("The event of `{}::{}`.", type_name(&quote!(#owner)), rpc.sig.ident);
     let body = if fields.is_empty() {
         quote!(;)
@@ -61,11 +67,14 @@ pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenS
     };
     let declaration = declare(&quote!(#cfgs #[doc = #doc]), &rpc.vis, &quote!(struct #event #body), names);
 
-    let (static_name, output, callers) = (rpc.static_name(), rpc.output(fc), rpc.callers(fc));
-    let [out, rules, bytes, news] = ["out", "rules", "bytes", "news"].map(local);
+    let static_name = rpc.static_name();
+    let output = rpc.output(fc);
+    let callers = rpc.callers(fc);
+    let [out, rules, bytes, record] = ["out", "rules", "bytes", "record"].map(local);
     let encoder = rpc.encoder(fc, fields.iter().map(|field| quote!(&self.#field)));
     let (pattern, values) = rpc.decoded(fc);
-    let (common, bodiless) = (common_traits(event, rpc), (!rpc.has_body).then(|| bodiless(event, rpc, fc)));
+    let common = common_traits(event, rpc);
+    let bodiless = (!rpc.has_body).then(|| bodiless(event, rpc, fc));
     let impls = quote! {
         #cfgs
         impl #fc::Event for #event {
@@ -73,8 +82,8 @@ pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenS
             fn topic() -> #fc::Topic {
                 #fc::Topic::of_calls::<#owner>()
             }
-            fn hear(#news: &#fc::News) -> ::core::option::Option<Self> {
-                let (#bytes, #rules) = #news.args_of(&#static_name)?;
+            fn hear(#record: &#fc::News) -> ::core::option::Option<Self> {
+                let (#bytes, #rules) = #record.args_of(&#static_name)?;
                 <Self as #fc::CallEvent>::decode(#bytes, #rules).ok()
             }
         }
@@ -100,64 +109,68 @@ pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenS
 }
 
 fn bodiless(event: &Ident, rpc: &Rpc, fc: &TokenStream) -> TokenStream {
-    let (cfgs, answer, returned) = (rpc.cfgs(), local("answer"), local("returned"));
+    let cfgs = rpc.cfgs();
+    let answer = local("answer");
+    let returned = local("returned");
     let returns = rpc.returns.as_ref().map_or_else(|| quote!(()), |returns| returns.declared.clone());
-    let runs_on = match (rpc.keys.to().as_str(), rpc.health) {
-        ("server", Health::Sound) => quote!(OnlyServer),
-        ("peer", Health::Sound) => quote!(OnlyClients),
+    let runs_on = match (rpc.keys.to().as_str(), rpc.validity) {
+        ("server", Validity::Valid) => quote!(OnlyServer),
+        ("peer", Validity::Valid) => quote!(OnlyClients),
         _ => quote!(BothSides),
     };
-    let give = rpc.give_answer(fc, &answer, &quote!(#returned));
+    let answer_body = rpc.give_answer(fc, &answer, &quote!(#returned));
     quote! {
         #cfgs
         impl #fc::Bodiless for #event {
             type Returns = #returns;
             type RunsOn = #fc::#runs_on;
             fn answer(#answer: #fc::Answering<'_>, #returned: #returns) {
-                #give
+                #answer_body
             }
         }
     }
 }
 
-/// The enum, and its impls. It is as visible as the least visible of its events.
-pub(super) fn category(block: &Block, names: &Names<'_>) -> Option<(TokenStream, TokenStream)> {
-    let (Names { fc, owner }, category) = (names, block.category.as_ref()?);
+/// Returns the declaration of the enum that `events = Name` asks for, and the enum's impls. The enum is as visible as
+/// the least visible of its events.
+pub(super) fn event_enum(block: &Block, names: &Names<'_>) -> Option<(TokenStream, TokenStream)> {
+    let Names { fc, owner } = names;
+    let event_enum = block.event_enum.as_ref()?;
     let members: Vec<&Rpc> =
-        block.methods.iter().filter(|rpc| rpc.keys.event.is_some() && rpc.health > Health::Unusable).collect();
+        block.methods.iter().filter(|rpc| rpc.keys.event.is_some() && rpc.validity > Validity::Unusable).collect();
     let (events, cfgs): (Vec<_>, Vec<_>) = members.iter().map(|rpc| (&rpc.keys.event, rpc.cfgs())).unzip();
-    let reach = |vis: &&Visibility| match vis {
+    let visibility_rank = |vis: &&Visibility| match vis {
         Visibility::Inherited => 0,
         Visibility::Restricted(_) => 1,
         Visibility::Public(_) => 2,
     };
-    let vis = members.iter().map(|rpc| &rpc.vis).min_by_key(reach)?;
+    let vis = members.iter().map(|rpc| &rpc.vis).min_by_key(visibility_rank)?;
     let doc =
         format!("Every event of `{}`, so that one listener or inbox hears them in order.", type_name(&quote!(#owner)));
-    let item = quote!(enum #category { #(#cfgs #[doc = "The event of this name."] #events(#events),)* });
+    let item = quote!(enum #event_enum { #(#cfgs #[doc = "The event of this name."] #events(#events),)* });
     let declaration = declare(&quote!(#[doc = #doc] #[allow(clippy::large_enum_variant)]), vis, &item, names);
 
-    let always_there: Vec<_> = members
+    let unconditional: Vec<_> = members
         .iter()
         .filter(|rpc| rpc.cfgs().is_empty())
         .map(|rpc| &rpc.keys.event)
         .map(|event| quote!(#event))
         .collect();
-    let if_debug = if_all(&always_there, &quote!(::core::fmt::Debug));
+    let if_debug = where_all(&unconditional, &quote!(::core::fmt::Debug));
     let impls = quote! {
-        impl #fc::Event for #category {
+        impl #fc::Event for #event_enum {
             type Target = #fc::Id<#owner>;
             fn topic() -> #fc::Topic {
                 #fc::Topic::of_calls::<#owner>()
             }
-            fn hear(news: &#fc::News) -> ::core::option::Option<Self> {
-                #(#cfgs if let ::core::option::Option::Some(event) = <#events as #fc::Event>::hear(news) {
+            fn hear(record: &#fc::News) -> ::core::option::Option<Self> {
+                #(#cfgs if let ::core::option::Option::Some(event) = <#events as #fc::Event>::hear(record) {
                     return ::core::option::Option::Some(Self::#events(event));
                 })*
                 ::core::option::Option::None
             }
         }
-        impl ::core::fmt::Debug for #category #if_debug {
+        impl ::core::fmt::Debug for #event_enum #if_debug {
             fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
                 match self { #(#cfgs Self::#events(event) => ::core::fmt::Debug::fmt(event, f),)* }
             }

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenTree};
 use syn::{Attribute, ExprPath, LitStr, Meta, Path, meta::ParseNestedMeta};
 
 use crate::{
-    problems::{Problems, set_once, unknown},
+    errors::{Errors, set_once, unknown},
     syntax::{alias, flag, key_name, positive_number, value},
 };
 
@@ -22,7 +22,7 @@ const KEYS: &[&str] = &[
     "alias",
 ];
 
-/// Each value keeps its token, for errors to point at.
+/// The keys of one `#[rpc(..)]`. Each value keeps its token, so that an error can point at it.
 #[derive(Default)]
 pub(super) struct Keys {
     pub(super) to: Option<Ident>,
@@ -39,12 +39,12 @@ pub(super) struct Keys {
 }
 
 impl Keys {
-    pub(super) fn read(attr: &Attribute, problems: &mut Problems) -> Self {
+    pub(super) fn read(attr: &Attribute, errors: &mut Errors) -> Self {
         let mut keys = Self::default();
         let is_read = matches!(attr.meta, Meta::Path(_))
-            || problems.note(attr.parse_nested_meta(|key| keys.read_one(&key))).is_some();
+            || errors.record(attr.parse_nested_meta(|key| keys.read_one(&key))).is_some();
         if is_read && keys.to.is_none() {
-            problems.add(attr, "say where the method runs: `#[rpc(to = server)]`, `to = all` or `to = peer`");
+            errors.add(attr, "say where the method runs: `#[rpc(to = server)]`, `to = all` or `to = peer`");
         }
         keys
     }

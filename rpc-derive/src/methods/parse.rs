@@ -1,4 +1,4 @@
-//! Takes the `#[rpc]` methods out of an `impl` block.
+//! Parses an `impl` block, and collects its `#[rpc]` methods.
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident};
@@ -12,15 +12,16 @@ use syn::{
 
 use super::keys::Keys;
 use crate::{
-    problems::{Problems, set_once, unknown},
+    errors::{Errors, set_once, unknown},
     syntax::{key_name, last_segment, value, without_self},
 };
 
 pub(super) struct Block {
-    /// Without the `#[rpc]` attributes and the methods that have no body.
+    /// The `impl` block, without the `#[rpc]` attributes and without the methods that have no body.
     pub(super) item: ItemImpl,
     pub(super) farcall: Option<Path>,
-    pub(super) category: Option<Ident>,
+    /// The name of the enum that `events = Name` asks for.
+    pub(super) event_enum: Option<Ident>,
     pub(super) methods: Vec<Rpc>,
 }
 
@@ -33,52 +34,56 @@ pub(super) struct Rpc {
     pub(super) context: Option<PatType>,
     pub(super) args: Vec<Arg>,
     pub(super) returns: Option<Returns>,
-    pub(super) health: Health,
+    pub(super) validity: Validity,
 }
 
-/// How much can be generated for a method.
+/// Whether a method has errors, and so how much code can be generated for it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Health {
-    /// Its argument types cannot even stand in a struct.
+pub(super) enum Validity {
+    /// The method's argument types cannot be the fields of a struct, so it gets only a placeholder in the proxy.
     Unusable,
-    /// It has been reported; its proxy and event are still made, for the code that uses them.
-    Faulty,
-    Sound,
+    /// An error has been reported for the method. Its proxy and its event are still generated, so that the code that
+    /// uses them reports no further errors.
+    Invalid,
+    /// The method has no errors.
+    Valid,
 }
 
 pub(super) struct Arg {
     pub(super) written: PatType,
-    /// Without leading underscores.
+    /// The argument's name, without leading underscores.
     pub(super) name: Ident,
     pub(super) ty: TokenStream,
 }
 
 pub(super) struct Returns {
-    /// As it was declared.
+    /// The return type as it was declared.
     pub(super) declared: TokenStream,
-    /// Without the `Reply` of a method that answers later.
+    /// The type of the value that the caller gets. For a method that returns `Reply<T>`, this is `T`.
     pub(super) value: TokenStream,
-    pub(super) is_later: bool,
+    pub(super) is_deferred: bool,
 }
 
-pub(super) fn block(keys: TokenStream, mut item: ItemImpl, problems: &mut Problems) -> Block {
-    let (mut farcall, mut category) = (None, None);
+pub(super) fn block(keys: TokenStream, mut item: ItemImpl, errors: &mut Errors) -> Block {
+    let mut farcall = None;
+    let mut event_enum = None;
     let read_key = syn::meta::parser(|key| match key_name(&key).as_str() {
         "crate" => {
             set_once(&mut farcall, &key, value(&key, "the path of the `farcall` crate, as in `crate = net::farcall`")?)
         }
-        "events" => set_once(&mut category, &key, value(&key, "the name of a new enum, as in `events = ShipEvent`")?),
+        "events" => set_once(&mut event_enum, &key, value(&key, "the name of a new enum, as in `events = ShipEvent`")?),
         _ => Err(unknown("key", &key.path, &["events", "crate"])),
     });
-    problems.note(read_key.parse2(keys));
+    errors.record(read_key.parse2(keys));
 
-    let (mut methods, owner) = (Vec::new(), (*item.self_ty).clone());
+    let mut methods = Vec::new();
+    let owner = (*item.self_ty).clone();
     item.items.retain_mut(|item| match item {
         ImplItem::Fn(method) => {
-            if let Some(keys) = take_keys(&mut method.attrs, problems) {
+            if let Some(keys) = extract_keys(&mut method.attrs, errors) {
                 let rpc = Rpc::new(keys, method.attrs.clone(), method.vis.clone(), method.sig.clone(), &owner);
                 if rpc.keys.event.is_some() {
-                    // The listeners may be all that reads the arguments.
+                    // The body need not use the arguments, because the event's listeners may be their only readers.
                     method.attrs.push(parse_quote!(#[allow(unused_variables)]));
                 }
                 methods.push(rpc);
@@ -87,14 +92,14 @@ pub(super) fn block(keys: TokenStream, mut item: ItemImpl, problems: &mut Proble
         }
         ImplItem::Verbatim(tokens) => {
             let Ok((mut attrs, vis, sig)) = declaration.parse2(tokens.clone()) else { return true };
-            let Some(mut keys) = take_keys(&mut attrs, problems) else { return true };
+            let Some(mut keys) = extract_keys(&mut attrs, errors) else { return true };
             keys.event.get_or_insert_with(|| camel_case(&sig.ident));
             methods.push(Rpc { has_body: false, ..Rpc::new(keys, attrs, vis, sig, &owner) });
             false
         }
         _ => true,
     });
-    Block { item, farcall, category, methods }
+    Block { item, farcall, event_enum, methods }
 }
 
 fn declaration(input: ParseStream<'_>) -> syn::Result<(Vec<Attribute>, Visibility, Signature)> {
@@ -102,12 +107,12 @@ fn declaration(input: ParseStream<'_>) -> syn::Result<(Vec<Attribute>, Visibilit
     input.parse::<Token![;]>().map(|_| parts)
 }
 
-fn take_keys(attrs: &mut Vec<Attribute>, problems: &mut Problems) -> Option<Keys> {
+fn extract_keys(attrs: &mut Vec<Attribute>, errors: &mut Errors) -> Option<Keys> {
     let rpcs: Vec<Attribute> = attrs.extract_if(.., |attr| attr.path().is_ident("rpc")).collect();
     if let Some(second) = rpcs.get(1) {
-        problems.add(second, "a method has one `#[rpc(..)]`; put all its keys in the first");
+        errors.add(second, "a method has one `#[rpc(..)]`; put all its keys in the first");
     }
-    rpcs.first().map(|attr| Keys::read(attr, problems))
+    rpcs.first().map(|attr| Keys::read(attr, errors))
 }
 
 fn camel_case(name: &Ident) -> Ident {
@@ -117,7 +122,7 @@ fn camel_case(name: &Ident) -> Ident {
     syn::parse_str::<Ident>(&text).map_or_else(|_| name.clone(), |_| Ident::new(&text, name.span()))
 }
 
-/// The name of the context that a type is, behind a reference or not.
+/// If the type is a context or a reference to one, returns the context's name.
 pub(super) fn context_name(ty: &Type) -> Option<&Ident> {
     let ty = if let Type::Reference(reference) = ty { &reference.elem } else { ty };
     last_segment(ty)
@@ -136,10 +141,10 @@ impl Rpc {
             ReturnType::Type(_, ty) if ty.to_token_stream().to_string() != "()" => Some(Returns::new(ty, owner)),
             _ => None,
         };
-        Self { keys, attrs, vis, sig, has_body: true, context, args, returns, health: Health::Sound }
+        Self { keys, attrs, vis, sig, has_body: true, context, args, returns, validity: Validity::Valid }
     }
 
-    /// Its `#[cfg]` attributes, which all that is generated for it must share.
+    /// Returns the method's `#[cfg]` attributes. Every item that is generated for the method must have them too.
     pub(super) fn cfgs(&self) -> TokenStream {
         self.attrs.iter().filter(|attr| attr.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
     }
@@ -174,7 +179,7 @@ impl Returns {
         Self {
             value: later.map_or_else(|| declared.clone(), |value| without_self(value, owner)),
             declared,
-            is_later: later.is_some(),
+            is_deferred: later.is_some(),
         }
     }
 }

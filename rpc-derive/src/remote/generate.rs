@@ -1,24 +1,25 @@
-//! The glue for one remote type.
+//! Generates the code for one remote type.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Member, Visibility, ext::IdentExt, spanned::Spanned};
 
-use super::parse::{RemoteField, RemoteType};
-use crate::syntax::{doc_text, private_module, proven, type_name, without_self};
+use super::parse::{MAX_FIELDS, RemoteField, RemoteType};
+use crate::syntax::{doc_text, private_module, serde_checked, type_name, without_self};
 
 pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
-    let (ty, fc) = (&remote.input.ident, private_module(remote.farcall.as_ref()));
+    let ty = &remote.input.ident;
+    let fc = private_module(remote.farcall.as_ref());
     let visibility = visibility_macro(remote);
     if !remote.input.generics.params.is_empty() {
-        let stand_in = stand_in(remote, &fc);
-        return quote!(#visibility #stand_in);
+        let placeholder_impls = placeholder_impls(remote, &fc);
+        return quote!(#visibility #placeholder_impls);
     }
     let RemoteType { name, aliases, singleton, durable, importance, .. } = remote;
     let first_name = aliases.first().map_or_else(|| name.clone(), syn::LitStr::value);
-    let (doc, fields) =
-        (doc_text(&remote.input.attrs), remote.fields.iter().map(|field| field_descriptor(ty, field, &fc)));
-    let fielded = fielded(remote, &fc);
+    let doc = doc_text(&remote.input.attrs);
+    let fields = remote.fields.iter().map(|field| field_descriptor(ty, field, &fc));
+    let field_impls = field_impls(remote, &fc);
     let defined_at = quote_spanned!(ty.span()=> ::core::concat!(
         "`", ::core::module_path!(), "::", ::core::stringify!(#ty), "` at ", ::core::file!(), ":", ::core::line!()
     ));
@@ -59,38 +60,44 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
                     &__TYPE
                 }
             }
-            #fielded
+            #field_impls
             #id
         };
     }
 }
 
-/// The impls of a generic type, which has been reported: its uses then bring no further errors.
-fn stand_in(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream {
-    let (ty, mut generics) = (&remote.input.ident, remote.input.generics.clone());
+/// Returns placeholder impls for a generic type. The type has already been reported as an error, and with these impls
+/// its uses report no further errors.
+fn placeholder_impls(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream {
+    let ty = &remote.input.ident;
+    let mut generics = remote.input.generics.clone();
     generics.make_where_clause().predicates.push(syn::parse_quote!(Self: #fc::Fielded));
     let (params, args, bounds) = generics.split_for_impl();
-    let (never, done) = (quote!({ ::core::unreachable!() }), quote!(::core::result::Result<(), #fc::Reason>));
+    let unreachable_body = quote!({ ::core::unreachable!() });
+    let result_type = quote!(::core::result::Result<(), #fc::Reason>);
     let own_bounds = remote.input.generics.where_clause.iter().flat_map(|clause| &clause.predicates);
     quote! {
         impl #params #fc::Remote for #ty #args #bounds {
-            fn descriptor() -> &'static #fc::TypeDescriptor #never
+            fn descriptor() -> &'static #fc::TypeDescriptor #unreachable_body
         }
         impl #params #fc::Fielded for #ty #args
         where
             Self: ::core::marker::Send + ::core::marker::Sync + 'static,
             #(#own_bounds,)*
         {
-            fn encode_field(&self, _: usize, _: &mut ::std::vec::Vec<u8>, _: #fc::Rules) -> #done #never
-            fn decode_field(&mut self, _: usize, _: &[u8], _: #fc::Rules) -> #done #never
+            fn encode_field(&self, _: usize, _: &mut ::std::vec::Vec<u8>, _: #fc::Rules) -> #result_type #unreachable_body
+            fn decode_field(&mut self, _: usize, _: &[u8], _: #fc::Rules) -> #result_type #unreachable_body
             fn reset_fields(&mut self, _: u64) {}
-            fn position(&self) -> ::core::option::Option<[f32; 3]> #never
+            fn position(&self) -> ::core::option::Option<[f32; 3]> #unreachable_body
         }
     }
 }
 
-/// An event must be no more visible than its type, or its trait impls do not compile. `#[methods]` cannot
-/// see the type, so it declares events through this macro, which is imported along with the type's name.
+/// Defines the macro through which `#[methods]` declares the type's events.
+///
+/// An event must be no more visible than its remote type, or its trait impls do not compile. `#[methods]` cannot see
+/// the type's visibility, but this macro knows it. The macro has the type's name, so it is imported along with the
+/// type.
 fn visibility_macro(remote: &RemoteType<'_>) -> TokenStream {
     let ty = &remote.input.ident;
     let name = format_ident!("__farcall_{}_{}", ty.unraw(), ty.span().unwrap().line());
@@ -116,7 +123,9 @@ fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> To
         Member::Named(ident) => ident.unraw().to_string(),
         Member::Unnamed(index) => index.index.to_string(),
     };
-    let (field_type, doc, holders) = (without_self(&field.ty, ty), doc_text(&field.attrs), format_ident!("{holders}"));
+    let field_type = without_self(&field.ty, ty);
+    let doc = doc_text(&field.attrs);
+    let holders = format_ident!("{holders}");
     let type_name = type_name(&field_type);
     quote! {
         #fc::FieldDescriptor {
@@ -132,34 +141,39 @@ fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> To
     }
 }
 
-fn fielded(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream {
+fn field_impls(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream {
     let ty = &remote.input.ident;
-    let [index, out, bytes, rules, mask, fresh, value] =
-        ["index", "out", "bytes", "rules", "mask", "fresh", "value"].map(|name| Ident::new(name, Span::mixed_site()));
-    let (mut encodes, mut decodes, mut resets) = (Vec::new(), Vec::new(), Vec::new());
-    for (at, RemoteField { field, member, .. }) in remote.fields.iter().enumerate().take(64) {
-        let lent = proven(fc, &field.ty, "lend", quote!(&self.#member));
-        let taken = proven(fc, &field.ty, "take", &value);
-        encodes.push(quote!(#at => #fc::encode(#lent, #out, #rules),));
-        decodes.push(quote!(#at => #fc::decode(#bytes, #rules).map(|#value| self.#member = #taken),));
-        resets.push(quote!(if #mask >> #at & 1 != 0 { ::core::mem::swap(&mut self.#member, &mut #fresh.#member); }));
+    let [index, out, bytes, rules, mask, defaults, value] =
+        ["index", "out", "bytes", "rules", "mask", "defaults", "value"]
+            .map(|name| Ident::new(name, Span::mixed_site()));
+    let mut encodes = Vec::new();
+    let mut decodes = Vec::new();
+    let mut resets = Vec::new();
+    for (field_index, RemoteField { field, member, .. }) in remote.fields.iter().enumerate().take(MAX_FIELDS) {
+        let lent = serde_checked(fc, &field.ty, "lend", quote!(&self.#member));
+        let taken = serde_checked(fc, &field.ty, "take", &value);
+        encodes.push(quote!(#field_index => #fc::encode(#lent, #out, #rules),));
+        decodes.push(quote!(#field_index => #fc::decode(#bytes, #rules).map(|#value| self.#member = #taken),));
+        resets.push(
+            quote!(if #mask >> #field_index & 1 != 0 { ::core::mem::swap(&mut self.#member, &mut #defaults.#member); }),
+        );
     }
     let position = match &remote.position {
         Some(member) => quote_spanned!(member.span()=> ::core::option::Option::Some(#fc::Position::xyz(&self.#member))),
         None => quote!(::core::option::Option::None),
     };
-    let done = quote!(::core::result::Result<(), #fc::Reason>);
+    let result_type = quote!(::core::result::Result<(), #fc::Reason>);
     quote! {
         #[allow(unused_variables, unused_mut, clippy::all, clippy::pedantic)]
         impl #fc::Fielded for #ty {
-            fn encode_field(&self, #index: usize, #out: &mut ::std::vec::Vec<u8>, #rules: #fc::Rules) -> #done {
+            fn encode_field(&self, #index: usize, #out: &mut ::std::vec::Vec<u8>, #rules: #fc::Rules) -> #result_type {
                 match #index { #(#encodes)* _ => ::core::result::Result::Ok(()) }
             }
-            fn decode_field(&mut self, #index: usize, #bytes: &[u8], #rules: #fc::Rules) -> #done {
+            fn decode_field(&mut self, #index: usize, #bytes: &[u8], #rules: #fc::Rules) -> #result_type {
                 match #index { #(#decodes)* _ => ::core::result::Result::Ok(()) }
             }
             fn reset_fields(&mut self, #mask: u64) {
-                let mut #fresh = __new();
+                let mut #defaults = __new();
                 #(#resets)*
             }
             fn position(&self) -> ::core::option::Option<[f32; 3]> {

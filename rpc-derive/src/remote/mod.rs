@@ -7,10 +7,10 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::DeriveInput;
 
-use crate::problems::Problems;
+use crate::errors::Errors;
 
 pub(crate) fn expand(input: DeriveInput) -> TokenStream {
-    let mut problems = Problems::default();
-    let glue = generate::glue(&parse::remote_type(&input, &mut problems));
-    quote!(#problems #glue)
+    let mut errors = Errors::default();
+    let glue = generate::glue(&parse::remote_type(&input, &mut errors));
+    quote!(#errors #glue)
 }

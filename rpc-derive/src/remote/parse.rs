@@ -3,11 +3,11 @@
 use syn::{Attribute, Data, DeriveInput, Field, LitStr, Member, Path, ext::IdentExt, meta::ParseNestedMeta};
 
 use crate::{
-    problems::{Problems, set_once, unknown},
+    errors::{Errors, set_once, unknown},
     syntax::{alias, flag, key_name, positive_number, value},
 };
 
-const MOST_FIELDS: usize = 64;
+pub(super) const MAX_FIELDS: usize = 64;
 const TYPE_KEYS: &[&str] = &["name", "singleton", "durable", "importance", "alias", "crate"];
 const FIELD_KEYS: &[&str] = &["latest", "owner_only", "server_only", "skip", "position", "alias"];
 
@@ -26,26 +26,26 @@ pub(super) struct RemoteType<'a> {
 pub(super) struct RemoteField<'a> {
     pub(super) field: &'a Field,
     pub(super) member: Member,
-    /// The variant of `Holders`.
+    /// The name of the field's variant of `Holders`.
     pub(super) holders: &'static str,
     pub(super) latest: bool,
     pub(super) aliases: Vec<LitStr>,
 }
 
-fn each_key(
-    attrs: &[Attribute],
-    problems: &mut Problems,
-    mut read: impl FnMut(ParseNestedMeta<'_>) -> syn::Result<()>,
-) {
+fn each_key(attrs: &[Attribute], errors: &mut Errors, mut read: impl FnMut(ParseNestedMeta<'_>) -> syn::Result<()>) {
     for attr in attrs.iter().filter(|attr| attr.path().is_ident("remote")) {
-        problems.note(attr.parse_nested_meta(&mut read));
+        errors.record(attr.parse_nested_meta(&mut read));
     }
 }
 
-pub(super) fn remote_type<'a>(input: &'a DeriveInput, problems: &mut Problems) -> RemoteType<'a> {
-    let (mut name, mut singleton, mut importance, mut farcall) = (None, None, None, None);
-    let (mut durable, mut aliases) = (None, Vec::new());
-    each_key(&input.attrs, problems, |key| match key_name(&key).as_str() {
+pub(super) fn remote_type<'a>(input: &'a DeriveInput, errors: &mut Errors) -> RemoteType<'a> {
+    let mut name = None;
+    let mut singleton = None;
+    let mut importance = None;
+    let mut farcall = None;
+    let mut durable = None;
+    let mut aliases = Vec::new();
+    each_key(&input.attrs, errors, |key| match key_name(&key).as_str() {
         "name" => set_once(&mut name, &key, wire_name(&key)?),
         "singleton" => set_once(&mut singleton, &key, flag(&key)?),
         "durable" => set_once(&mut durable, &key, flag(&key)?),
@@ -69,17 +69,16 @@ pub(super) fn remote_type<'a>(input: &'a DeriveInput, problems: &mut Problems) -
         position: None,
     };
     if !input.generics.params.is_empty() {
-        problems.add(
+        errors.add(
             &input.generics,
             "a remote type cannot be generic, because it is registered by one name; use concrete types",
         );
     } else if let Data::Struct(data) = &input.data {
-        data.fields
-            .iter()
-            .zip(data.fields.members())
-            .for_each(|(field, member)| add_field(&mut remote, field, member, problems));
+        for (field, member) in data.fields.iter().zip(data.fields.members()) {
+            add_field(&mut remote, field, member, errors);
+        }
     } else {
-        problems.add(&input.ident, "a remote type must be a struct; make this a field of one");
+        errors.add(&input.ident, "a remote type must be a struct; make this a field of one");
     }
     remote
 }
@@ -94,9 +93,12 @@ fn wire_name(key: &ParseNestedMeta<'_>) -> syn::Result<String> {
     Err(syn::Error::new_spanned(name, "a wire name has only letters, digits, `_` and `.`, as in \"lobby.Chat\""))
 }
 
-fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, problems: &mut Problems) {
-    let (mut holders, mut latest, mut position, mut aliases) = (None::<String>, None, None, Vec::new());
-    each_key(&field.attrs, problems, |key| match key_name(&key).as_str() {
+fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, errors: &mut Errors) {
+    let mut holders = None::<String>;
+    let mut latest = None;
+    let mut position = None;
+    let mut aliases = Vec::new();
+    each_key(&field.attrs, errors, |key| match key_name(&key).as_str() {
         "latest" => set_once(&mut latest, &key, flag(&key)?),
         "alias" => alias(&mut aliases, &key),
         "position" => set_once(&mut position, &key, flag(&key)?),
@@ -110,10 +112,10 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
     if let Some(key) = position
         && remote.position.replace(member.clone()).is_some()
     {
-        problems.add(key, "a type has one `position`; remove it from one of the fields");
+        errors.add(key, "a type has one `position`; remove it from one of the fields");
     }
     if let (Some(key), Some(word @ ("server_only" | "skip"))) = (&latest, holders.as_deref()) {
-        problems.add(key, format!("a `{word}` field is never sent; remove `latest`"));
+        errors.add(key, format!("a `{word}` field is never sent; remove `latest`"));
     }
     let holders = match holders.as_deref() {
         Some("skip") => return,
@@ -121,8 +123,8 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
         Some(_) => "Server",
         None => "Everyone",
     };
-    if remote.fields.len() == MOST_FIELDS {
-        problems.add(
+    if remote.fields.len() == MAX_FIELDS {
+        errors.add(
             &member,
             "a type has at most 64 fields that are not `skip`; group some in a struct, or move them to a part",
         );

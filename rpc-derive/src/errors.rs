@@ -1,4 +1,4 @@
-//! Collects mistakes, so that one build reports them all.
+//! Collects compile errors, so that one build reports them all.
 
 use std::fmt::Display;
 
@@ -7,14 +7,15 @@ use quote::ToTokens;
 use syn::meta::ParseNestedMeta;
 
 #[derive(Default)]
-pub(crate) struct Problems(Vec<syn::Error>);
+pub(crate) struct Errors(Vec<syn::Error>);
 
-impl Problems {
-    pub(crate) fn add(&mut self, at: impl ToTokens, message: impl Display) {
-        self.0.push(syn::Error::new_spanned(at, message));
+impl Errors {
+    pub(crate) fn add(&mut self, tokens: impl ToTokens, message: impl Display) {
+        self.0.push(syn::Error::new_spanned(tokens, message));
     }
 
-    pub(crate) fn note<T>(&mut self, result: syn::Result<T>) -> Option<T> {
+    /// Records the error of `result`, or returns its value.
+    pub(crate) fn record<T>(&mut self, result: syn::Result<T>) -> Option<T> {
         result.map_err(|error| self.0.push(error)).ok()
     }
 
@@ -23,13 +24,13 @@ impl Problems {
     }
 }
 
-impl ToTokens for Problems {
+impl ToTokens for Errors {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         tokens.extend(self.0.iter().map(syn::Error::to_compile_error));
     }
 }
 
-/// The error for a word that is not one of `known`.
+/// Returns the error for a word that is not one of `known`. It suggests the nearest known word, if one is near.
 pub(crate) fn unknown(what: &str, word: impl ToTokens, known: &[&str]) -> syn::Error {
     let text = word.to_token_stream().to_string();
     let distance = |candidate: &&&str| strsim::damerau_levenshtein(&text.trim_matches('"').to_lowercase(), candidate);
@@ -40,9 +41,9 @@ pub(crate) fn unknown(what: &str, word: impl ToTokens, known: &[&str]) -> syn::E
     syn::Error::new_spanned(word, format!("unknown {what} `{text}`; {hint}"))
 }
 
-/// Stores a key's value, unless it was given before.
-pub(crate) fn set_once<T>(slot: &mut Option<T>, key: &ParseNestedMeta<'_>, value: T) -> syn::Result<()> {
-    if slot.replace(value).is_some() {
+/// Stores a key's value. Fails if the key was given before.
+pub(crate) fn set_once<T>(stored: &mut Option<T>, key: &ParseNestedMeta<'_>, value: T) -> syn::Result<()> {
+    if stored.replace(value).is_some() {
         let name = key.path.to_token_stream();
         return Err(syn::Error::new_spanned(&name, format!("`{name}` is given twice; remove one")));
     }
