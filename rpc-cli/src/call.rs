@@ -9,11 +9,11 @@ use crate::{
     output::Output,
     session::Session,
     stop,
-    value::{Datum, Shape, Shown, read_word},
+    value::{Datum, Shape, ValueFormatter, read_word},
     world::{TypedId, World},
 };
 
-/// A game may give a player its objects a few frames after letting it in.
+/// How long to wait for the target to appear. A game may spawn a player's objects a few frames after the player joins.
 const SPAWN_GRACE: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
@@ -32,14 +32,16 @@ pub(crate) struct Args {
 #[derive(Clone, Copy)]
 pub(crate) struct Callee {
     id: AnyId,
-    of: usize,
+    type_index: usize,
     method: usize,
 }
 
 impl Callee {
-    /// Every method of the object that `target` names.
+    /// Returns every method of every part of the object.
     pub(crate) fn all(world: &World<'_>, id: AnyId) -> Vec<Self> {
-        let methods = |of: usize| (0..world.types()[of].methods.len()).map(move |method| Self { id, of, method });
+        let methods = |type_index: usize| {
+            (0..world.types()[type_index].methods.len()).map(move |method| Self { id, type_index, method })
+        };
         world.parts(id).flat_map(methods).collect()
     }
 
@@ -48,11 +50,12 @@ impl Callee {
         let all = Self::all(world, id);
         let is_named = |callee: &Self| callee.info(world).name == name || callee.full_name(world) == name;
         let named: Vec<_> = all.iter().copied().filter(is_named).collect();
-        match (named.iter().find(|callee| Some(callee.of) == part), &named[..]) {
+        match (named.iter().find(|callee| Some(callee.type_index) == part), &named[..]) {
             (Some(&callee), _) | (None, &[callee]) => Ok(callee),
             (None, []) => {
-                let spell =
-                    |it: &Self| if name.contains('.') { it.full_name(world) } else { it.info(world).name.clone() };
+                let spell = |callee: &Self| {
+                    if name.contains('.') { callee.full_name(world) } else { callee.info(world).name.clone() }
+                };
                 let names: Vec<_> = all.iter().map(spell).collect();
                 let failure = Failure::unknown("method", name, names.iter().map(String::as_str));
                 let suggested = names.iter().position(|near| failure.message.ends_with(&format!("`{near}`?")));
@@ -69,15 +72,15 @@ impl Callee {
     }
 
     pub(crate) fn info<'w>(self, world: &'w World<'_>) -> &'w MethodInfo {
-        &world.types()[self.of].methods[self.method]
+        &world.types()[self.type_index].methods[self.method]
     }
 
     fn full_name(self, world: &World<'_>) -> String {
-        format!("{}.{}", world.types()[self.of].name, self.info(world).name)
+        format!("{}.{}", world.types()[self.type_index].name, self.info(world).name)
     }
 
     fn signature(self, world: &World<'_>) -> String {
-        format!("{}.{}", world.types()[self.of].name, self.info(world))
+        format!("{}.{}", world.types()[self.type_index].name, self.info(world))
     }
 }
 
@@ -85,37 +88,44 @@ pub(crate) fn run(session: &mut Session, args: &Args, output: Output) -> Outcome
     await_target(session, args)?;
     let mut world = session.world()?;
     let callee = Callee::find(&world, &args.target, &args.method)?;
-    let (name, signature) = (callee.full_name(&world), callee.signature(&world));
-    let returns = callee.info(&world).returns.as_deref().map(Shape::of);
-    let values = bind(&args.args, callee.info(&world), &world).map_err(|failure| match &failure.hint {
+    let name = callee.full_name(&world);
+    let signature = callee.signature(&world);
+    let returns = callee.info(&world).returns.as_deref().map(Shape::from_type_name);
+    let values = bind_arguments(&args.args, callee.info(&world), &world).map_err(|failure| match &failure.hint {
         Some(hint) => Failure::usage(format_args!("{}; {hint}", failure.message)).hint(&signature),
         None => failure.hint(&signature),
     })?;
-    let reply =
-        world.inspector.call(callee.id, callee.of, callee.method, &Value::new(&values).map_err(Failure::usage)?);
+    let reply = world.inspector.call(
+        callee.id,
+        callee.type_index,
+        callee.method,
+        &Value::new(&values).map_err(Failure::usage)?,
+    );
     let result = loop {
         match reply.try_take() {
             Some(result) => break result,
-            None if stop::is_asked() => return Err(Failure::new(Code::Failed, "stopped; the call may have run")),
+            None if stop::is_requested() => return Err(Failure::new(Code::Failed, "stopped; the call may have run")),
             None => session.step()?,
         }
     };
-    let value = Datum::of(&result.map_err(|error| failure_of(&name, &signature, error.reason()))?);
+    let value = Datum::decode(&result.map_err(|error| failure_of(&name, &signature, error.reason()))?);
     let is_err = matches!(returns, Some(Shape::Result(_) | Shape::Unknown)) && value.is_variant("Err");
-    let value = Shown { world: &session.world()?, output }.value(value, returns.as_ref().unwrap_or(&Shape::Unknown));
+    let value =
+        ValueFormatter { world: &session.world()?, output }.value(value, returns.as_ref().unwrap_or(&Shape::Unknown));
     if returns.is_some() || output.is_json { output.json(value) } else { output.line("done") }?;
     if is_err { Err(Failure::new(Code::ReturnedErr, format_args!("`{name}` returned an Err"))) } else { Ok(()) }
 }
 
+/// Waits a moment for a target that is named by its type, in case the server has not spawned it yet.
 fn await_target(session: &mut Session, args: &Args) -> Outcome {
     let started = Instant::now();
     while TypedId::parse(&args.target).is_none() && !stop::is_due(started, Some(SPAWN_GRACE)) {
         let world = session.world()?;
-        let is_there = match Callee::find(&world, &args.target, &args.method) {
+        let is_ready = match Callee::find(&world, &args.target, &args.method) {
             Ok(callee) => callee.info(&world).from != Callers::Owner || world.is_mine(callee.id),
             Err(_) => world.find_type(&args.target).is_err() || world.find(&args.target).is_ok(),
         };
-        if is_there {
+        if is_ready {
             break;
         }
         session.step()?;
@@ -139,8 +149,9 @@ pub(crate) fn split_name(word: &str) -> Option<(&str, &str)> {
     word.split_once('=').filter(|(name, _)| is_name(name))
 }
 
-/// Named words go to their arguments, and the others fill what is left, in order.
-fn bind(words: &[String], method: &MethodInfo, world: &World<'_>) -> Outcome<Datum> {
+/// Matches the typed words to the method's arguments. A `NAME=VALUE` word goes to the argument of that name. The other
+/// words fill the remaining arguments, in order.
+fn bind_arguments(words: &[String], method: &MethodInfo, world: &World<'_>) -> Outcome<Datum> {
     let names = || method.args.iter().map(|arg| arg.name.as_str());
     let mut given: Vec<Option<&str>> = vec![None; method.args.len()];
     for (name, word) in words.iter().filter_map(|word| split_name(word)) {
@@ -154,10 +165,10 @@ fn bind(words: &[String], method: &MethodInfo, world: &World<'_>) -> Outcome<Dat
     }
     for word in words.iter().filter(|word| split_name(word).is_none()) {
         let too_many = || Failure::usage(format_args!("`{word}` is one argument too many"));
-        *given.iter_mut().find(|slot| slot.is_none()).ok_or_else(too_many)? = Some(word);
+        *given.iter_mut().find(|given_word| given_word.is_none()).ok_or_else(too_many)? = Some(word);
     }
     let values = method.args.iter().zip(given).map(|(arg, word)| match word {
-        Some(word) => read_word(word, &Shape::of(&arg.type_name), world)
+        Some(word) => read_word(word, &Shape::from_type_name(&arg.type_name), world)
             .map_err(|why| Failure { message: format!("the argument `{}`: {}", arg.name, why.message), ..why }),
         None if arg.is_optional() => Ok(Datum::Null),
         None => Err(Failure::usage(format_args!("the argument `{}` is missing", arg.name))),

@@ -24,10 +24,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args, output: Output) -> Outcome {
-    stop::watch()?;
+    stop::catch_signals()?;
     let game = args.game.as_deref().unwrap_or_default();
-    let (browser, started) =
-        (Browser::start(game).map_err(|error| Failure::new(Code::Connection, error))?, Instant::now());
+    let browser = Browser::start(game).map_err(|error| Failure::new(Code::Connection, error))?;
+    let started = Instant::now();
     while !stop::is_due(started, Some(args.time)) {
         thread::sleep(TICK);
     }
@@ -46,8 +46,7 @@ pub(crate) fn run(args: &Args, output: Output) -> Outcome {
 }
 
 fn row(server: &Status) -> [String; 5] {
-    let players =
-        format!("{}{}", server.players, server.max_players.map(|most| format!("/{most}")).unwrap_or_default());
+    let players = format!("{}{}", server.players, server.max_players.map(|max| format!("/{max}")).unwrap_or_default());
     let password = if server.has_password { "yes" } else { "no" };
     [server.name.clone(), server.version.clone(), players, password.into(), server.invite.clone()]
 }

@@ -1,4 +1,4 @@
-//! Why a command did not succeed, and the exit code that says so.
+//! Why a command failed, and the exit code for each kind of failure.
 
 use std::{fmt, io};
 
@@ -19,7 +19,8 @@ pub(crate) enum Code {
 pub(crate) struct Failure {
     pub(crate) code: Code,
     pub(crate) message: String,
-    /// Apart from the message, because a line break in that is escaped like any of a peer's.
+    /// Advice that is printed on a line of its own. It cannot be part of `message`, because a line break there is
+    /// escaped, like any control character from a peer.
     pub(crate) hint: Option<String>,
 }
 
@@ -36,7 +37,7 @@ impl Failure {
         Self::new(Code::File, message)
     }
 
-    /// Suggests the nearest of the known names.
+    /// Returns the failure for an unknown name. It suggests the nearest of the known names.
     pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Self {
         Self::usage(farcall_core::tools::unknown(what, name, known))
     }
@@ -45,7 +46,7 @@ impl Failure {
         Self { hint: Some(hint.to_string()), ..self }
     }
 
-    pub(crate) fn of_connecting(error: farcall::Error) -> Self {
+    pub(crate) fn from_connect_error(error: farcall::Error) -> Self {
         match error.kind() {
             ErrorKind::Io | ErrorKind::Identity => Self::file(error),
             ErrorKind::Address | ErrorKind::Invalid => Self::usage(error),

@@ -36,7 +36,9 @@ pub(crate) fn run(world: &World<'_>, args: &Args, output: Output) -> Outcome {
 
 fn print_type(info: &TypeInfo, output: Output) -> Outcome {
     let print = |indent: &str, doc: &str, item: String, mut rules: Vec<String>, aliases: &[String]| {
-        doc.lines().try_for_each(|line| output.line(format_args!("{indent}/// {line}")))?;
+        for line in doc.lines() {
+            output.line(format_args!("{indent}/// {line}"))?;
+        }
         rules.extend(aliases.iter().map(|alias| format!("alias = {alias}")));
         let rules = if rules.is_empty() { String::new() } else { format!("  [{}]", rules.join(", ")) };
         output.line(format_args!("{indent}{item}{rules}"))
@@ -51,7 +53,7 @@ fn print_type(info: &TypeInfo, output: Output) -> Outcome {
     Ok(())
 }
 
-/// A rule's value as the attribute spells it.
+/// Returns a rule's value as it is written in the attribute.
 pub(crate) fn spelling(rule: impl Serialize) -> String {
     serde_json::to_string(&rule).unwrap_or_default().trim_matches('"').into()
 }

@@ -3,8 +3,8 @@
 mod call;
 mod console;
 mod discover;
+mod event_printer;
 mod failure;
-mod feed;
 mod filter;
 mod help;
 mod list;
@@ -29,7 +29,7 @@ use tracing::level_filters::LevelFilter;
 use crate::{
     failure::Outcome,
     output::Output,
-    session::{Joining, Server},
+    session::{JoinOptions, Server},
 };
 
 /// Services and tools for games that use farcall.
@@ -92,7 +92,7 @@ enum Command {
         #[command(flatten)]
         args: profile::Args,
         #[command(flatten)]
-        joining: Joining,
+        join_options: JoinOptions,
     },
     /// Save a server's schema, or compare two for compatibility
     #[command(subcommand, after_help = help::SCHEMA)]
@@ -107,7 +107,7 @@ enum Command {
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let log = tracing_subscriber::fmt().with_max_level(cli.log).with_target(false).with_writer(io::stderr);
-    // It would report a closed standard error to standard error, and panic.
+    // If standard error is closed, the logger would report that to standard error, and panic.
     log.log_internal_errors(false).init();
     let output = Output { is_json: cli.json };
     match run(cli.command, output) {
@@ -128,7 +128,7 @@ fn run(command: Command, output: Output) -> Outcome {
         Command::Console(args) => console::run(&args, output),
         Command::Discover(args) => discover::run(&args, output),
         Command::Replay(args) => replay::run(args, output),
-        Command::Profile { source, args, joining } => profile::run(&source, &joining, &args, output),
+        Command::Profile { source, args, join_options } => profile::run(&source, &join_options, &args, output),
         Command::Schema(command) => schema::run(&command, output),
         Command::Matchmaker(args) => matchmaker::run(args, output),
     }

@@ -39,7 +39,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, output: Output) -> Outcome {
-    stop::watch()?;
+    stop::catch_signals()?;
     let mut options = MatchmakerOptions::new();
     if let Some(path) = &args.listing_secret_file {
         options = options.listing_secret(read_secret(path)?);
@@ -50,11 +50,12 @@ pub(crate) fn run(args: Args, output: Output) -> Outcome {
     if args.identity.is_none() && args.certificate.is_none() {
         tracing::warn!("this invite will not work after a restart; keep the key with --identity FILE");
     }
-    match output.is_json {
-        true => output.json(Datum::record([("invite", Datum::Text(server.invite()))]))?,
-        false => output.line(server.invite())?,
+    if output.is_json {
+        output.json(Datum::record([("invite", Datum::Text(server.invite()))]))?;
+    } else {
+        output.line(server.invite())?;
     }
-    while !stop::is_asked() {
+    while !stop::is_requested() {
         server.poll();
         matchmaker.update(&mut server);
         server.flush();
@@ -65,10 +66,13 @@ pub(crate) fn run(args: Args, output: Output) -> Outcome {
 }
 
 fn server_options(args: &Args) -> ServerOptions {
-    // The largest message is a full page of the largest listings; what clients send is far smaller.
+    // The largest message is a full page of the largest listings. What clients send is far smaller.
     let mut limits = Limits::default();
-    (limits.message_bytes, limits.field_bytes) = (512 << 10, 512 << 10);
-    (limits.decoded_bytes, limits.backlog_bytes, limits.bytes_per_second) = (2 << 20, 2 << 20, 256 << 10);
+    limits.message_bytes = 512 << 10;
+    limits.field_bytes = 512 << 10;
+    limits.decoded_bytes = 2 << 20;
+    limits.backlog_bytes = 2 << 20;
+    limits.bytes_per_second = 256 << 10;
     let mut options = ServerOptions::new().name("matchmaker").resume_grace(Duration::ZERO).limits(limits);
     if let Some(path) = &args.identity {
         options = options.identity_file(path);

@@ -6,7 +6,7 @@ use farcall_core::tools::SeenPart;
 use crate::{
     failure::Outcome,
     output::Output,
-    value::{Datum, Named, Shown},
+    value::{Datum, NamedValues, ValueFormatter},
     world::World,
 };
 
@@ -23,22 +23,23 @@ pub(crate) struct Args {
 
 pub(crate) fn run(world: &World<'_>, args: &Args, output: Output) -> Outcome {
     let types = args.types.iter().map(|name| world.find_type(name)).collect::<Outcome<Vec<_>>>()?;
-    let has_type = |id| types.is_empty() || world.parts(id).any(|of| types.contains(&of));
+    let has_type = |id| types.is_empty() || world.parts(id).any(|type_index| types.contains(&type_index));
     print(world, |id| has_type(id) && (!args.mine || world.is_mine(id)), output)
 }
 
 pub(crate) fn print(world: &World<'_>, is_wanted: impl Fn(AnyId) -> bool, output: Output) -> Outcome {
-    let shown = Shown { world, output };
+    let formatter = ValueFormatter { world, output };
     let name = |part: &SeenPart| world.types()[part.of].name.as_str();
-    let fields =
-        |part: &SeenPart| Named(part.fields.iter().map(|(&field, value)| shown.field(part.of, field, value)).collect());
+    let fields = |part: &SeenPart| {
+        NamedValues(part.fields.iter().map(|(&field, value)| formatter.field(part.of, field, value)).collect())
+    };
     let objects = world.objects().iter().filter(|&(&id, _)| is_wanted(id));
     if output.is_json {
         let objects = objects.map(|(&id, object)| {
             Datum::record([
-                ("id", Datum::Text(shown.object(id))),
+                ("id", Datum::Text(formatter.object(id))),
                 ("label", Datum::Text(world.label(id))),
-                ("owner", Datum::Text(shown.peer(object.owner))),
+                ("owner", Datum::Text(formatter.peer(object.owner))),
                 ("mine", Datum::Bool(world.is_mine(id))),
                 ("parts", Datum::record(object.parts.iter().map(|part| (name(part), fields(part).into_json())))),
             ])
@@ -47,7 +48,7 @@ pub(crate) fn print(world: &World<'_>, is_wanted: impl Fn(AnyId) -> bool, output
     }
     let mut rows = Vec::new();
     for (&id, object) in objects {
-        let owner = shown.peer(object.owner) + if world.is_mine(id) { " (me)" } else { "" };
+        let owner = formatter.peer(object.owner) + if world.is_mine(id) { " (me)" } else { "" };
         for (index, part) in object.parts.iter().enumerate() {
             rows.push(match index {
                 0 => [world.label(id), owner.clone(), fields(part).to_text()],

@@ -13,7 +13,7 @@ use crate::{
     failure::Outcome,
     output::Output,
     recording::Recording,
-    session::{Joining, Session},
+    session::{JoinOptions, Session},
     stop,
     value::Datum,
     world::World,
@@ -32,13 +32,14 @@ pub(crate) struct Args {
     top: Option<usize>,
 }
 
-pub(crate) fn run(source: &str, joining: &Joining, args: &Args, output: Output) -> Outcome {
+pub(crate) fn run(source: &str, join_options: &JoinOptions, args: &Args, output: Output) -> Outcome {
     if is_address(source) {
-        let mut session = joining.join(source, None)?;
-        stop::watch()?;
+        let mut session = join_options.join(source, None)?;
+        stop::catch_signals()?;
         return live(&mut session, args, output);
     }
-    let (mut recording, mut costs) = (Recording::open(Path::new(source))?, Costs::default());
+    let mut recording = Recording::open(Path::new(source))?;
+    let mut costs = Costs::default();
     while recording.step().is_some() && args.time.is_none_or(|time| recording.position() <= time) {
         costs.count(&mut recording.world()?);
     }
@@ -46,16 +47,19 @@ pub(crate) fn run(source: &str, joining: &Joining, args: &Args, output: Output) 
     recording.finish(output)
 }
 
-/// A mistyped file name must not be looked up as a host, so an address needs a scheme or a port.
+/// Returns whether `source` is an address, and not a file. An address needs a scheme or a port, so that a mistyped file
+/// name is never looked up as a host.
 fn is_address(source: &str) -> bool {
     let port = source.split('/').next().and_then(|host| host.rsplit_once(':')).map(|(_, port)| port);
     !Path::new(source).exists() && (source.contains("://") || port.is_some_and(|port| port.parse::<u16>().is_ok()))
 }
 
 pub(crate) fn live(session: &mut Session, args: &Args, output: Output) -> Outcome {
-    let (time, started) = (args.time.unwrap_or(LIVE_TIME), Instant::now());
+    let time = args.time.unwrap_or(LIVE_TIME);
+    let started = Instant::now();
     output.note(format_args!("measuring for {}; Ctrl-C ends it sooner", humantime::format_duration(time)));
-    let (mut costs, mut outcome) = (Costs::default(), Ok(()));
+    let mut costs = Costs::default();
+    let mut outcome = Ok(());
     while outcome.is_ok() && !stop::is_due(started, Some(time)) {
         outcome = session.step();
         costs.count(&mut session.world()?);
@@ -70,44 +74,52 @@ struct Cost {
     bytes: usize,
 }
 
-/// By name and kind, since an index means something else in each world of a recording.
+/// The costs, by name and kind. An index would not do as the key, because each world of a recording has its own schema.
 #[derive(Default)]
 struct Costs(BTreeMap<(String, &'static str), Cost>);
 
 impl Costs {
     fn add(&mut self, name: String, kind: &'static str, bytes: usize) {
         let cost = self.0.entry((name, kind)).or_default();
-        (cost.count, cost.bytes) = (cost.count + 1, cost.bytes + bytes);
+        cost.count += 1;
+        cost.bytes += bytes;
     }
 
     fn count(&mut self, world: &mut World<'_>) {
-        for sighting in world.inspector.take_sightings() {
-            let (of, mut bytes) = (&world.types()[sighting.of], sighting.bytes);
-            match &sighting.what {
+        for observed in world.inspector.take_sightings() {
+            let type_info = &world.types()[observed.of];
+            let mut bytes = observed.bytes;
+            match &observed.what {
                 Seen::Called { method, .. } => {
-                    self.add(format!("{}.{}", of.name, of.methods[*method].name), "method", bytes);
+                    self.add(format!("{}.{}", type_info.name, type_info.methods[*method].name), "method", bytes);
                 }
                 Seen::Changed(fields) => {
-                    for seen in fields {
-                        self.add(format!("{}.{}", of.name, of.fields[seen.field].name), "field", seen.bytes);
-                        bytes = bytes.saturating_sub(seen.bytes);
+                    for entry in fields {
+                        self.add(
+                            format!("{}.{}", type_info.name, type_info.fields[entry.field].name),
+                            "field",
+                            entry.bytes,
+                        );
+                        bytes = bytes.saturating_sub(entry.bytes);
                     }
-                    self.add(of.name.clone(), "overhead", bytes);
+                    self.add(type_info.name.clone(), "overhead", bytes);
                 }
-                Seen::Appeared(_) => self.add(of.name.clone(), "appearing", bytes),
-                _ => self.add(of.name.clone(), "overhead", bytes),
+                Seen::Appeared(_) => self.add(type_info.name.clone(), "appearing", bytes),
+                _ => self.add(type_info.name.clone(), "overhead", bytes),
             }
         }
     }
 
     fn print(&self, time: Duration, top: Option<usize>, output: Output) -> Outcome {
-        let (seconds, total) = (time.as_millis() as f64 / 1e3, self.0.values().map(|cost| cost.bytes).sum::<usize>());
+        let seconds = time.as_millis() as f64 / 1e3;
+        let total = self.0.values().map(|cost| cost.bytes).sum::<usize>();
         let mut costs: Vec<_> = self.0.iter().collect();
         costs.sort_by_key(|(_, cost)| Reverse(cost.bytes));
         costs.truncate(top.unwrap_or(usize::MAX));
         if output.is_json {
             let costs = costs.iter().map(|((name, kind), cost)| {
-                let (count, bytes) = (Datum::count(cost.count), Datum::count(cost.bytes));
+                let count = Datum::count(cost.count);
+                let bytes = Datum::count(cost.bytes);
                 Datum::record([
                     ("name", Datum::text(name)),
                     ("kind", Datum::text(kind)),

@@ -15,25 +15,26 @@ pub(crate) struct Recording {
     playback: Playback,
     client: Client,
     joins: farcall::Inbox<PeerEvent>,
-    /// When each record was taken. A longer stride would reorder them and lose datagrams; a fixed one would crawl.
-    moments: std::vec::IntoIter<Duration>,
+    /// The time of each record. Playback advances from one to the next. Longer steps would reorder records and lose
+    /// datagrams, and short fixed steps would be slow.
+    record_times: std::vec::IntoIter<Duration>,
 }
 
 impl Recording {
     pub(crate) fn open(path: &Path) -> Outcome<Self> {
         let playback = Playback::open(path).map_err(Failure::file)?;
         let (records, _) = read_recording(&fs::read(path)?.into()).map_err(Failure::file)?;
-        let moments: Vec<_> = records.iter().map(|record| record.taken - records[0].taken).collect();
+        let record_times: Vec<_> = records.iter().map(|record| record.taken - records[0].taken).collect();
         playback.set_paused(true);
         let mut client = playback.client_with(ClientOptions::new().observe())?;
         let joins = client.inbox();
-        Ok(Self { playback, client, joins, moments: moments.into_iter() })
+        Ok(Self { playback, client, joins, record_times: record_times.into_iter() })
     }
 
-    /// Plays one more record, and says whether it began a world. `None` at the end.
+    /// Plays the next record, and returns whether it began a new world. Returns `None` at the end of the recording.
     pub(crate) fn step(&mut self) -> Option<bool> {
-        let moment = self.moments.next().filter(|_| self.damage().is_none())?;
-        self.playback.advance(moment.saturating_sub(self.playback.position()));
+        let time = self.record_times.next().filter(|_| self.damage().is_none())?;
+        self.playback.advance(time.saturating_sub(self.playback.position()));
         self.client.poll();
         Some(self.joins.drain().filter(|heard| matches!(heard.event, PeerEvent::Joined { .. })).count() > 0)
     }
@@ -46,14 +47,14 @@ impl Recording {
 
     pub(crate) fn world(&mut self) -> Outcome<World<'_>> {
         let damage = self.damage();
-        World::of(&mut self.client).map_err(|_| damage.unwrap_or_else(|| Failure::file("the recording has no table")))
+        World::new(&mut self.client).map_err(|_| damage.unwrap_or_else(|| Failure::file("the recording has no table")))
     }
 
     pub(crate) fn position(&self) -> Duration {
         self.playback.position()
     }
 
-    /// Says how it ended, if that was not well.
+    /// Prints a note if the recording is cut short, and fails if it is damaged.
     pub(crate) fn finish(&self, output: Output) -> Outcome {
         if self.playback.is_cut_short() {
             let seconds = self.playback.length().as_secs_f64();

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::{
+    event_printer::EventPrinter,
     failure::Outcome,
-    feed::Feed,
     filter::Filter,
     objects,
     output::{self, Output},
@@ -27,29 +27,30 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, output: Output) -> Outcome {
     let mut recording = Recording::open(&args.file)?;
-    let (mut feed, mut tables) = (Feed::new(args.filter, args.count, output), Vec::new());
+    let mut printer = EventPrinter::new(args.filter, args.count, output);
+    let mut schemas = Vec::new();
     while let Some(is_new_world) = recording.step() {
         let mut world = recording.world()?;
         if is_new_world {
-            tables.push(world.schema().clone());
-            feed.enter(&world);
-            if tables.len() > 1 {
-                output.note(format_args!("world {} begins, with its own objects and clock", tables.len()));
+            schemas.push(world.schema().clone());
+            printer.start_world(&world);
+            if schemas.len() > 1 {
+                output.note(format_args!("world {} begins, with its own objects and clock", schemas.len()));
             }
         }
         if !args.objects {
-            feed.print(&mut world)?;
+            printer.print(&mut world)?;
         }
-        if feed.is_full() || output::is_closed() {
+        if printer.is_done() || output::is_closed() {
             return Ok(());
         }
     }
-    // Only now, since any of the worlds may be the one that has a name.
-    feed.filter.check(&tables)?;
+    // The filter is checked at the end, because a name may exist in only one of the recording's worlds.
+    printer.filter.check(&schemas)?;
     if args.objects {
         let world = recording.world()?;
-        feed.filter.aim(&world);
-        objects::print(&world, |id| feed.filter.wants_object(id, world.parts(id), &world), output)?;
+        printer.filter.resolve_targets(&world);
+        objects::print(&world, |id| printer.filter.wants_object(id, world.parts(id), &world), output)?;
     }
     recording.finish(output)
 }

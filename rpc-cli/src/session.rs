@@ -1,4 +1,4 @@
-//! Joining a server as an ordinary client, and staying in.
+//! Joins a server as an ordinary client, and keeps the connection alive.
 
 use std::{
     path::{Path, PathBuf},
@@ -14,7 +14,7 @@ use crate::{
     world::World,
 };
 
-/// The longest that a signal or a deadline goes unnoticed.
+/// The longest time for which a signal or a deadline can go unnoticed.
 pub(crate) const TICK: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub(crate) struct Server {
     #[arg(value_name = "ADDR")]
     address: String,
     #[command(flatten)]
-    joining: Joining,
+    join_options: JoinOptions,
 }
 
 impl Server {
@@ -32,12 +32,12 @@ impl Server {
     }
 
     pub(crate) fn join_and_record(&self, recording: Option<&Path>) -> Outcome<Session> {
-        self.joining.join(&self.address, recording)
+        self.join_options.join(&self.address, recording)
     }
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Joining {
+pub(crate) struct JoinOptions {
     /// The player's name; without it the server makes one up
     #[arg(long, help_heading = "Joining")]
     name: Option<String>,
@@ -67,14 +67,16 @@ pub(crate) struct Joining {
     timeout: Option<Duration>,
 }
 
-impl Joining {
+impl JoinOptions {
     pub(crate) fn join(&self, address: &str, recording: Option<&Path>) -> Outcome<Session> {
         let options = with(self.options()?, recording, ClientOptions::record);
-        let mut client = options.connect(address).map_err(Failure::of_connecting)?;
+        let mut client = options.connect(address).map_err(Failure::from_connect_error)?;
         if let Err(reason) = client.block_until_connected() {
             drop(client);
-            // It was made just now, holds no world, and would be in the way of the next try.
-            recording.into_iter().for_each(|path| _ = std::fs::remove_file(path));
+            // Remove the new recording. It holds no world, and a retry would refuse to overwrite it.
+            if let Some(path) = recording {
+                let _ = std::fs::remove_file(path);
+            }
             return Err(Failure::new(Code::Connection, format_args!("cannot join: {reason}")));
         }
         Ok(Session { client })
@@ -83,7 +85,9 @@ impl Joining {
     fn options(&self) -> Outcome<ClientOptions> {
         let mut limits = Limits::default();
         if let Some(time) = self.timeout {
-            (limits.connect_timeout, limits.approval_timeout, limits.reply_timeout) = (time, time, time);
+            limits.connect_timeout = time;
+            limits.approval_timeout = time;
+            limits.reply_timeout = time;
         }
         let credentials = self.credentials.as_deref().filter(|json| !json.is_empty()).map(read_json).transpose();
         let credentials = credentials.map_err(|why| Failure::usage(format_args!("--credentials: {}", why.message)))?;
@@ -116,10 +120,11 @@ pub(crate) struct Session {
 
 impl Session {
     pub(crate) fn world(&mut self) -> Outcome<World<'_>> {
-        World::of(&mut self.client)
+        World::new(&mut self.client)
     }
 
-    /// Sends, waits a little for news, and takes it. It fails only at the step after the connection's last news.
+    /// Runs one frame: flushes, waits briefly, and polls. When the connection ends, only the next step fails, so the
+    /// caller can still handle the last events.
     pub(crate) fn step(&mut self) -> Outcome {
         if let ConnectionState::Closed(reason) = self.client.connection() {
             return Err(reason.into());
@@ -130,10 +135,10 @@ impl Session {
         Ok(())
     }
 
-    /// Waits out a resume, or a move to another zone.
-    pub(crate) fn settle(&mut self) -> Outcome {
+    /// Waits until a resume, or a move to another zone, has finished.
+    pub(crate) fn wait_until_connected(&mut self) -> Outcome {
         while self.client.connection() != ConnectionState::Connected {
-            if stop::is_asked() {
+            if stop::is_requested() {
                 return Err(Failure::new(Code::Failed, "stopped while waiting for the server"));
             }
             self.step()?;

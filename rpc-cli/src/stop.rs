@@ -1,4 +1,4 @@
-//! When a command that could run for ever ends: on Ctrl-C or SIGTERM, or after a time.
+//! Decides when a command that could run for ever stops: on Ctrl-C or SIGTERM, or after a set time.
 
 use std::{
     sync::atomic::{AtomicBool, Ordering},
@@ -10,28 +10,29 @@ use crate::{
     output,
 };
 
-static IS_ASKED: AtomicBool = AtomicBool::new(false);
+static IS_REQUESTED: AtomicBool = AtomicBool::new(false);
 
-/// From now on those signals set [`is_asked`], in place of ending the process.
-pub(crate) fn watch() -> Outcome {
-    ctrlc::set_handler(|| IS_ASKED.store(true, Ordering::Relaxed)).map_err(|error| Failure::new(Code::Failed, error))
+/// Makes Ctrl-C and SIGTERM set [`is_requested`], instead of ending the process.
+pub(crate) fn catch_signals() -> Outcome {
+    ctrlc::set_handler(|| IS_REQUESTED.store(true, Ordering::Relaxed))
+        .map_err(|error| Failure::new(Code::Failed, error))
 }
 
-pub(crate) fn is_asked() -> bool {
-    IS_ASKED.load(Ordering::Relaxed)
+pub(crate) fn is_requested() -> bool {
+    IS_REQUESTED.load(Ordering::Relaxed)
 }
 
-/// In the console, Ctrl-C ends only the verb that is running.
-pub(crate) fn forget() {
-    IS_ASKED.store(false, Ordering::Relaxed);
+/// Clears the request to stop. The console needs this, because there Ctrl-C ends only the verb that is running.
+pub(crate) fn clear_request() {
+    IS_REQUESTED.store(false, Ordering::Relaxed);
 }
 
-/// Whether a signal came, the output has no reader, or the time is up.
+/// Returns whether the command should stop: a signal came, the output has no reader, or the time is up.
 pub(crate) fn is_due(started: Instant, time: Option<Duration>) -> bool {
-    is_asked() || output::is_closed() || time.is_some_and(|time| started.elapsed() >= time)
+    is_requested() || output::is_closed() || time.is_some_and(|time| started.elapsed() >= time)
 }
 
-/// Reads `500ms` or `2m`. A bare number is seconds.
+/// Parses a time such as `500ms` or `2m`. A bare number means seconds.
 pub(crate) fn parse_time(text: &str) -> Result<Duration, String> {
     let time = match text.parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),

@@ -9,8 +9,8 @@ use std::{
 use farcall::ConnectionState;
 
 use crate::{
+    event_printer::EventPrinter,
     failure::{Code, Failure, Outcome},
-    feed::Feed,
     filter::Filter,
     output::Output,
     session::{Server, Session},
@@ -32,10 +32,10 @@ pub(crate) struct Args {
 
 pub(crate) fn run(server: &Server, recording: Option<&Path>, args: &Args, output: Output) -> Outcome {
     let mut session = server.join_and_record(recording)?;
-    stop::watch()?;
+    stop::catch_signals()?;
     let outcome = live(&mut session, args, output);
     drop(session);
-    // It was made just now, and would be in the way of the corrected command.
+    // After a usage error, remove the new recording. The corrected command would refuse to overwrite it.
     if let (Some(path), Err(Failure { code: Code::Usage, .. })) = (recording, &outcome) {
         let _ = fs::remove_file(path);
     }
@@ -43,25 +43,30 @@ pub(crate) fn run(server: &Server, recording: Option<&Path>, args: &Args, output
 }
 
 pub(crate) fn live(session: &mut Session, args: &Args, output: Output) -> Outcome {
-    let mut feed = Feed::new(args.filter.clone(), args.count, output);
+    let mut printer = EventPrinter::new(args.filter.clone(), args.count, output);
     let world = session.world()?;
     args.filter.check(std::slice::from_ref(world.schema()))?;
-    args.filter.targets.iter().try_for_each(|target| world.find(target).map(drop))?;
-    feed.enter(&world);
+    for target in &args.filter.targets {
+        world.find(target)?;
+    }
+    printer.start_world(&world);
     output.note("watching; Ctrl-C stops it");
-    let (started, mut me, mut was_in) = (Instant::now(), world.me, true);
-    while !feed.is_full() && !stop::is_due(started, args.time) {
+    let started = Instant::now();
+    let mut me = world.me;
+    let mut was_connected = true;
+    while !printer.is_done() && !stop::is_due(started, args.time) {
         session.step()?;
-        let is_in = !matches!(session.client.connection(), ConnectionState::Resuming | ConnectionState::Connecting);
-        if std::mem::replace(&mut was_in, is_in) != is_in {
-            output.note(if is_in { "no longer waiting" } else { "waiting for the server" });
+        let is_connected =
+            !matches!(session.client.connection(), ConnectionState::Resuming | ConnectionState::Connecting);
+        if std::mem::replace(&mut was_connected, is_connected) != is_connected {
+            output.note(if is_connected { "no longer waiting" } else { "waiting for the server" });
         }
         let mut world = session.world()?;
-        // Another zone has another table, and knows this client by another id.
+        // A new peer id means that the client has moved to another zone, which has its own schema.
         if world.me.is_some() && std::mem::replace(&mut me, world.me) != world.me {
-            feed.enter(&world);
+            printer.start_world(&world);
         }
-        feed.print(&mut world)?;
+        printer.print(&mut world)?;
     }
     Ok(())
 }

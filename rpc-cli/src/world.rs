@@ -12,7 +12,7 @@ pub(crate) struct World<'a> {
     pub(crate) me: Option<PeerId>,
 }
 
-/// An id as typed: `Ship#7`, `#7`, `7`, or the whole number.
+/// An id as the user typed it: `Ship#7`, `#7`, `7`, or the whole 64-bit number.
 #[derive(Clone, Copy)]
 pub(crate) struct TypedId<'a> {
     pub(crate) type_name: &'a str,
@@ -34,7 +34,7 @@ impl<'a> TypedId<'a> {
     }
 }
 
-/// The high half only tells one run of a server from another.
+/// Returns the low half of an id. The high half only distinguishes one run of a server from another.
 fn short(bits: u64) -> u64 {
     bits & u64::from(u32::MAX)
 }
@@ -48,7 +48,7 @@ pub(crate) fn peer_label(bits: u64) -> String {
 }
 
 impl<'a> World<'a> {
-    pub(crate) fn of(client: &'a mut Client) -> Outcome<Self> {
+    pub(crate) fn new(client: &'a mut Client) -> Outcome<Self> {
         let me = client.peer_id();
         let inspector =
             Inspector::of(client).ok_or_else(|| Failure::new(Code::Connection, "the server sent no table"))?;
@@ -67,7 +67,7 @@ impl<'a> World<'a> {
         self.inspector.objects()
     }
 
-    /// The types of its parts; none if it is not in sight.
+    /// Returns the type indices of the object's parts. There are none if the object is not in sight.
     pub(crate) fn parts(&self, id: AnyId) -> impl Iterator<Item = usize> {
         self.objects().get(&id).into_iter().flat_map(|object| &object.parts).map(|part| part.of)
     }
@@ -77,15 +77,16 @@ impl<'a> World<'a> {
     }
 
     pub(crate) fn label(&self, id: AnyId) -> String {
-        match self.parts(id).next().or_else(|| self.types().iter().position(|of| of.singleton_id() == Some(id))) {
-            Some(of) => self.label_as(id, of),
+        match self.parts(id).next().or_else(|| self.types().iter().position(|info| info.singleton_id() == Some(id))) {
+            Some(type_index) => self.label_as(id, type_index),
             None => format!("#{}", short(id_to_bits(id))),
         }
     }
 
-    /// It begins with the type, because a shell takes a word that begins with `#` for a comment.
-    pub(crate) fn label_as(&self, id: AnyId, of: usize) -> String {
-        let info = &self.types()[of];
+    /// Returns a label such as `Ship#7`. It begins with the type, because a shell treats a word that begins with `#` as
+    /// a comment.
+    pub(crate) fn label_as(&self, id: AnyId, type_index: usize) -> String {
+        let info = &self.types()[type_index];
         if info.singleton_id() == Some(id) {
             info.name.clone()
         } else {
@@ -98,18 +99,19 @@ impl<'a> World<'a> {
         names().position(|known| known == name).ok_or_else(|| Failure::unknown("type", name, names()))
     }
 
-    /// The object that a word names, and the part if it names one.
+    /// Returns the object that a word names. If the word also names a type, returns that type's index too.
     pub(crate) fn find(&self, word: &str) -> Outcome<(AnyId, Option<usize>)> {
         if TypedId::parse(word).is_some() {
             return self.find_by_id(word);
         }
-        let of = self.find_type(word)?;
-        let all: Vec<_> = self.objects().keys().copied().filter(|&id| self.parts(id).any(|part| part == of)).collect();
+        let type_index = self.find_type(word)?;
+        let all: Vec<_> =
+            self.objects().keys().copied().filter(|&id| self.parts(id).any(|part| part == type_index)).collect();
         let mine: Vec<_> = all.iter().copied().filter(|&id| self.is_mine(id)).collect();
         match if mine.is_empty() { &all[..] } else { &mine[..] } {
             [] => Err(Failure::usage(format_args!("no `{word}` is in sight"))),
-            &[id] => Ok((id, Some(of))),
-            several => Err(ambiguous(word, several.iter().map(|&id| self.label_as(id, of)))),
+            &[id] => Ok((id, Some(type_index))),
+            several => Err(ambiguous(word, several.iter().map(|&id| self.label_as(id, type_index)))),
         }
     }
 
@@ -117,16 +119,18 @@ impl<'a> World<'a> {
         let missing =
             || Failure::usage(format_args!("no object `{word}` is in sight")).hint("`objects` lists those that are");
         let typed = TypedId::parse(word).ok_or_else(missing)?;
-        let of = (!typed.type_name.is_empty()).then(|| self.find_type(typed.type_name)).transpose()?;
+        let type_index = (!typed.type_name.is_empty()).then(|| self.find_type(typed.type_name)).transpose()?;
         match self.objects().keys().copied().filter(|&id| typed.fits(id)).collect::<Vec<_>>()[..] {
             [] => Err(missing()),
-            [id] if of.is_none_or(|of| self.parts(id).any(|part| part == of)) => Ok((id, of)),
+            [id] if type_index.is_none_or(|type_index| self.parts(id).any(|part| part == type_index)) => {
+                Ok((id, type_index))
+            }
             [id] => Err(Failure::usage(format_args!("`{}` has no `{}` part", self.label(id), typed.type_name))),
             ref several => Err(ambiguous(word, several.iter().map(|&id| id_to_bits(id).to_string()))),
         }
     }
 
-    /// A whole id needs no object in sight.
+    /// Reads an object's id as an argument. If the whole number is given, the object need not be in sight.
     pub(crate) fn id_argument(&self, word: &str) -> Outcome<AnyId> {
         match TypedId::parse(word).filter(|typed| typed.is_whole()) {
             Some(typed) => Ok(id_from_bits(typed.number)),
@@ -148,9 +152,10 @@ impl<'a> World<'a> {
 }
 
 fn ambiguous(word: &str, labels: impl ExactSizeIterator<Item = String>) -> Failure {
-    const MOST_SHOWN: usize = 8;
-    let (count, shown) = (labels.len(), labels.take(MOST_SHOWN).collect::<Vec<_>>().join(", "));
-    let more = if count > MOST_SHOWN { ", ..." } else { "" };
+    const MAX_SHOWN: usize = 8;
+    let count = labels.len();
+    let shown = labels.take(MAX_SHOWN).collect::<Vec<_>>().join(", ");
+    let more = if count > MAX_SHOWN { ", ..." } else { "" };
     Failure::usage(format_args!("`{word}` could be any of {count} objects"))
         .hint(format_args!("name one: {shown}{more}"))
 }

@@ -15,7 +15,7 @@ fn command(args: &[&str]) -> Command {
     command
 }
 
-/// Ends the process even if the test fails.
+/// A running matchmaker. Dropping it ends the process, even if the test fails.
 struct Running(Child);
 
 impl Drop for Running {

@@ -7,13 +7,13 @@ use std::{
     io::{self, IsTerminal},
     path::PathBuf,
     process,
-    sync::{Mutex, mpsc},
+    sync::mpsc,
     thread,
 };
 
 use clap::Parser;
 use farcall::ConnectionState;
-use farcall_core::link::lock;
+use parking_lot::Mutex;
 use rustyline::{CompletionType, Config, Editor, error::ReadlineError, history::FileHistory};
 
 use self::{complete::Completion, words::Words};
@@ -73,45 +73,45 @@ pub(crate) fn run(args: &Args, output: Output) -> Outcome {
         let (_running, ended) = mpsc::channel::<()>();
         scope.spawn(move || {
             while ended.recv_timeout(TICK) == Err(mpsc::RecvTimeoutError::Timeout) {
-                keep_up(&mut lock(session));
+                keep_alive(&mut session.lock());
             }
         });
-        if io::stdin().is_terminal() { converse(session, args, output) } else { follow_script(session, output) }
+        if io::stdin().is_terminal() { run_interactive(session, args, output) } else { run_script(session, output) }
     })
 }
 
-/// Runs between verbs, so that the server does not drop a client whose user is thinking.
-fn keep_up(session: &mut Session) {
+/// Polls the client between verbs, so that the server does not drop it while the user is idle.
+fn keep_alive(session: &mut Session) {
     session.client.poll();
     session.client.flush();
-    // Nothing can wake the thread that waits for a line.
-    if stop::is_asked() {
+    // The main thread may be blocked on reading a line, and nothing can wake it. So this thread ends the process.
+    if stop::is_requested() {
         session.client.disconnect();
         thread::sleep(5 * TICK);
         process::exit(Code::Failed as i32);
     }
 }
 
-/// Runs every line, and fails as the first that failed did.
-fn follow_script(session: &Mutex<Session>, output: Output) -> Outcome {
-    stop::watch()?;
+/// Runs every line of piped input. If any line fails, the exit code is that of the first failure.
+fn run_script(session: &Mutex<Session>, output: Output) -> Outcome {
+    stop::catch_signals()?;
     let mut first_failed = None;
     for (line, number) in io::stdin().lines().zip(1..) {
         let line = line.map_err(|error| Failure::file(format_args!("cannot read line {number}: {error}")))?;
-        let mut session = lock(session);
-        let outcome = obey(line.trim_start_matches('\u{feff}'), &mut session, output);
+        let mut session = session.lock();
+        let outcome = run_line(line.trim_start_matches('\u{feff}'), &mut session, output);
         match outcome {
             Ok(Next::Quit) => break,
             Ok(Next::Line) => {}
-            Err(failure) if is_over(&session) => return Err(failure),
+            Err(failure) if is_disconnected(&session) => return Err(failure),
             Err(failure) => {
                 output.failure(&failure);
                 first_failed
                     .get_or_insert(Failure::new(failure.code, format_args!("line {number} was the first to fail")));
             }
         }
-        if stop::is_asked() {
-            stop::forget();
+        if stop::is_requested() {
+            stop::clear_request();
             return Err(Failure::new(Code::Failed, format_args!("stopped at line {number}")));
         }
         if output::is_closed() {
@@ -121,17 +121,20 @@ fn follow_script(session: &Mutex<Session>, output: Output) -> Outcome {
     first_failed.map_or(Ok(()), Err)
 }
 
-fn converse(session: &Mutex<Session>, args: &Args, output: Output) -> Outcome {
+fn run_interactive(session: &Mutex<Session>, args: &Args, output: Output) -> Outcome {
     let broken = |error| Failure::new(Code::Failed, format_args!("cannot use the terminal: {error}"));
     let config = Config::builder().completion_type(CompletionType::List).auto_add_history(true).build();
     let mut editor = Editor::<_, FileHistory>::with_config(config).map_err(broken)?;
-    // Only now: a new editor takes SIGINT for itself, and Ctrl-C could not stop a verb.
-    stop::watch()?;
+    // The handler is set after the editor is created, because a new editor installs its own SIGINT handler. With that
+    // one, Ctrl-C could not stop a verb.
+    stop::catch_signals()?;
     editor.set_helper(Some(Completion(session)));
     let mut history = args.history.clone().or_else(|| Some(std::env::home_dir()?.join(".farcall_history")));
-    // There is none the first time.
-    history.iter().for_each(|path| _ = editor.load_history(path));
-    let name = lock(session).client.name().unwrap_or_default().to_owned();
+    // The error is ignored, because the history file does not exist on the first run.
+    if let Some(path) = &history {
+        let _ = editor.load_history(path);
+    }
+    let name = session.lock().client.name().unwrap_or_default().to_owned();
     output.note(format_args!("joined as {name}; Tab completes, `help` lists the verbs, Ctrl-D leaves"));
     while !output::is_closed() {
         let line = match editor.readline("farcall> ") {
@@ -144,15 +147,15 @@ fn converse(session: &Mutex<Session>, args: &Args, output: Output) -> Outcome {
             output.note(format_args!("the history is not kept: {error}"));
             history = None;
         }
-        // A paste may hold several.
+        // Pasted text may hold several lines.
         for line in line.lines() {
-            let mut session = lock(session);
-            let outcome = obey(line, &mut session, output);
-            stop::forget();
+            let mut session = session.lock();
+            let outcome = run_line(line, &mut session, output);
+            stop::clear_request();
             match outcome {
                 Ok(Next::Quit) => return Ok(()),
                 Ok(Next::Line) => {}
-                Err(failure) if is_over(&session) => return Err(failure),
+                Err(failure) if is_disconnected(&session) => return Err(failure),
                 Err(failure) => output.failure(&failure),
             }
         }
@@ -160,7 +163,7 @@ fn converse(session: &Mutex<Session>, args: &Args, output: Output) -> Outcome {
     Ok(())
 }
 
-fn is_over(session: &Session) -> bool {
+fn is_disconnected(session: &Session) -> bool {
     matches!(session.client.connection(), ConnectionState::Closed(_))
 }
 
@@ -169,8 +172,8 @@ enum Next {
     Quit,
 }
 
-fn obey(line: &str, session: &mut Session, output: Output) -> Outcome<Next> {
-    let Words { words, is_unclosed, .. } = Words::of(line);
+fn run_line(line: &str, session: &mut Session, output: Output) -> Outcome<Next> {
+    let Words { words, is_unclosed, .. } = Words::split(line);
     if words.is_empty() || line.trim_start().starts_with('#') {
         return Ok(Next::Line);
     }
@@ -179,12 +182,17 @@ fn obey(line: &str, session: &mut Session, output: Output) -> Outcome<Next> {
     }
     let line = match Line::try_parse_from(words) {
         Ok(line) => line,
-        Err(error) if error.use_stderr() => return Err(misuse(&error)),
-        Err(help) => return help.to_string().lines().try_for_each(|line| output.line(line)).map(|()| Next::Line),
+        Err(error) if error.use_stderr() => return Err(usage_failure(&error)),
+        Err(help) => {
+            for line in help.to_string().lines() {
+                output.line(line)?;
+            }
+            return Ok(Next::Line);
+        }
     };
     let output = Output { is_json: output.is_json || line.json };
     if !matches!(line.verb, Verb::Quit) {
-        session.settle()?;
+        session.wait_until_connected()?;
     }
     match &line.verb {
         Verb::List(args) => list::run(&session.world()?, args, output)?,
@@ -197,8 +205,9 @@ fn obey(line: &str, session: &mut Session, output: Output) -> Outcome<Next> {
     Ok(Next::Line)
 }
 
-/// Clap's paragraphs are the error, perhaps a tip, the usage, and a pointer to the help.
-fn misuse(error: &clap::Error) -> Failure {
+/// Turns clap's error into a `Failure`. The paragraphs of clap's text are: the error, perhaps a tip, the usage, and a
+/// pointer to the help.
+fn usage_failure(error: &clap::Error) -> Failure {
     let text = error.to_string();
     let mut paragraphs = text.split("\n\n").map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
     let failure = Failure::usage(paragraphs.next().unwrap_or_default().trim_start_matches("error: "));

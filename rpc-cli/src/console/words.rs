@@ -1,25 +1,32 @@
 //! Splits a console line into words.
 
-/// Spaces split, except within JSON or quotes. Double quotes stay, since they are JSON's; single quotes around a
-/// word or a named value go, so that a line copied from a shell works.
+/// The words of one line. Spaces separate words, except inside JSON or quotes.
+///
+/// Double quotes are kept, because they are part of JSON. Single quotes around a word or a named value are removed, so
+/// that a line copied from a shell works.
 #[derive(Default)]
 pub(super) struct Words {
     pub(super) words: Vec<String>,
-    /// Where the last word starts, if the line ends in it.
+    /// The byte offset of the last word, if the line ends inside that word.
     pub(super) last_start: Option<usize>,
     pub(super) is_unclosed: bool,
 }
 
 impl Words {
-    pub(super) fn of(line: &str) -> Self {
-        let (mut split, mut word) = (Self::default(), String::new());
-        let (mut quote, mut depth, mut is_escaped) = (None, 0_usize, false);
-        for (at, c) in line.char_indices() {
+    pub(super) fn split(line: &str) -> Self {
+        let mut split = Self::default();
+        let mut word = String::new();
+        let mut quote = None;
+        let mut depth = 0_usize;
+        let mut is_escaped = false;
+        for (offset, c) in line.char_indices() {
             if c.is_whitespace() && quote.is_none() && depth == 0 {
-                split.words.extend(split.last_start.take().map(|_| std::mem::take(&mut word)));
+                if split.last_start.take().is_some() {
+                    split.words.push(std::mem::take(&mut word));
+                }
                 continue;
             }
-            split.last_start.get_or_insert(at);
+            split.last_start.get_or_insert(offset);
             let starts_value = word.is_empty() || word.ends_with('=');
             let was_in_single = quote == Some('\'');
             match (quote, c) {
@@ -36,7 +43,9 @@ impl Words {
                 word.push(c);
             }
         }
-        split.words.extend(split.last_start.map(|_| word));
+        if split.last_start.is_some() {
+            split.words.push(word);
+        }
         Self { is_unclosed: quote.is_some() || depth > 0, ..split }
     }
 }

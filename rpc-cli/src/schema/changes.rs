@@ -1,4 +1,4 @@
-//! What differs between two builds, by the rules of a connection.
+//! Finds what differs between the schemas of two builds, by the same rules that a connection uses.
 
 use farcall::{Callers, FieldInfo, MethodInfo, Schema, TypeInfo};
 use farcall_core::tools::{Aliased, Comparison, pair};
@@ -8,7 +8,8 @@ use crate::list::{field_rules, spelling};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Effect {
     BreaksBoth,
-    /// Old clients on a new server. New ones on an old server merely meet something that they do not know.
+    /// The change breaks old clients on a new server. A new client on an old server only meets an item that it does not
+    /// know.
     BreaksOldClients,
     Note,
     Compatible,
@@ -16,36 +17,37 @@ pub(super) enum Effect {
 
 pub(super) struct Change {
     pub(super) effect: Effect,
-    /// `Type` or `Type.member`.
+    /// The changed item, as `Type` or `Type.member`.
     pub(super) item: String,
     pub(super) what: String,
 }
 
-/// The gravest first.
+/// Returns the changes from `old` to `new`, the most serious first.
 pub(super) fn between(old: &Schema, new: &Schema) -> Vec<Change> {
     let comparison = Comparison::new([old, new], ["in the old build", "in the new build"]);
-    let mut found = Found { comparison, changes: Vec::new() };
-    for (old, new) in found.pair_up("type", "", old.types(), new.types()) {
-        found.types(old, new);
+    let mut collector = ChangeCollector { comparison, changes: Vec::new() };
+    for (old, new) in collector.pair_up("type", "", old.types(), new.types()) {
+        collector.types(old, new);
     }
-    found.changes.sort_by_key(|change| change.effect);
-    found.changes
+    collector.changes.sort_by_key(|change| change.effect);
+    collector.changes
 }
 
-struct Found<'a> {
+struct ChangeCollector<'a> {
     comparison: Comparison<'a>,
     changes: Vec<Change>,
 }
 
-impl Found<'_> {
+impl ChangeCollector<'_> {
     fn add(&mut self, effect: Effect, item: &str, what: String) {
         self.changes.push(Change { effect, item: item.into(), what });
     }
 
-    /// Notes what was added, removed or renamed, and gives what both have.
+    /// Records the items that were added, removed or renamed, and returns the pairs of items that both builds have.
     fn pair_up<'t, T: Aliased>(&mut self, kind: &str, prefix: &str, old: &'t [T], new: &'t [T]) -> Vec<(&'t T, &'t T)> {
         let name = |item: &T| format!("{prefix}{}", item.names().next().unwrap_or_default());
-        let (pairs, mut shared) = (pair(old, new), Vec::new());
+        let pairs = pair(old, new);
+        let mut shared = Vec::new();
         for (old, paired) in old.iter().zip(&pairs) {
             let was = name(old);
             let Some(new) = paired.map(|index| &new[index]) else {
@@ -68,16 +70,19 @@ impl Found<'_> {
     }
 
     fn types(&mut self, old: &TypeInfo, new: &TypeInfo) {
-        // A comparison stops at its first objection, so it is shown one field at a time.
+        // A comparison reports only the first incompatibility that it finds, so it is given one field at a time.
         let [mut bare_old, mut bare_new] = [old, new].map(TypeInfo::clone);
-        (bare_old.fields, bare_new.fields) = (Vec::new(), Vec::new());
+        bare_old.fields = Vec::new();
+        bare_new.fields = Vec::new();
         if let Some(why) = self.comparison.types(&bare_old, &bare_new) {
             self.add(Effect::BreaksBoth, &new.name, why);
         }
-        (bare_old.singleton, bare_new.singleton) = (false, false);
+        bare_old.singleton = false;
+        bare_new.singleton = false;
         let prefix = format!("{}.", new.name);
         for (old, new) in self.pair_up("field", &prefix, &old.fields, &new.fields) {
-            (bare_old.fields, bare_new.fields) = (vec![old.clone()], vec![new.clone()]);
+            bare_old.fields = vec![old.clone()];
+            bare_new.fields = vec![new.clone()];
             if let Some(why) = self.comparison.types(&bare_old, &bare_new) {
                 self.add(Effect::BreaksBoth, &format!("{prefix}{}", new.name), why + &attribute_change(old, new));
             }
@@ -126,7 +131,7 @@ fn openness(callers: Callers) -> u8 {
     }
 }
 
-/// Those that a comparison leaves alone.
+/// Returns the rules of a method that `Comparison` does not check.
 fn rules(method: &MethodInfo) -> [(&'static str, String); 6] {
     let or_none = |value: Option<String>| value.unwrap_or_else(|| "none".into());
     [

@@ -20,7 +20,9 @@ pub(super) fn run(old: &Schema, new: &Schema, output: Output) -> Outcome {
     } else {
         for group in changes.chunk_by(|one, other| one.effect == other.effect) {
             output.line(heading(group[0].effect))?;
-            group.iter().try_for_each(|change| output.line(format_args!("  {}", change.what)))?;
+            for change in group {
+                output.line(format_args!("  {}", change.what))?;
+            }
         }
     }
     match breaks {

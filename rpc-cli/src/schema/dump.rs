@@ -1,4 +1,4 @@
-//! A schema as a file.
+//! Writes and reads a schema as a JSON file.
 
 use std::{fmt, path::Path};
 
@@ -20,7 +20,7 @@ pub(super) fn read(path: &Path) -> Outcome<Schema> {
     let text = read_text(path).map_err(|error| unreadable(&error))?;
     let json: serde_json::Value =
         serde_json::from_str(&text).map_err(|error| unreadable(&format_args!("it is not JSON: {error}")))?;
-    // The version comes first: a later one may have any form.
+    // The version is read first, because a file of a later version may have any form.
     let Some(version) = json.get("farcall_schema") else {
         return Err(unreadable(&"it has no \"farcall_schema\" version, so it is not a schema dump")
             .hint("make one with `farcall schema dump ADDR`"));

@@ -1,4 +1,5 @@
-//! Any value that can travel. `serde_json::Value` has no `f32`, no 128-bit integer, no NaN, and only text as keys.
+//! A dynamic type for any value that can cross the network. `serde_json::Value` would not do: it has no `f32`, no
+//! 128-bit integer and no NaN, and its keys must be text.
 
 use std::fmt;
 
@@ -7,7 +8,7 @@ use serde::{
     de::{MapAccess, SeqAccess, Visitor},
 };
 
-/// It serializes as it travels, and prints as JSON.
+/// A value of any type. It serializes in its wire form, and its `Display` prints JSON.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Datum {
     Null,
@@ -34,12 +35,13 @@ impl Datum {
         Self::Map(entries.into_iter().map(|(key, value)| (Self::text(key), value)).collect())
     }
 
-    /// One value that cannot be read must not hide all the others.
-    pub(crate) fn of(value: &farcall::Value) -> Self {
+    /// Decodes a value. An unreadable value becomes a record that holds the error, so that the other values can still
+    /// be printed.
+    pub(crate) fn decode(value: &farcall::Value) -> Self {
         value.decode().unwrap_or_else(|error| Self::record([("unreadable", Self::text(error))]))
     }
 
-    /// Whether it is the variant of an enum with this name, and holds something.
+    /// Returns whether this is an enum variant that has this name and holds data.
     pub(crate) fn is_variant(&self, name: &str) -> bool {
         matches!(self, Self::Map(entries) if matches!(&entries[..], [(Self::Text(key), _)] if key == name))
     }
@@ -57,7 +59,9 @@ impl fmt::Display for Datum {
             Self::F64(number) if !number.is_finite() => write!(f, "\"{number}\""),
             Self::List(items) => {
                 f.write_str("[")?;
-                items.iter().enumerate().try_for_each(|(index, item)| write!(f, "{}{item}", comma(index)))?;
+                for (index, item) in items.iter().enumerate() {
+                    write!(f, "{}{item}", comma(index))?;
+                }
                 f.write_str("]")
             }
             Self::Map(entries) => {
@@ -72,14 +76,15 @@ impl fmt::Display for Datum {
     }
 }
 
-/// A key that is not text is its JSON, in quotes.
+/// Prints a map's key. A key that is not text is printed as its JSON, in quotes.
 struct Key<'a>(&'a Datum);
 
 impl fmt::Display for Key<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             Datum::Text(_) => self.0.fmt(f),
-            // Each quoting doubles the backslashes, so keys within keys would grow without bound.
+            // Maps inside the key are printed as pairs. Each level of quoting doubles the backslashes, so keys inside
+            // keys would otherwise grow exponentially.
             key => write_json(f, &as_pairs(key).to_string()),
         }
     }
@@ -91,9 +96,10 @@ fn as_pairs(datum: &Datum) -> Datum {
         Datum::List(items) => Datum::List(items.iter().map(as_pairs).collect()),
         Datum::Map(entries) => {
             let pairs = entries.iter().map(|(key, value)| (as_pairs(key), as_pairs(value)));
-            match entries.iter().all(|(key, _)| matches!(key, Datum::Text(_))) {
-                true => Datum::Map(pairs.collect()),
-                false => Datum::List(pairs.map(|(key, value)| Datum::List(vec![key, value])).collect()),
+            if entries.iter().all(|(key, _)| matches!(key, Datum::Text(_))) {
+                Datum::Map(pairs.collect())
+            } else {
+                Datum::List(pairs.map(|(key, value)| Datum::List(vec![key, value])).collect())
             }
         }
         scalar => scalar.clone(),

@@ -1,4 +1,4 @@
-//! Values whose Rust types this program does not have.
+//! Reads and prints the game's values, without having their Rust types.
 
 mod datum;
 mod read;
@@ -8,4 +8,4 @@ mod show;
 pub(crate) use datum::Datum;
 pub(crate) use read::{read_json, read_word};
 pub(crate) use shape::Shape;
-pub(crate) use show::{Named, Shown};
+pub(crate) use show::{NamedValues, ValueFormatter};

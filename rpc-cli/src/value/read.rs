@@ -11,7 +11,7 @@ use crate::{
     world::World,
 };
 
-/// Reads JSON, or a bare word where the shape leaves no doubt.
+/// Reads one argument. The word is JSON, or a bare word if `shape` makes its meaning clear.
 pub(crate) fn read_word(word: &str, shape: &Shape, world: &World<'_>) -> Outcome<Datum> {
     let is_json = || serde_json::from_str::<&RawValue>(word).is_ok();
     match shape {
@@ -19,20 +19,20 @@ pub(crate) fn read_word(word: &str, shape: &Shape, world: &World<'_>) -> Outcome
         Shape::Option(inner) => read_word(word, inner, world),
         Shape::Text if !(word.starts_with('"') && is_json()) => Ok(Datum::text(word)),
         _ if word.trim_start().starts_with(['"', '[', '{']) => read(word, shape, Some(world)),
-        // An alias may hide an id.
+        // A type that is unknown here may be an alias of an id type.
         Shape::Unknown if word.contains('#') && world.find_by_id(word).is_ok() => scalar(word, &Shape::Object, world),
         Shape::Unknown if is_json() => read(word, shape, Some(world)),
         _ => scalar(word, shape, world),
     }
 }
 
-/// Reads JSON of no known type. Its errors quote none of it.
+/// Reads JSON whose type is not known. An error never quotes the text, because it may be a secret.
 pub(crate) fn read_json(json: &str) -> Outcome<Datum> {
     read(json, &Shape::Unknown, None)
 }
 
 fn read(json: &str, shape: &Shape, world: Option<&World<'_>>) -> Outcome<Datum> {
-    // This also bounds the nesting.
+    // This checks the syntax, and also limits the nesting.
     parse::<serde_json::Value>(json)?;
     read_valid(json.trim(), shape, world)
 }
@@ -41,7 +41,8 @@ fn parse<'a, T: serde::Deserialize<'a>>(json: &'a str) -> Outcome<T> {
     serde_json::from_str(json).map_err(|error| Failure::usage(format_args!("it is not JSON: {error}")))
 }
 
-/// It descends through raw text, because serde_json would round an integer beyond 64 bits.
+/// Reads JSON that is known to be valid. It recurses over the raw text, because serde_json would round an integer of
+/// more than 64 bits.
 fn read_valid(json: &str, shape: &Shape, world: Option<&World<'_>>) -> Outcome<Datum> {
     let typed = world.filter(|_| *shape.present() != Shape::Unknown);
     match (json.as_bytes().first(), shape.present(), typed) {

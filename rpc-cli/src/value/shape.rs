@@ -1,7 +1,7 @@
-//! What the name of a Rust type tells of its values.
+//! Works out the form of a value from the name of its Rust type.
 
-/// A server's table could nest a name deeply enough to overflow the stack.
-const DEEPEST: usize = 16;
+/// The limit on nesting in a type's name. Without it, a server's schema could overflow the stack.
+const MAX_DEPTH: usize = 16;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Shape {
@@ -16,17 +16,18 @@ pub(crate) enum Shape {
     Tuple(Vec<Self>),
     Map(Box<[Self; 2]>),
     Result(Box<[Self; 2]>),
-    /// One of the game's own types, or an alias: the table has only its name.
+    /// One of the game's own types, or an alias. The schema holds only the name of such a type.
     Unknown,
 }
 
 impl Shape {
-    pub(crate) fn of(type_name: &str) -> Self {
-        Self::parse(type_name, DEEPEST)
+    pub(crate) fn from_type_name(type_name: &str) -> Self {
+        Self::parse(type_name, MAX_DEPTH)
     }
 
     fn parse(name: &str, depth: usize) -> Self {
-        let (name, Some(depth)) = (name.trim(), depth.checked_sub(1)) else { return Self::Unknown };
+        let Some(depth) = depth.checked_sub(1) else { return Self::Unknown };
+        let name = name.trim();
         let (head, inner) = name.split_at(name.find(['<', '(', '[']).unwrap_or(name.len()));
         let listed = inner.get(1..inner.len().saturating_sub(1)).unwrap_or_default();
         let mut inside = split(listed).map(|name| Self::parse(name, depth));
@@ -51,7 +52,7 @@ impl Shape {
         }
     }
 
-    /// The shape of what is there when it is not `None`.
+    /// Returns the shape inside any `Option`s.
     pub(super) fn present(&self) -> &Self {
         if let Self::Option(inner) = self { inner.present() } else { self }
     }

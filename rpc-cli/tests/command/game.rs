@@ -1,12 +1,12 @@
-//! A game that the command knows nothing of.
+//! A game for the tests. The command is built without its types.
 
 use std::collections::BTreeMap;
 
 use farcall::{ServerSide, Spawn, World, prelude::*};
 use serde::{Deserialize, Serialize};
 
-/// Clears the screen, starts a C1 sequence, reverses the text and breaks the line.
-pub(crate) const RUDE: &str = "\u{1b}[2J\u{9b}\u{202e}\n";
+/// Text that is unsafe to print: it clears the screen, starts a C1 sequence, reverses the text and breaks the line.
+pub(crate) const UNSAFE_TEXT: &str = "\u{1b}[2J\u{9b}\u{202e}\n";
 
 /// Odd values.
 #[doc = "Rude: \u{1b}[31m\u{9b}"]
@@ -63,7 +63,7 @@ impl Museum {
     #[rpc(to = server, from = anyone)]
     fn kick_me(&self, cx: &mut ServerCx<Self>) {
         let caller = cx.caller();
-        cx.kick(caller, RUDE);
+        cx.kick(caller, UNSAFE_TEXT);
     }
 
     #[rpc(to = server, from = anyone)]
@@ -88,7 +88,7 @@ struct Ship {
 impl Ship {
     #[rpc(to = server)]
     fn dig(&mut self, cx: &mut ServerCx<Self>, mass: u32) -> Result<Id<Rock>, String> {
-        self.ore = self.ore.checked_sub(mass).ok_or(RUDE)?;
+        self.ore = self.ore.checked_sub(mass).ok_or(UNSAFE_TEXT)?;
         Ok(cx.spawn_with(Spawn::new(Rock { mass }).part(Health { points: 3 })))
     }
 
@@ -132,11 +132,11 @@ impl Beacon {
     }
 }
 
-/// Makes the objects that all the tests count on, and gives the game's tick.
+/// Spawns the objects that all tests expect, and returns the game's tick function.
 pub(crate) fn start(world: &mut World<ServerSide>) -> impl FnMut(&mut World<ServerSide>) + Send + use<> {
     world.spawn_singleton(Museum {
         cells: [((-1, 2), true)].into(),
-        names: [(RUDE.into(), RUDE.into())].into(),
+        names: [(UNSAFE_TEXT.into(), UNSAFE_TEXT.into())].into(),
         bytes: vec![0, 200],
         wide: (u128::MAX, i128::MIN),
         floats: (0.1, f32::NAN, f64::NEG_INFINITY, 1e300),
@@ -156,7 +156,7 @@ pub(crate) fn start(world: &mut World<ServerSide>) -> impl FnMut(&mut World<Serv
     let mut beats = 0;
     move |world| {
         beats += 1;
-        world.at(beacon).flash(beats, format!("{RUDE}{}", "-".repeat(40)));
+        world.at(beacon).flash(beats, format!("{UNSAFE_TEXT}{}", "-".repeat(40)));
         world.get_mut(beacon).unwrap().phase = beats as f32 / 10.0;
     }
 }

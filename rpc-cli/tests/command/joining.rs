@@ -1,44 +1,51 @@
-//! The options that all live commands share, and the help.
+//! Tests of the options that all live commands share, and of the help.
 
 use std::net::UdpSocket;
 
 use farcall::ServerOptions;
 
-use crate::rig::{Host, Running, run};
+use crate::rig::{Running, TestServer, run};
 
 #[test]
 fn secrets_come_from_options_or_the_environment() {
     let mut server = ServerOptions::new().game("museum", "2").password("sesame").bind("127.0.0.1:0").unwrap();
     server.approve_with(|_, request| match request.credentials::<(String, u32)>() {
         Ok((_, 7)) => request.accept(),
-        _ => request.refuse(crate::game::RUDE),
+        _ => request.refuse(crate::game::UNSAFE_TEXT),
     });
-    let (host, secrets) = (Host::of(server), ["--password", "sesame", "--credentials", r#"["ada", 7]"#]);
-    host.run("list", &[]).exits(3).says("wrong password");
-    host.run("list", &secrets[..2]).exits(3).says(r"refused: \u{1b}[2J");
-    host.run("list", &secrets).exits(0);
-    host.run("list", &[&secrets[..], &["--game", "museum", "--game-version", "1"]].concat()).exits(3).says("museum 2");
-    assert!(!host.run("list", &["--credentials", "{hunter2"]).exits(2).says("not JSON").err.contains("hunter2"));
+    let server = TestServer::serve(server);
+    let secrets = ["--password", "sesame", "--credentials", r#"["ada", 7]"#];
+    server.run("list", &[]).exits(3).says("wrong password");
+    server.run("list", &secrets[..2]).exits(3).says(r"refused: \u{1b}[2J");
+    server.run("list", &secrets).exits(0);
+    server
+        .run("list", &[&secrets[..], &["--game", "museum", "--game-version", "1"]].concat())
+        .exits(3)
+        .says("museum 2");
+    assert!(!server.run("list", &["--credentials", "{hunter2"]).exits(2).says("not JSON").err.contains("hunter2"));
 
     let environment = [("FARCALL_PASSWORD", secrets[1]), ("FARCALL_CREDENTIALS", secrets[3])];
-    Running::start(host.command("list", &[]).envs(environment)).finish().exits(0).prints("Museum");
-    let help = Running::start(host.command("list", &["--help"]).envs(environment)).finish().prints("FARCALL_PASSWORD");
+    Running::start(server.command("list", &[]).envs(environment)).finish().exits(0).prints("Museum");
+    let help =
+        Running::start(server.command("list", &["--help"]).envs(environment)).finish().prints("FARCALL_PASSWORD");
     assert!(!help.out.contains("sesame"));
 }
 
 #[test]
 fn a_player_key_replaces_the_client_that_has_it() {
-    let host = Host::start();
-    let mut first = Running::start(host.command("watch", &["--type", "Rock"]).env("FARCALL_PLAYER_KEY", "mine"));
+    let server = TestServer::start();
+    let mut first = Running::start(server.command("watch", &["--type", "Rock"]).env("FARCALL_PLAYER_KEY", "mine"));
     first.await_note("watching");
-    host.run("list", &["--player-key", "mine"]).exits(0);
+    server.run("list", &["--player-key", "mine"]).exits(0);
     first.finish().exits(3).says("the same player connected again");
 }
 
 #[test]
 fn a_silent_or_misspelled_address_fails_and_leaves_no_recording() {
-    let (silent, folder) = (UdpSocket::bind("127.0.0.1:0").unwrap(), tempfile::tempdir().unwrap());
-    let (address, file) = (silent.local_addr().unwrap().to_string(), folder.path().join("match"));
+    let silent = UdpSocket::bind("127.0.0.1:0").unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let address = silent.local_addr().unwrap().to_string();
+    let file = folder.path().join("match");
     run(&["watch", &address, "--timeout", "0.3", "--record", file.to_str().unwrap()]).exits(3).says("cannot join");
     assert!(!file.exists());
     run(&["list", &format!("farcall://{address}/abc")]).exits(2).says("copy the whole invite");

@@ -1,4 +1,4 @@
-//! `watch --record`, `replay` and `profile`.
+//! Tests of `watch --record`, `replay` and `profile`.
 
 use std::{
     fs,
@@ -9,7 +9,7 @@ use farcall::ClientOptions;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::rig::{Host, run};
+use crate::rig::{TestServer, run};
 
 fn scratch() -> (TempDir, String) {
     let folder = tempfile::tempdir().unwrap();
@@ -17,11 +17,14 @@ fn scratch() -> (TempDir, String) {
     (folder, file)
 }
 
-/// What a client of the game's own build records.
+/// Returns a recording that was made by a client of the game's own build.
 fn recorded_by_the_game() -> Vec<u8> {
-    let (host, (_folder, file)) = (Host::start(), scratch());
-    let mut client = ClientOptions::new().record(&file).connect(host.invite.as_str()).unwrap();
-    let (flashes, started, mut seen) = (client.inbox::<crate::game::Flashed>(), Instant::now(), 0);
+    let server = TestServer::start();
+    let (_folder, file) = scratch();
+    let mut client = ClientOptions::new().record(&file).connect(server.invite.as_str()).unwrap();
+    let flashes = client.inbox::<crate::game::Flashed>();
+    let started = Instant::now();
+    let mut seen = 0;
     while seen < 20 {
         assert!(started.elapsed() < Duration::from_secs(30), "the beacon does not flash");
         client.wait(Duration::from_millis(5));
@@ -34,13 +37,14 @@ fn recorded_by_the_game() -> Vec<u8> {
 
 #[test]
 fn a_replay_prints_what_the_watch_did() {
-    let (host, (_folder, file)) = (Host::start(), scratch());
-    host.run("watch", &["--type", "Nothing", "--record", &file]).exits(2);
-    let live = host.run("watch", &["--count", "40", "--record", &file]).exits(0).out;
+    let server = TestServer::start();
+    let (_folder, file) = scratch();
+    server.run("watch", &["--type", "Nothing", "--record", &file]).exits(2);
+    let live = server.run("watch", &["--count", "40", "--record", &file]).exits(0).out;
     assert_eq!(run(&["replay", &file]).exits(0).prints("appeared mass=20").prints(&live).err, "");
     assert_eq!(run(&["replay", &file, "--method", "flash", "--count", "2", "--json"]).json_lines().len(), 2);
     run(&["replay", &file, "--method", "flsh"]).exits(2).says("did you mean `flash`?");
-    host.run("watch", &["--record", &file]).exits(4).says("never overwritten");
+    server.run("watch", &["--record", &file]).exits(4).says("never overwritten");
 
     let last = run(&["replay", &file, "--method", "flash", "--json"]).json_lines().pop().unwrap();
     let world = run(&["replay", &file, "--objects", "--object", "Beacon", "--json"]).json();
@@ -50,7 +54,8 @@ fn a_replay_prints_what_the_watch_did() {
 
 #[test]
 fn a_cut_file_plays_up_to_the_cut() {
-    let (bytes, (_folder, file)) = (recorded_by_the_game(), scratch());
+    let bytes = recorded_by_the_game();
+    let (_folder, file) = scratch();
     fs::write(&file, &bytes).unwrap();
     let whole = run(&["replay", &file]).exits(0).out;
     fs::write(&file, &bytes[..bytes.len() - 1]).unwrap();
@@ -61,7 +66,9 @@ fn a_cut_file_plays_up_to_the_cut() {
 #[test]
 fn each_world_of_a_recording_has_its_own_table() {
     const HEADER: usize = b"farcall recording\0\x01".len();
-    let (first, mut second, (_folder, file)) = (recorded_by_the_game(), recorded_by_the_game(), scratch());
+    let first = recorded_by_the_game();
+    let mut second = recorded_by_the_game();
+    let (_folder, file) = scratch();
     let name = second.windows(6).position(|bytes| bytes == b"Beacon").unwrap();
     second[name..name + 6].copy_from_slice(b"Buoy\x1b\x07");
     fs::write(&file, [&first, &second[HEADER..]].concat()).unwrap();
@@ -77,21 +84,24 @@ fn a_profile_accounts_for_every_frame_and_puts_the_costliest_first() {
     fs::write(&file, recorded_by_the_game()).unwrap();
     let sum = |items: &[Value]| items.iter().map(|item| item["bytes"].as_u64().unwrap()).sum::<u64>();
     let profile = run(&["profile", &file, "--json"]).json();
-    let (costs, calls) = (&profile["costs"], run(&["replay", &file, "--method", "flash", "--json"]).json_lines());
+    let costs = &profile["costs"];
+    let calls = run(&["replay", &file, "--method", "flash", "--json"]).json_lines();
     assert_eq!(costs[0]["name"], "Beacon.flash");
-    assert_eq!((&costs[0]["count"], &costs[0]["bytes"]), (&calls.len().into(), &sum(&calls).into()));
+    assert_eq!(costs[0]["count"], calls.len());
+    assert_eq!(costs[0]["bytes"], sum(&calls));
     assert_eq!(profile["bytes"], sum(costs.as_array().unwrap()));
     run(&["profile", &file]).exits(0).prints("Beacon.phase");
 
-    let live = Host::start().run("profile", &["--for", "500ms", "--top", "1", "--json"]).json();
-    assert_eq!((live["costs"].as_array().unwrap().len(), &live["costs"][0]["name"]), (1, &costs[0]["name"]));
+    let live = TestServer::start().run("profile", &["--for", "500ms", "--top", "1", "--json"]).json();
+    assert_eq!(live["costs"].as_array().unwrap().len(), 1);
+    assert_eq!(live["costs"][0]["name"], costs[0]["name"]);
 }
 
 #[test]
 fn a_missing_foreign_or_damaged_file_exits_with_4() {
     let (_folder, file) = scratch();
     let mut damaged = recorded_by_the_game();
-    // A record on the main log, late enough, whose one frame is of no known kind.
+    // Append a record on the main log. Its time is after all the others, and its one frame has an unknown kind.
     damaged.extend([0, 0xff, 0xff, 0xff, 0xff, 0xff, 0x7f, 0, 2, 0, 0x7f]);
     for verb in ["replay", "profile"] {
         run(&[verb, &file]).exits(4).says("match.farcall");

@@ -1,4 +1,4 @@
-//! A server on a thread, and the command in a process.
+//! The test harness: it runs a server on a thread, and the command in a child process.
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
@@ -11,18 +11,20 @@ use std::{
 use farcall::{Server, ServerOptions};
 use serde_json::Value;
 
-pub(crate) struct Host {
+pub(crate) struct TestServer {
     pub(crate) invite: String,
     running: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
 }
 
-impl Host {
+impl TestServer {
     pub(crate) fn start() -> Self {
-        Self::of(ServerOptions::new().bind("127.0.0.1:0").unwrap())
+        Self::serve(ServerOptions::new().bind("127.0.0.1:0").unwrap())
     }
 
-    pub(crate) fn of(mut server: Server) -> Self {
-        let (invite, mut tick, (running, ended)) = (server.invite(), crate::game::start(&mut server), mpsc::channel());
+    pub(crate) fn serve(mut server: Server) -> Self {
+        let invite = server.invite();
+        let mut tick = crate::game::start(&mut server);
+        let (running, ended) = mpsc::channel();
         let thread = thread::spawn(move || {
             while ended.recv_timeout(Duration::from_millis(10)) == Err(mpsc::RecvTimeoutError::Timeout) {
                 server.poll();
@@ -39,18 +41,18 @@ impl Host {
         command
     }
 
-    pub(crate) fn run(&self, verb: &str, args: &[&str]) -> Ran {
+    pub(crate) fn run(&self, verb: &str, args: &[&str]) -> RunResult {
         Running::start(&mut self.command(verb, args)).finish()
     }
 
-    pub(crate) fn console(&self, args: &[&str], lines: &str) -> Ran {
+    pub(crate) fn console(&self, args: &[&str], lines: &str) -> RunResult {
         let mut running = Running::start(&mut self.command("console", args));
         running.type_in(lines);
         running.finish()
     }
 }
 
-impl Drop for Host {
+impl Drop for TestServer {
     fn drop(&mut self) {
         let (running, thread) = self.running.take().unwrap();
         drop(running);
@@ -68,11 +70,11 @@ pub(crate) fn command(args: &[&str]) -> Command {
     command
 }
 
-pub(crate) fn run(args: &[&str]) -> Ran {
+pub(crate) fn run(args: &[&str]) -> RunResult {
     Running::start(&mut command(args)).finish()
 }
 
-/// Ends the process even if the test fails.
+/// A running command. Dropping it ends the process, even if the test fails.
 pub(crate) struct Running(pub(crate) Child);
 
 impl Running {
@@ -84,7 +86,7 @@ impl Running {
         self.0.stdin.as_mut().unwrap().write_all(lines.as_bytes()).unwrap();
     }
 
-    /// A byte at a time, so that nothing beyond the line is taken.
+    /// Reads one line of output. It reads one byte at a time, so that nothing after the line is consumed.
     pub(crate) fn next_line(&mut self) -> String {
         BufReader::with_capacity(1, self.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
     }
@@ -94,7 +96,7 @@ impl Running {
         assert!(lines.any(|line| line.unwrap().contains(text)), "it never said `{text}`");
     }
 
-    pub(crate) fn finish(mut self) -> Ran {
+    pub(crate) fn finish(mut self) -> RunResult {
         fn read(pipe: Option<impl Read + Send + 'static>) -> mpsc::Receiver<String> {
             let (sender, receiver) = mpsc::channel();
             thread::spawn(move || sender.send(pipe.map_or(Ok(String::new()), std::io::read_to_string).unwrap()));
@@ -104,8 +106,9 @@ impl Running {
         let pipes = [read(self.0.stdout.take()), read(self.0.stderr.take())];
         let [out, err] = pipes.map(|text| text.recv_timeout(Duration::from_secs(60)).expect("it did not end"));
         let is_raw = |c: char| c != '\n' && (c.is_control() || c == '\u{202e}');
-        assert!(!out.contains(is_raw) && !err.contains(is_raw), "a control character in {out:?} or {err:?}");
-        Ran { code: self.0.wait().unwrap().code(), out, err }
+        assert!(!out.contains(is_raw), "a control character in {out:?}");
+        assert!(!err.contains(is_raw), "a control character in {err:?}");
+        RunResult { code: self.0.wait().unwrap().code(), out, err }
     }
 }
 
@@ -117,13 +120,13 @@ impl Drop for Running {
 }
 
 #[derive(Debug)]
-pub(crate) struct Ran {
+pub(crate) struct RunResult {
     code: Option<i32>,
     pub(crate) out: String,
     pub(crate) err: String,
 }
 
-impl Ran {
+impl RunResult {
     #[track_caller]
     pub(crate) fn exits(self, code: i32) -> Self {
         assert_eq!(self.code, Some(code), "{self:#?}");

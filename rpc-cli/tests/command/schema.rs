@@ -1,16 +1,16 @@
-//! `schema dump` and `schema diff`.
+//! Tests of `schema dump` and `schema diff`.
 
 use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::rig::{Host, Ran, Running, command, run};
+use crate::rig::{RunResult, Running, TestServer, command, run};
 
-/// Written by the first release. It must stay readable, so it is never made again.
+/// A dump that the first release wrote. Later releases must still read it, so never regenerate it.
 const SAMPLE: &str = include_str!("samples/schema-v1.json");
 const SAMPLE_PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/samples/schema-v1.json");
 
-fn diff(new: impl AsRef<[u8]>, args: &[&str]) -> Ran {
+fn diff(new: impl AsRef<[u8]>, args: &[&str]) -> RunResult {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, new).unwrap();
     run(&[&["schema", "diff", SAMPLE_PATH, file.path().to_str().unwrap()], args].concat())
@@ -26,7 +26,8 @@ fn with_ship(edit: impl FnOnce(&mut Value)) -> String {
     schema.to_string()
 }
 
-/// Each change, as its level, its item and the sides that it breaks.
+/// Edits the sample's `Ship`, and checks the exit code and the changes that `diff` reports. Each change is given as its
+/// level, its item and the sides that it breaks.
 #[track_caller]
 fn expect(code: i32, changes: &[&str], edit: impl FnOnce(&mut Value)) {
     let report: Value = serde_json::from_str(&diff(with_ship(edit), &["--json"]).exits(code).out).unwrap();
@@ -41,7 +42,7 @@ fn push(list: &mut Value, item: Value) {
 
 #[test]
 fn a_dump_is_what_the_game_would_write() {
-    let dump = Host::start().run("schema dump", &[]).prints("{\n  \"farcall_schema\": 1,\n").json();
+    let dump = TestServer::start().run("schema dump", &[]).prints("{\n  \"farcall_schema\": 1,\n").json();
     assert_eq!(dump, serde_json::to_value(farcall::schema()).unwrap());
 }
 
@@ -72,7 +73,8 @@ fn removals_and_tighter_rights_break_old_clients() {
 #[test]
 fn all_that_a_connection_objects_to_breaks_both_sides() {
     expect(1, &["break Ship.center [old_clients,new_clients]", "break Ship.ore [old_clients,new_clients]"], |ship| {
-        (ship["fields"][0]["latest"], ship["fields"][1]["type"]) = (json!(true), json!("u64"));
+        ship["fields"][0]["latest"] = json!(true);
+        ship["fields"][1]["type"] = json!("u64");
     });
     expect(1, &["break Ship [old_clients,new_clients]"], |ship| ship["singleton"] = json!(true));
     let longer = with_ship(|ship| push(&mut ship["methods"][0]["args"], json!({"name": "\u{1b}", "type": "u8"})));
@@ -106,7 +108,8 @@ fn an_unreadable_dump_is_not_a_break() {
 
 #[test]
 fn a_closed_pipe_does_not_hide_a_break() {
-    let (file, (reader, writer)) = (tempfile::NamedTempFile::new().unwrap(), std::io::pipe().unwrap());
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (reader, writer) = std::io::pipe().unwrap();
     fs::write(&file, r#"{"farcall_schema": 1, "types": []}"#).unwrap();
     drop(reader);
     let mut diff = command(&["schema", "diff", SAMPLE_PATH, file.path().to_str().unwrap()]);
