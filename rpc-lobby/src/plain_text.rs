@@ -2,18 +2,18 @@
 
 use farcall::Escaped;
 
-pub(crate) enum Flaw {
+pub(crate) enum TextError {
     Empty,
     TooLong,
     Control,
 }
 
-/// The text without its outer spaces, if that is safe to print and at most `most` characters long.
-pub(crate) fn check(text: &str, most: usize) -> Result<&str, Flaw> {
+/// Returns the text without its outer spaces, if the rest is safe to print and has at most `max_chars` characters.
+pub(crate) fn check(text: &str, max_chars: usize) -> Result<&str, TextError> {
     match text.trim() {
-        "" => Err(Flaw::Empty),
-        text if text.chars().nth(most).is_some() => Err(Flaw::TooLong),
-        text if Escaped(text).to_string() != text => Err(Flaw::Control),
+        "" => Err(TextError::Empty),
+        text if text.chars().nth(max_chars).is_some() => Err(TextError::TooLong),
+        text if Escaped(text).to_string() != text => Err(TextError::Control),
         text => Ok(text),
     }
 }

@@ -6,34 +6,36 @@ use farcall::{PeerId, Scope, ServerSide, World};
 
 use super::{ChatError, notify};
 
-type Body = dyn FnMut(&mut Scope<'_, ServerSide>, Invocation<'_>) -> Result<String, String> + Send + Sync;
+type Handler = dyn FnMut(&mut Scope<'_, ServerSide>, Invocation<'_>) -> Result<String, String> + Send + Sync;
 type Permission = dyn Fn(&World<ServerSide>, PeerId) -> bool + Send + Sync;
 
 /// One use of a command.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Invocation<'a> {
-    /// Who typed it.
+    /// The peer that typed the command.
     pub caller: PeerId,
-    /// What follows the command's name, without outer spaces.
+    /// The text after the command's name, without outer spaces.
     pub args: &'a str,
 }
 
-/// A slash command of the game's.
+/// A slash command that the game defines.
 #[must_use = "it does nothing until `ChatService::command`"]
 pub struct Command {
     name: String,
     help: String,
     permission: Box<Permission>,
-    body: Box<Body>,
+    body: Box<Handler>,
 }
 
 impl Command {
-    /// A command that anyone may use. `help` is its line in `/help`. The caller alone is shown what `body`
-    /// returns: each line of an answer, or an error.
+    /// Creates a command that anyone may use. `help` is the command's line in `/help`.
+    ///
+    /// Only the caller sees what `body` returns. Each line of an `Ok` text is sent as a notice, and an `Err` text is
+    /// sent as an error.
     ///
     /// # Panics
-    /// If `name` is not one word. Its slash may be left out, and its case does not matter.
+    /// If `name` is not one word. The name may be given with or without its slash, and its case does not matter.
     #[track_caller]
     pub fn new(
         name: &str,
@@ -41,11 +43,12 @@ impl Command {
         body: impl FnMut(&mut Scope<'_, ServerSide>, Invocation<'_>) -> Result<String, String> + Send + Sync + 'static,
     ) -> Self {
         let name = name.trim_start_matches('/').to_lowercase();
-        assert!(!name.is_empty() && !name.contains(char::is_whitespace), "a command's name is one word, not {name:?}");
+        assert!(!name.is_empty(), "a command's name is one word, not {name:?}");
+        assert!(!name.contains(char::is_whitespace), "a command's name is one word, not {name:?}");
         Self { name, help: help.into(), permission: Box::new(|_, _| true), body: Box::new(body) }
     }
 
-    /// Lets only some peers use it, or see it in `/help`. It is asked each time.
+    /// Lets only some peers use the command, or see it in `/help`. `permission` is called on each use.
     pub fn allow_if(mut self, permission: impl Fn(&World<ServerSide>, PeerId) -> bool + Send + Sync + 'static) -> Self {
         self.permission = Box::new(permission);
         self
@@ -66,7 +69,7 @@ impl Commands {
         self.0.insert(command.name.clone(), command);
     }
 
-    /// Runs a line that has lost its slash.
+    /// Runs a command. `line` is what the player typed, without the leading slash.
     pub(super) fn run(
         &mut self,
         world: &mut Scope<'_, ServerSide>,
@@ -83,7 +86,9 @@ impl Commands {
             None if name == "help" => self.help(world, caller),
             None => return Err(ChatError::UnknownCommand(name)),
         };
-        answer.lines().for_each(|line| notify(world, caller, line));
+        for line in answer.lines() {
+            notify(world, caller, line);
+        }
         Ok(())
     }
 

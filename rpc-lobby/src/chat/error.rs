@@ -7,20 +7,20 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum ChatError {
-    /// It holds only spaces.
+    /// The message is empty, or has only spaces.
     #[error("there is nothing to send")]
     Empty,
-    /// It is over the server's limit.
+    /// The message is longer than the server allows.
     #[error("a message may have at most {most} characters")]
     #[non_exhaustive]
     TooLong {
         /// The limit, in characters.
         most: u16,
     },
-    /// It holds a character that breaks or reorders a line, or steers a terminal.
+    /// The message has a character that breaks or reorders a line, or that controls a terminal.
     #[error("a message may not hold control characters")]
     ControlCharacter,
-    /// The sender is over the server's rate.
+    /// The sender is sending faster than the server allows.
     #[error("you are sending too fast; wait a moment")]
     TooFast,
     /// The sender is in no lobby.
@@ -35,7 +35,7 @@ pub enum ChatError {
     /// The sender may not use the command with this name.
     #[error("you may not use /{}", Escaped(.0))]
     NotAllowed(String),
-    /// The command ran, and failed with these words.
+    /// The command ran, and failed with this text.
     #[error("{}", Escaped(.0))]
     CommandFailed(String),
 }

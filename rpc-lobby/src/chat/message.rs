@@ -11,13 +11,13 @@ use crate::lobby::Lobby;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Message {
-    /// Who wrote it; `None` for the server's notices, answers and refusals.
+    /// Who wrote the message. It is `None` for the server's notices, answers and refusals.
     pub sender: Option<Sender>,
-    /// Whom it is for.
+    /// Who the message is for.
     pub audience: Audience,
-    /// The words.
+    /// The text of the message.
     pub text: String,
-    /// When the server took it, on the server's clock.
+    /// When the server accepted the message, on the server's clock.
     pub time: Duration,
 }
 
@@ -25,13 +25,13 @@ pub struct Message {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Sender {
-    /// Their machine, which may have left since.
+    /// The writer's peer, which may have left since.
     pub peer: PeerId,
-    /// Their name.
+    /// The writer's name.
     pub name: String,
 }
 
-/// Whom a message is for.
+/// Who a message is for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Audience {

@@ -1,4 +1,4 @@
-//! Chat: to all, to a lobby or whispered, with history, notices and slash commands.
+//! Chat: messages to everyone, to a lobby or to one player, with a history, notices and slash commands.
 //!
 //! The server opts in with [`ChatService::open`]. Clients then call [`Chat`], and read everything from an
 //! inbox of [`Received`].

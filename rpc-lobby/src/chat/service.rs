@@ -1,10 +1,10 @@
-//! Turns chat on.
+//! The chat's options, and how a server opens the chat.
 
 use std::{collections::BTreeMap, time::Duration};
 
 use farcall::{ServerSide, World, prelude::*};
 
-use super::{Chat, Command, command::Commands, delivery::catch_up, history::History};
+use super::{Chat, Command, command::Commands, delivery::send_unread, history::History};
 use crate::{lobby::Lobby, throttle::Throttle};
 
 /// How a server runs its chat.
@@ -18,12 +18,13 @@ pub struct ChatService {
     commands: Commands,
 }
 
-/// What the server keeps while chat is open. It is not in `Chat`, which is lent out while a command runs.
+/// The server's state while the chat is open. It is not a field of `Chat`, because that object is borrowed while a
+/// command runs, and a command may send notices.
 pub(super) struct State {
     pub(super) max_length: u16,
     pub(super) history: usize,
     pub(super) throttle: Throttle<PeerId>,
-    /// Each lobby's, and under `None` everyone's.
+    /// The history of each lobby. The key `None` holds the history of the messages to everyone.
     pub(super) histories: BTreeMap<Option<Id<Lobby>>, History>,
 }
 
@@ -34,37 +35,39 @@ impl Default for ChatService {
 }
 
 impl ChatService {
-    /// The defaults, with `/help` as the only command.
+    /// Creates a service with the default options. Its only command is `/help`.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The most characters in a player's message. The default is 500.
+    /// Sets the maximum number of characters that a player's message may have. The default is 500.
     pub fn max_length(mut self, characters: u16) -> Self {
         self.max_length = characters;
         self
     }
 
-    /// How many messages are kept for late joiners, of the server and of each lobby. The default is 50.
+    /// Sets how many messages are kept for players who join late. The server and each lobby keep this many. The default
+    /// is 50.
     pub fn history(mut self, messages: usize) -> Self {
         self.history = messages;
         self
     }
 
-    /// Lets a peer send `burst` messages or commands at once, and one more each `interval`.
-    /// The default is 5, and one a second.
+    /// Lets a peer send `burst` messages or commands at once, and then one more in each `interval`. The default is 5 at
+    /// once, and then one a second.
     pub fn rate(mut self, burst: u32, interval: Duration) -> Self {
-        (self.burst, self.interval) = (burst, interval);
+        self.burst = burst;
+        self.interval = interval;
         self
     }
 
-    /// Adds a slash command, in place of any of its name.
+    /// Adds a slash command. It replaces any command of the same name.
     pub fn command(mut self, command: Command) -> Self {
         self.commands.add(command);
         self
     }
 
-    /// Spawns [`Chat`], for clients to call. It works with or without lobbies.
+    /// Spawns [`Chat`], for clients to call. The chat works with or without lobbies.
     ///
     /// # Panics
     /// If this server's chat is open already.
@@ -76,14 +79,16 @@ impl ChatService {
         world.insert_state(State { max_length, history, throttle, histories: BTreeMap::new() });
         world.spawn_singleton(Chat { commands });
         world.on_any::<PeerEvent>(|world, heard| match heard.event {
-            PeerEvent::Joined { .. } => catch_up(world, None),
+            PeerEvent::Joined { .. } => send_unread(world, None),
             PeerEvent::Left { .. } => {
-                world.state::<State>().histories.values_mut().for_each(|history| history.forget(heard.target));
+                for history in world.state::<State>().histories.values_mut() {
+                    history.remove_reader(heard.target);
+                }
             }
             _ => {}
         });
         world.on_any::<Lifecycle<Lobby>>(|world, heard| match heard.event {
-            Lifecycle::Changed { .. } => catch_up(world, Some(heard.target)),
+            Lifecycle::Changed { .. } => send_unread(world, Some(heard.target)),
             Lifecycle::Gone { .. } => _ = world.state::<State>().histories.remove(&Some(heard.target)),
             _ => {}
         });

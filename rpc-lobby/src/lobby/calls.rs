@@ -1,4 +1,4 @@
-//! What clients may ask, and who may ask it.
+//! The remote methods of lobbies, and the checks on who may call them.
 
 use farcall::prelude::*;
 
@@ -9,7 +9,8 @@ use super::{
     service::State,
 };
 
-/// What clients call: `client.at(Lobbies::ID)`. Once in a lobby, a client's calls are about that lobby.
+/// The singleton that clients call to use lobbies: `client.at(Lobbies::ID)`. Once a client is in a lobby, its calls
+/// apply to that lobby.
 #[derive(Remote, Default, Debug)]
 #[remote(singleton, name = "lobby.Lobbies")]
 #[non_exhaustive]
@@ -20,7 +21,8 @@ impl Lobbies {
     /// Creates a lobby, with the caller as its host.
     #[rpc(to = server, from = anyone, rate = 5)]
     pub fn create(&self, cx: &mut ServerCx<Self>, options: LobbyOptions) -> Result<Id<Lobby>, LobbyError> {
-        let (caller, lobbies) = (cx.caller(), cx.iter::<Lobby>().count());
+        let caller = cx.caller();
+        let lobbies = cx.iter::<Lobby>().count();
         if seating::of(cx, caller).is_some() {
             return Err(LobbyError::AlreadyInLobby);
         }
@@ -34,7 +36,8 @@ impl Lobbies {
         Ok(id)
     }
 
-    /// Up to 50 public lobbies that have not started, oldest first. Pass the last one's id for the next page.
+    /// Returns up to 50 public lobbies that have not started, oldest first. For the next page, pass the id of the last
+    /// one as `after`.
     #[rpc(to = server, from = anyone, rate = 10)]
     pub fn list(&self, cx: &mut ServerCx<Self>, after: Option<Id<Lobby>>) -> Vec<Listing> {
         listing::page(cx, after)
@@ -43,20 +46,21 @@ impl Lobbies {
     /// Joins a public lobby.
     #[rpc(to = server, from = anyone, rate = 10)]
     pub fn join(&self, cx: &mut ServerCx<Self>, lobby: Id<Lobby>) -> Result<Id<Lobby>, LobbyError> {
-        // Ids can be guessed, so a private lobby answers as one that is not there.
+        // Ids can be guessed, so a private lobby gives the same error as one that does not exist.
         cx.get(lobby).filter(|lobby| !lobby.private).ok_or(LobbyError::NoSuchLobby)?;
         admit(cx, lobby)
     }
 
-    /// Joins any lobby by its code, whatever its case, spaces and dashes.
+    /// Joins a public or private lobby by its code. Case, spaces and dashes in the code do not matter.
     #[rpc(to = server, from = anyone, rate = 10)]
     pub fn join_by_code(&self, cx: &mut ServerCx<Self>, code: String) -> Result<Id<Lobby>, LobbyError> {
-        let (guesser, now) = (code::guesser(cx, cx.caller()), cx.server_time());
-        if !cx.state::<State>().wrong_guesses.allows(&guesser, now) {
+        let address_group = code::address_group(cx, cx.caller());
+        let now = cx.server_time();
+        if !cx.state::<State>().wrong_guesses.allows(&address_group, now) {
             return Err(LobbyError::TooManyGuesses);
         }
-        let Some(id) = seating::with_code(cx, &code::tidy(&code)) else {
-            cx.state::<State>().wrong_guesses.spend(guesser, now);
+        let Some(id) = seating::with_code(cx, &code::normalize(&code)) else {
+            cx.state::<State>().wrong_guesses.spend(address_group, now);
             return Err(LobbyError::NoSuchLobby);
         };
         admit(cx, id)
@@ -69,17 +73,19 @@ impl Lobbies {
         seating::unseat(cx, caller).then_some(()).ok_or(LobbyError::NotInLobby)
     }
 
-    /// Seats a further player on this machine, and gives the seat's number.
+    /// Adds another player on this machine, and returns the number of that player's seat.
     #[rpc(to = server, from = anyone, rate = 10)]
     pub fn add_player(&self, cx: &mut ServerCx<Self>, name: String) -> Result<u8, LobbyError> {
-        let (caller, id) = (cx.caller(), joined(cx)?);
+        let caller = cx.caller();
+        let id = joined_lobby(cx)?;
         edit(cx, id)?.add(caller, check_name(&name)?, None)
     }
 
-    /// Frees one of this machine's seats. With the last one, the machine leaves.
+    /// Frees one of this machine's seats. If it is the machine's last seat, the machine leaves the lobby.
     #[rpc(to = server, from = anyone)]
     pub fn remove_player(&self, cx: &mut ServerCx<Self>, seat: u8) -> Result<(), LobbyError> {
-        let (caller, id) = (cx.caller(), joined(cx)?);
+        let caller = cx.caller();
+        let id = joined_lobby(cx)?;
         let lobby = edit(cx, id)?;
         if lobby.player_in(seat)?.peer != caller {
             return Err(LobbyError::NotYourPlayer);
@@ -94,7 +100,9 @@ impl Lobbies {
     /// Moves a player of this machine to a team, which clears everyone's `ready`. The host may move anyone.
     #[rpc(to = server, from = anyone, rate = 10)]
     pub fn set_team(&self, cx: &mut ServerCx<Self>, seat: u8, team: u8) -> Result<(), LobbyError> {
-        let (caller, id, is_host) = (cx.caller(), waiting(cx)?, hosted(cx).is_ok());
+        let caller = cx.caller();
+        let id = waiting_lobby(cx)?;
+        let is_host = hosted_lobby(cx).is_ok();
         let lobby = edit(cx, id)?;
         if lobby.player_in(seat)?.peer != caller && !is_host {
             return Err(LobbyError::NotYourPlayer);
@@ -102,25 +110,34 @@ impl Lobbies {
         lobby.set_team(seat, team)
     }
 
-    /// Makes this machine's players ready. It takes [`Lobby::revision`], so that nobody agrees to a change unseen.
+    /// Marks this machine's players as ready. Pass the current [`Lobby::revision`]. The call fails if the lobby has
+    /// changed since, so that nobody agrees to a change without seeing it.
     #[rpc(to = server, from = anyone, rate = 10)]
     pub fn ready(&self, cx: &mut ServerCx<Self>, revision: u32) -> Result<(), LobbyError> {
-        let (caller, id) = (cx.caller(), waiting(cx)?);
+        let caller = cx.caller();
+        let id = waiting_lobby(cx)?;
         let lobby = edit(cx, id)?;
-        (lobby.revision == revision).then(|| lobby.set_ready(caller, true)).ok_or(LobbyError::Outdated)
+        if lobby.revision != revision {
+            return Err(LobbyError::Outdated);
+        }
+        lobby.set_ready(caller, true);
+        Ok(())
     }
 
-    /// Takes `ready` back.
+    /// Marks this machine's players as not ready.
     #[rpc(to = server, from = anyone)]
     pub fn unready(&self, cx: &mut ServerCx<Self>) -> Result<(), LobbyError> {
-        let (caller, id) = (cx.caller(), waiting(cx)?);
-        edit(cx, id).map(|lobby| lobby.set_ready(caller, false))
+        let caller = cx.caller();
+        let id = waiting_lobby(cx)?;
+        edit(cx, id)?.set_ready(caller, false);
+        Ok(())
     }
 
-    /// For the host: removes another member, which cannot come back while it stays on the server.
+    /// Removes another member. Only the host may call this. The member cannot join this lobby again for as long as it
+    /// stays on the server.
     #[rpc(to = server, from = anyone, rate = 10)]
     pub fn remove_member(&self, cx: &mut ServerCx<Self>, member: PeerId) -> Result<(), LobbyError> {
-        let id = hosted(cx)?;
+        let id = hosted_lobby(cx)?;
         if member == cx.caller() || !edit(cx, id)?.has(member) {
             return Err(LobbyError::NoSuchPlayer);
         }
@@ -133,18 +150,18 @@ impl Lobbies {
         Ok(())
     }
 
-    /// For the host: starts the match, if all are ready.
+    /// Starts the match, if all players are ready. Only the host may call this.
     #[rpc(to = server, from = anyone, rate = 10)]
     pub fn start(&self, cx: &mut ServerCx<Self>) -> Result<(), LobbyError> {
-        hosted(cx)?;
-        let id = waiting(cx)?;
+        hosted_lobby(cx)?;
+        let id = waiting_lobby(cx)?;
         if !edit(cx, id)?.all_ready() {
             return Err(LobbyError::NotReady);
         }
         seating::start(cx, id).map(drop)
     }
 
-    /// The host has removed this client from `lobby`.
+    /// Tells this client that the host has removed it from `lobby`.
     #[rpc(to = peer, event = Removed)]
     pub fn removed(&self, lobby: Id<Lobby>) {
         let _ = lobby;
@@ -159,18 +176,19 @@ fn admit(cx: &mut ServerCx<Lobbies>, id: Id<Lobby>) -> Result<Id<Lobby>, LobbyEr
     seating::seat(cx, id, caller, None).map(|_| id)
 }
 
-fn joined(cx: &ServerCx<Lobbies>) -> Result<Id<Lobby>, LobbyError> {
+fn joined_lobby(cx: &ServerCx<Lobbies>) -> Result<Id<Lobby>, LobbyError> {
     seating::of(cx, cx.caller()).ok_or(LobbyError::NotInLobby)
 }
 
-fn hosted(cx: &ServerCx<Lobbies>) -> Result<Id<Lobby>, LobbyError> {
-    let id = joined(cx)?;
+fn hosted_lobby(cx: &ServerCx<Lobbies>) -> Result<Id<Lobby>, LobbyError> {
+    let id = joined_lobby(cx)?;
     (cx.owner(id) == Some(cx.caller())).then_some(id).ok_or(LobbyError::NotHost)
 }
 
-/// The caller's lobby, if it has not started, with its revision up to date.
-fn waiting(cx: &mut ServerCx<Lobbies>) -> Result<Id<Lobby>, LobbyError> {
-    let (id, review) = (joined(cx)?, cx.state::<State>().service.settings.review);
-    review(cx, id);
+/// Returns the caller's lobby, and brings its revision up to date. Fails if the match has started.
+fn waiting_lobby(cx: &mut ServerCx<Lobbies>) -> Result<Id<Lobby>, LobbyError> {
+    let id = joined_lobby(cx)?;
+    let check_for_change = cx.state::<State>().service.settings.check_for_change;
+    check_for_change(cx, id);
     edit(cx, id)?.check_waiting().map(|()| id)
 }

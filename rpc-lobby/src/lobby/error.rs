@@ -1,8 +1,8 @@
-//! Why a lobby said no.
+//! The error of a lobby request.
 
 use serde::{Deserialize, Serialize};
 
-/// Why a lobby said no. Its `Display` is written for the player.
+/// Why a lobby refused a request. Its `Display` is written for the player.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum LobbyError {
@@ -18,17 +18,17 @@ pub enum LobbyError {
     /// The server has as many lobbies as it allows.
     #[error("this server allows no more lobbies; join one instead")]
     TooManyLobbies,
-    /// The name of a lobby or a player cannot be shown.
-    #[error("a name needs 1 to {} characters, and no control characters", super::options::NAME_LENGTH)]
+    /// The name of a lobby or a player is empty or too long, or has a control character.
+    #[error("a name needs 1 to {} characters, and no control characters", super::options::MAX_NAME_LENGTH)]
     BadName,
-    /// The seats or teams are out of range.
+    /// The number of seats or teams is out of range.
     #[error("a lobby needs 1 to {most_seats} seats, and from one team to one for each seat")]
     #[non_exhaustive]
     BadSize {
-        /// The most seats allowed.
+        /// The maximum number of seats allowed.
         most_seats: u8,
     },
-    /// A peer is in at most one lobby.
+    /// The peer is already in a lobby, and may be in only one.
     #[error("you are in a lobby already; leave it first")]
     AlreadyInLobby,
     /// The caller is in no lobby.
@@ -37,7 +37,7 @@ pub enum LobbyError {
     /// The seat is empty, or the peer is not there.
     #[error("there is no such player")]
     NoSuchPlayer,
-    /// The seat is another machine's.
+    /// The seat belongs to another machine.
     #[error("that player is not on your machine")]
     NotYourPlayer,
     /// The team's number is too high.
@@ -46,7 +46,7 @@ pub enum LobbyError {
     /// Every seat is taken.
     #[error("the lobby is full")]
     Full,
-    /// The team has its share of the seats.
+    /// The team already has its full share of the seats.
     #[error("that team is full")]
     TeamFull,
     /// The caller is not the host.
@@ -58,7 +58,7 @@ pub enum LobbyError {
     /// The caller agreed to an older revision.
     #[error("the settings or the teams have just changed; look again")]
     Outdated,
-    /// Somebody is not ready, or nobody is there.
+    /// A player is not ready, or the lobby is empty.
     #[error("not everyone is ready")]
     NotReady,
     /// The match has begun.

@@ -1,25 +1,25 @@
-//! What outsiders learn of a public lobby.
+//! What a client that is not a member can learn of a public lobby.
 
 use farcall::{Id, PeerId, ServerSide, World};
 use serde::{Deserialize, Serialize};
 
 use super::Lobby;
 
-const PAGE: usize = 50;
+const PAGE_SIZE: usize = 50;
 
-/// A public lobby that has not started, as outsiders see it.
+/// A public lobby that has not started, as the list shows it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Listing {
-    /// What `join` takes.
+    /// The id to pass to `join`.
     pub id: Id<Lobby>,
     /// The lobby's name.
     pub name: String,
     /// The host's name, if it has a host.
     pub host: Option<String>,
-    /// The seats that are taken.
+    /// The number of seats that are taken.
     pub players: u8,
-    /// All its seats.
+    /// The total number of seats.
     pub seats: u8,
 }
 
@@ -35,5 +35,5 @@ pub(super) fn page(world: &World<ServerSide>, after: Option<Id<Lobby>>) -> Vec<L
             seats: lobby.seats,
         })
     };
-    world.ids::<Lobby>().filter(|&id| Some(id) > after).filter_map(listing).take(PAGE).collect()
+    world.ids::<Lobby>().filter(|&id| Some(id) > after).filter_map(listing).take(PAGE_SIZE).collect()
 }

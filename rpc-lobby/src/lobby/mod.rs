@@ -1,7 +1,7 @@
 //! Lobbies: players gather, pick teams, agree on the settings, and start.
 //!
-//! The server opts in with [`LobbyService::open`]. Clients then call [`Lobbies`], and members hold a copy of
-//! their [`Lobby`]. The functions here are for the server's own code; [`of`] works on both sides.
+//! The server opts in with [`LobbyService::open`]. Clients then call [`Lobbies`], and each member holds a copy of its
+//! [`Lobby`]. The functions here are for the server's own code, except [`of`], which works on both sides.
 
 mod calls;
 mod code;

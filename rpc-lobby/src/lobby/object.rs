@@ -13,17 +13,17 @@ use super::LobbyError;
 pub struct Player {
     /// The machine that they play on.
     pub peer: PeerId,
-    /// The peer's name, or for a further player the one given to `add_player`.
+    /// The peer's name. For another player on the same machine, it is the name that was given to `add_player`.
     pub name: String,
-    /// Their seat, from 0. It stays theirs until they leave.
+    /// The number of the player's seat, from 0. The player keeps it until they leave.
     pub seat: u8,
-    /// Their team, from 0.
+    /// The number of the player's team, from 0.
     pub team: u8,
     /// Whether their machine is ready.
     pub ready: bool,
 }
 
-/// A lobby, which only its members see. Its owner is the host, and the game's settings are a part of it.
+/// A lobby. Only its members can see it. Its owner is the host, and the game's settings are attached to it as a part.
 #[derive(Remote, Default)]
 #[remote(name = "lobby.Lobby")]
 pub struct Lobby {
@@ -37,20 +37,22 @@ pub struct Lobby {
     pub(super) room: Option<Room>,
     #[remote(server_only)]
     pub(super) hostless: bool,
-    /// Those whom the host removed.
+    /// The peers that the host has removed. They may not join again.
     #[remote(server_only)]
     pub(super) barred: Vec<PeerId>,
-    /// Its despawn waits for the running handler to return.
+    /// Whether the lobby has been closed. The object may still exist, because a despawn waits until the running handler
+    /// returns.
     #[remote(skip)]
     pub(super) closing: bool,
-    /// The settings as of this revision.
+    /// A copy of the settings at this revision, with which to detect a change.
     #[remote(skip)]
     pub(super) agreed: Option<Box<dyn Any + Send + Sync>>,
 }
 
 #[farcall::methods]
 impl Lobby {
-    /// The match has begun, and the members are in `room`. The server and each member hear it once.
+    /// Reports that the match has begun, and that the members are in `room`. The server and each member get this event
+    /// once.
     #[rpc(to = all, event = Started)]
     pub fn started(&self, room: Room) {
         let _ = room;
@@ -58,37 +60,37 @@ impl Lobby {
 }
 
 impl Lobby {
-    /// Its name.
+    /// Returns the lobby's name.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The code that lets a friend in, such as `K7M-X3A-PFD`.
+    /// Returns the code with which a friend can join, such as `K7M-X3A-PFD`.
     pub fn code(&self) -> &str {
         &self.code
     }
 
-    /// Whether it is kept off the list.
+    /// Returns whether the lobby is left out of the public list.
     pub fn is_private(&self) -> bool {
         self.private
     }
 
-    /// How many players fit.
+    /// Returns how many players the lobby can hold.
     pub fn seats(&self) -> u8 {
         self.seats
     }
 
-    /// How many teams it has.
+    /// Returns how many teams the lobby has.
     pub fn teams(&self) -> u8 {
         self.teams
     }
 
-    /// The players, in the order in which they came.
+    /// Returns the players, in the order in which they joined.
     pub fn players(&self) -> &[Player] {
         &self.players
     }
 
-    /// The machines, each once, in the order in which they came.
+    /// Returns each machine that has players here, once, in the order in which they joined.
     pub fn members(&self) -> impl Iterator<Item = PeerId> + use<> {
         let mut members = Vec::new();
         for player in &self.players {
@@ -99,17 +101,17 @@ impl Lobby {
         members.into_iter()
     }
 
-    /// Counts the changes of settings and teams. Pass it to `ready`.
+    /// Returns a number that rises with each change of the settings or the teams. Pass it to `ready`.
     pub fn revision(&self) -> u32 {
         self.revision
     }
 
-    /// Whether it has players, and all are ready.
+    /// Returns whether the lobby has players, and all of them are ready.
     pub fn all_ready(&self) -> bool {
         !self.players.is_empty() && self.players.iter().all(|player| player.ready)
     }
 
-    /// The room of the match, once it has started.
+    /// Returns the room of the match, once the match has started.
     pub fn room(&self) -> Option<Room> {
         self.room
     }
@@ -126,7 +128,8 @@ impl Lobby {
         self.players.iter().find(|player| player.seat == seat).ok_or(LobbyError::NoSuchPlayer)
     }
 
-    /// Takes the lowest free seat, on `team` or else the smallest team.
+    /// Adds a player in the lowest free seat, and returns that seat. The player joins `team`, or else the smallest
+    /// team.
     pub(super) fn add(&mut self, peer: PeerId, name: String, team: Option<u8>) -> Result<u8, LobbyError> {
         self.check_waiting()?;
         let seat = (0..self.seats).find(|&seat| self.player_in(seat).is_err()).ok_or(LobbyError::Full)?;
@@ -140,20 +143,26 @@ impl Lobby {
     pub(super) fn set_team(&mut self, seat: u8, team: u8) -> Result<(), LobbyError> {
         if self.player_in(seat)?.team != team {
             self.check_space_on(team)?;
-            self.players.iter_mut().filter(|player| player.seat == seat).for_each(|player| player.team = team);
+            for player in self.players.iter_mut().filter(|player| player.seat == seat) {
+                player.team = team;
+            }
             self.revise();
         }
         Ok(())
     }
 
     pub(super) fn set_ready(&mut self, peer: PeerId, ready: bool) {
-        self.players.iter_mut().filter(|player| player.peer == peer).for_each(|player| player.ready = ready);
+        for player in self.players.iter_mut().filter(|player| player.peer == peer) {
+            player.ready = ready;
+        }
     }
 
-    /// What the players agreed to no longer holds.
+    /// Starts a new revision and clears every `ready`, because what the players agreed to has changed.
     pub(super) fn revise(&mut self) {
         self.revision = self.revision.wrapping_add(1);
-        self.players.iter_mut().for_each(|player| player.ready = false);
+        for player in &mut self.players {
+            player.ready = false;
+        }
     }
 
     fn size_of(&self, team: u8) -> usize {
@@ -171,7 +180,7 @@ impl Lobby {
     }
 }
 
-// It holds the code.
+// This leaves out the join code, which is a secret.
 impl fmt::Debug for Lobby {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Lobby").field("name", &self.name).field("players", &self.players).finish_non_exhaustive()

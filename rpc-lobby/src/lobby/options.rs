@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::LobbyError;
 use crate::plain_text;
 
-pub(super) const NAME_LENGTH: usize = 40;
+pub(super) const MAX_NAME_LENGTH: usize = 40;
 
 pub(super) fn check_name(name: &str) -> Result<String, LobbyError> {
-    plain_text::check(name, NAME_LENGTH).map(str::to_owned).map_err(|_| LobbyError::BadName)
+    plain_text::check(name, MAX_NAME_LENGTH).map(str::to_owned).map_err(|_| LobbyError::BadName)
 }
 
 /// What a lobby is created with.
@@ -24,24 +24,25 @@ pub struct LobbyOptions {
 }
 
 impl LobbyOptions {
-    /// A public lobby with one team. Its name has at most 40 characters.
+    /// Creates the options for a public lobby with one team. The name may have at most 40 characters.
     pub fn new(name: impl Into<String>, seats: u8) -> Self {
         Self { name: name.into(), seats, teams: 1, private: false, hostless: false }
     }
 
-    /// Shares the seats among this many teams, rounding up.
+    /// Divides the seats among this many teams. Each team's share is rounded up.
     pub fn teams(mut self, teams: u8) -> Self {
         self.teams = teams;
         self
     }
 
-    /// Keeps it off the list, so that only its code lets a client in.
+    /// Leaves the lobby out of the public list, so that a client can join only with its code.
     pub fn private(mut self) -> Self {
         self.private = true;
         self
     }
 
-    /// Makes no member the host, as suits matched strangers. Only the server's [`create`](super::create) heeds it.
+    /// Makes a lobby that has no host, which suits strangers from a matchmaker. This has an effect only in the server's
+    /// own [`create`](super::create), and not in a client's call.
     pub fn hostless(mut self) -> Self {
         self.hostless = true;
         self

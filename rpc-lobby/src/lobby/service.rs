@@ -1,4 +1,4 @@
-//! Turns lobbies on.
+//! The options for lobbies, and how a server opens its lobbies.
 
 use std::{net::IpAddr, time::Duration};
 
@@ -7,7 +7,7 @@ use farcall::{ServerSide, World, prelude::*};
 use super::{Lobbies, settings::Settings, unseat};
 use crate::throttle::Throttle;
 
-const GUESSES: u32 = 5;
+const GUESS_BURST: u32 = 5;
 const GUESS_INTERVAL: Duration = Duration::from_secs(2);
 
 /// How a server runs its lobbies.
@@ -19,7 +19,7 @@ pub struct LobbyService {
     pub(super) settings: Settings,
 }
 
-/// What the server keeps while lobbies are open.
+/// The server's state while lobbies are open.
 pub(super) struct State {
     pub(super) service: LobbyService,
     pub(super) wrong_guesses: Throttle<Option<IpAddr>>,
@@ -32,27 +32,27 @@ impl Default for LobbyService {
 }
 
 impl LobbyService {
-    /// The defaults: 1,024 lobbies of up to 16 seats, with no settings.
+    /// Creates a service with the defaults: up to 1,024 lobbies of up to 16 seats, with no settings.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Refuses a client's `create` once there are this many lobbies. With zero, only the server creates them.
+    /// Refuses a client's `create` once there are this many lobbies. With zero, only the server can create lobbies.
     pub fn max_lobbies(mut self, most: usize) -> Self {
         self.max_lobbies = most;
         self
     }
 
-    /// The most seats that a client may ask for.
+    /// Sets the maximum number of seats that a client may ask for.
     pub fn max_seats(mut self, most: u8) -> Self {
         self.max_seats = most;
         self
     }
 
-    /// Gives each lobby a default `S` as a part, `lobby.cast::<S>()`. The host owns it, so only the host may
-    /// call its `to = server` methods. Any change to it clears `ready`.
+    /// Attaches a default `S` to each lobby, as a part with the id `lobby.cast::<S>()`. The host owns the part, so only
+    /// the host may call its `to = server` methods. Any change to the part clears every player's `ready`.
     pub fn settings<S: Remote + Default + Clone + PartialEq>(mut self) -> Self {
-        self.settings = Settings::of::<S>();
+        self.settings = Settings::new::<S>();
         self
     }
 
@@ -64,9 +64,10 @@ impl LobbyService {
     pub fn open(self, world: &mut World<ServerSide>) {
         assert!(world.try_state::<State>().is_none(), "this server's lobbies are open already");
         (self.settings.watch)(world);
-        world.insert_state(State { service: self, wrong_guesses: Throttle::new(GUESSES, GUESS_INTERVAL) });
+        world.insert_state(State { service: self, wrong_guesses: Throttle::new(GUESS_BURST, GUESS_INTERVAL) });
         world.spawn_singleton(Lobbies::default());
-        // A leaver's objects despawn after this, so a host's lobby changes hands just in time.
+        // A leaving peer's objects are despawned after this event. So a lobby gets its new host before it would be
+        // despawned with the old one.
         world.on_any::<PeerEvent>(|world, heard| {
             if let PeerEvent::Left { .. } = heard.event {
                 unseat(world, heard.target);

@@ -1,4 +1,4 @@
-//! The fixed bounds on what a peer sends.
+//! Checks what a peer sends against fixed limits.
 
 use std::collections::BTreeMap;
 
@@ -6,21 +6,21 @@ use farcall::Escaped;
 
 use super::{Listing, MatchmakerError};
 
-pub(super) const MATCH_SIZE: usize = 64;
-pub(super) const PAGE_SIZE: usize = 50;
-const TEXT_BYTES: usize = 128;
-const INVITE_BYTES: usize = 400;
-const TAGS: usize = 16;
-const MODES: usize = 16;
+pub(super) const MAX_MATCH_SIZE: usize = 64;
+pub(super) const MAX_PAGE_SIZE: usize = 50;
+const MAX_TEXT_BYTES: usize = 128;
+const MAX_INVITE_BYTES: usize = 400;
+const MAX_TAGS: usize = 16;
+const MAX_MODES: usize = 16;
 
-pub(super) fn at_most(what: &str, count: usize, most: usize) -> Result<(), MatchmakerError> {
-    let over = || MatchmakerError::OverLimit { what: what.into(), most: most.try_into().unwrap_or(u32::MAX) };
-    if count > most { Err(over()) } else { Ok(()) }
+pub(super) fn at_most(what: &str, count: usize, max: usize) -> Result<(), MatchmakerError> {
+    let over = || MatchmakerError::OverLimit { what: what.into(), most: max.try_into().unwrap_or(u32::MAX) };
+    if count > max { Err(over()) } else { Ok(()) }
 }
 
 pub(super) fn text(what: &str, text: &str) -> Result<(), MatchmakerError> {
-    at_most(what, text.len(), TEXT_BYTES)?;
-    // Whatever `Escaped` would have to escape.
+    at_most(what, text.len(), MAX_TEXT_BYTES)?;
+    // A control character is any character that `Escaped` would escape.
     if Escaped(text).to_string() == text { Ok(()) } else { Err(MatchmakerError::ControlCharacter(what.into())) }
 }
 
@@ -32,39 +32,45 @@ pub(super) fn game(name: &str, version: &str) -> Result<(), MatchmakerError> {
 }
 
 pub(super) fn tags(tags: &BTreeMap<String, String>) -> Result<(), MatchmakerError> {
-    at_most("tags", tags.len(), TAGS)?;
-    tags.iter().try_for_each(|(key, value)| text("tag", key).and_then(|()| text("tag", value)))
+    at_most("tags", tags.len(), MAX_TAGS)?;
+    for (key, value) in tags {
+        text("tag", key)?;
+        text("tag", value)?;
+    }
+    Ok(())
 }
 
-pub(super) fn listing(Listing { status, tags: its_tags, modes }: &Listing) -> Result<(), MatchmakerError> {
+pub(super) fn listing(Listing { status, tags: listed_tags, modes }: &Listing) -> Result<(), MatchmakerError> {
     text("name", &status.name)?;
     game(&status.game, &status.version)?;
-    tags(its_tags)?;
-    at_most("modes", modes.len(), MODES)?;
-    modes.iter().try_for_each(|mode| text("mode", mode))?;
+    tags(listed_tags)?;
+    at_most("modes", modes.len(), MAX_MODES)?;
+    for mode in modes {
+        text("mode", mode)?;
+    }
     if !modes.is_empty() && status.max_players.is_none() {
         return Err(MatchmakerError::Missing("max_players".into()));
     }
-    // The address and a fingerprint; a third part would be a seat's secret.
+    // A listed invite has only an address and a fingerprint. A third part would be the secret of a seat.
     invite_address(&status.invite, 1).map(drop).ok_or(MatchmakerError::BadInvite)
 }
 
-/// Whether `seat` looks like an invite to the same address as the listing's.
+/// Returns whether `seat` looks like an invite, and has the same address as the `listed` invite.
 pub(super) fn is_seat_at(seat: &str, listed: &str) -> bool {
     invite_address(seat, 2).is_some_and(|address| Some(address) == invite_address(listed, 1))
 }
 
-/// The `host:port` of a text that is shaped like an invite, with at most so many parts after it.
-fn invite_address(invite: &str, most_parts: usize) -> Option<&str> {
+/// Returns the `host:port` of a text that looks like an invite, and has at most `max_parts` parts after the address.
+fn invite_address(invite: &str, max_parts: usize) -> Option<&str> {
     let mut parts = invite.strip_prefix("farcall://").unwrap_or(invite).split('/');
-    let address = parts.next().filter(|_| invite.len() <= INVITE_BYTES)?;
+    let address = parts.next().filter(|_| invite.len() <= MAX_INVITE_BYTES)?;
     let (host, port) = address.rsplit_once(':')?;
     let is_name = !host.is_empty() && host.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b));
-    let is_sound = (is_name || address.parse::<std::net::SocketAddr>().is_ok())
+    let is_valid = (is_name || address.parse::<std::net::SocketAddr>().is_ok())
         && port.parse::<u16>().is_ok_and(|port| port != 0)
-        && parts.by_ref().take(most_parts).all(|part| part.bytes().all(|b| b.is_ascii_alphanumeric()))
+        && parts.by_ref().take(max_parts).all(|part| part.bytes().all(|b| b.is_ascii_alphanumeric()))
         && parts.next().is_none();
-    is_sound.then_some(address)
+    is_valid.then_some(address)
 }
 
 #[cfg(test)]

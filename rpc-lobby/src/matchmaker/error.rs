@@ -1,44 +1,44 @@
-//! Why the matchmaker said no.
+//! Why the matchmaker refused a request.
 
 use farcall::Escaped;
 use serde::{Deserialize, Serialize};
 
-/// Why the matchmaker said no.
+/// Why the matchmaker refused a request.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum MatchmakerError {
-    /// A text, a list or a number is over its bound.
+    /// A text, a list or a number is over its limit.
     #[error("`{}` is over its limit of {most}", Escaped(.what))]
     #[non_exhaustive]
     OverLimit {
-        /// Which one, such as `name`, `tags` or `listings_per_address`.
+        /// The name of the value, such as `name`, `tags` or `listings_per_address`.
         what: String,
-        /// The bound: in bytes for a text.
+        /// The limit. For a text, it is in bytes.
         most: u32,
     },
-    /// The text of this name holds a control character.
+    /// The text with this name has a control character.
     #[error("`{}` holds a control character", Escaped(.0))]
     ControlCharacter(String),
-    /// The text or number of this name is empty or zero.
+    /// The text or number with this name is empty or zero.
     #[error("`{}` must be given", Escaped(.0))]
     Missing(String),
-    /// A listing's invite does not look like one, or holds a seat's ticket.
+    /// A listing's invite is malformed, or holds the ticket of a seat.
     #[error("the server's invite does not look like one")]
     BadInvite,
-    /// Listing takes a secret, and this was not it.
+    /// The matchmaker requires a secret from servers, and this server did not give the right one.
     #[error("this matchmaker lists only servers that give its secret")]
     WrongSecret,
     /// No party of this game and version has that code.
     #[error("no party of this game and version has that code")]
     NoSuchParty,
-    /// Only a party's leader queues it.
+    /// Only a party's leader may put the party in a queue.
     #[error("only the party's leader may queue it")]
     NotLeader,
     /// The party has more players than the match.
     #[error("the party has more players than the match")]
     PartyLargerThanMatch,
-    /// The request failed on its way or in the matchmaker. The text says why.
+    /// The request failed in the network or in the matchmaker. The text says why.
     #[error("{}", Escaped(.0))]
     Failed(String),
 }

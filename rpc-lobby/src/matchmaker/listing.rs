@@ -7,39 +7,39 @@ use serde::{Deserialize, Serialize};
 
 use super::{MatchmakerError, check};
 
-/// A listed server, in its own words. Nothing vouches for them.
+/// A listed server, as it describes itself. The matchmaker does not verify that the description is true.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Listing {
-    /// Its name, game, players and invite.
+    /// The server's name, game, players and invite.
     pub status: Status,
     /// The game's own tags, such as a map or a region.
     pub tags: BTreeMap<String, String>,
-    /// The modes for which it takes quick matches.
+    /// The modes for which the server accepts quick matches.
     pub modes: BTreeSet<String>,
 }
 
 impl Listing {
     pub(super) fn free_seats(&self) -> u32 {
         let Status { max_players, players, held_seats, .. } = self.status;
-        max_players.map_or(u32::MAX, |most| most.saturating_sub(players).saturating_sub(held_seats))
+        max_players.map_or(u32::MAX, |max| max.saturating_sub(players).saturating_sub(held_seats))
     }
 }
 
-/// A place in the list. Servers that come and go do not move it; a restart of the matchmaker does.
+/// A position in the list. It stays valid while servers come and go, but not after the matchmaker restarts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Cursor(pub(super) u64);
 
-/// Part of the list, longest listed first.
+/// One page of the list. The servers that have been listed longest come first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Page {
-    /// The servers that passed the filter. A page may be short, or empty, and still have a next.
+    /// The servers that passed the filter. A page may be short or empty even if more pages follow.
     pub listings: Vec<Listing>,
-    /// What to give [`Filter::after`] for the next page; `None` at the end.
+    /// The cursor to pass to [`Filter::after`] for the next page. It is `None` on the last page.
     pub next: Option<Cursor>,
 }
 
@@ -59,54 +59,54 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// Every server of every game.
+    /// Creates a filter that shows every server of every game.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Only this game.
+    /// Shows only the servers of this game.
     pub fn game(mut self, name: impl Into<String>) -> Self {
         self.game = Some(name.into());
         self
     }
 
-    /// Only this version.
+    /// Shows only the servers of this version.
     pub fn version(mut self, version: impl Into<String>) -> Self {
         self.version = Some(version.into());
         self
     }
 
-    /// Only those whose tag has this value.
+    /// Shows only the servers whose tag `key` has this value.
     pub fn tag(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         self.tags.insert(key.into(), value.into());
         self
     }
 
-    /// Only those with a seat that is neither taken nor held.
+    /// Shows only the servers with a seat that is neither taken nor held.
     pub fn not_full(mut self) -> Self {
         self.not_full = true;
         self
     }
 
-    /// Only those with no password.
+    /// Shows only the servers that have no password.
     pub fn no_password(mut self) -> Self {
         self.no_password = true;
         self
     }
 
-    /// Only those whose name holds this text, in any case.
+    /// Shows only the servers whose name contains this text. Case does not matter.
     pub fn name_contains(mut self, text: &str) -> Self {
         self.name = text.to_lowercase();
         self
     }
 
-    /// Goes on from [`Page::next`].
+    /// Continues after an earlier page. Pass that page's [`Page::next`].
     pub fn after(mut self, cursor: Cursor) -> Self {
         self.after = Some(cursor);
         self
     }
 
-    /// The most servers on a page: from 1 to 50, which is the default.
+    /// Sets the maximum number of servers on a page, from 1 to 50. The default is 50.
     pub fn page_size(mut self, most: u32) -> Self {
         self.page_size = Some(most);
         self
@@ -119,7 +119,8 @@ impl Filter {
         check::tags(&self.tags)
     }
 
-    /// All but the game, which the list is indexed by.
+    /// Returns whether a listing meets the conditions. The game is not checked here, because the list is indexed by
+    /// game.
     pub(super) fn passes(&self, listing: &Listing) -> bool {
         let status = &listing.status;
         self.version.as_ref().is_none_or(|version| *version == status.version)

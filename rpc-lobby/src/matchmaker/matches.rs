@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Listing;
 
-/// Names one quick match, the same for its players and its server.
+/// The id of one quick match. Its players and its server get the same id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct MatchId(pub(super) u64);
@@ -21,21 +21,21 @@ impl fmt::Display for MatchId {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Match {
-    /// Its id.
+    /// The id of the match.
     pub id: MatchId,
     /// One of the modes that the server listed.
     pub mode: String,
-    /// How many players each party has. One who queued alone is a party of one.
+    /// How many players each party has. A player who queued alone counts as a party of one.
     pub parties: Vec<u32>,
 }
 
-/// Where a peer of a game server belongs.
+/// The match and the party that a peer of a game server belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Placement {
-    /// Its match.
+    /// The peer's match.
     pub match_id: MatchId,
-    /// Its party, as an index into [`Match::parties`].
+    /// The peer's party, as an index into [`Match::parties`].
     pub party: usize,
 }
 
@@ -48,17 +48,17 @@ pub struct Assignment {
 }
 
 impl Assignment {
-    /// The match.
+    /// Returns the id of the match.
     pub fn match_id(&self) -> MatchId {
         self.match_id
     }
 
-    /// The invite that takes the seat, once. Treat it as a secret.
+    /// Returns the invite with which the player takes the seat. It works only once. Treat it as a secret.
     pub fn invite(&self) -> &str {
         &self.invite
     }
 
-    /// The server that holds the seat.
+    /// Returns the server that holds the seat.
     pub fn server(&self) -> &Listing {
         &self.server
     }
@@ -79,17 +79,19 @@ pub struct Party {
 }
 
 impl Party {
-    /// What a friend gives [`Finder::join_party`](super::Finder::join_party). Anyone who has it can join.
+    /// Returns the code that a friend passes to [`Finder::join_party`](super::Finder::join_party). Anyone who has the
+    /// code can join.
     pub fn code(&self) -> &str {
         &self.code
     }
 
-    /// How many players it has.
+    /// Returns how many players the party has.
     pub fn size(&self) -> u32 {
         self.size
     }
 
-    /// Whether this player is the one who queues it: the one who has been in it longest.
+    /// Returns whether this player is the leader, who alone may queue the party. The leader is the member who has been
+    /// in the party longest.
     pub fn is_leader(&self) -> bool {
         self.is_leader
     }

@@ -1,15 +1,16 @@
 //! A list of servers, and quick matches on them, for any number of games.
 //!
-//! A [`Matchmaker`] is the service, a [`Lister`] keeps one game server on its list, and a [`Finder`] is one
-//! player's way to browse, form a party and queue. None blocks, and each takes one `update` a frame.
+//! A [`Matchmaker`] is the service. A [`Lister`] keeps one game server on its list. A [`Finder`] lets one player browse
+//! the list, form a party and queue for a match. None of them blocks, and each needs one call of `update` in every
+//! frame.
 
 mod check;
 mod error;
 mod finder;
-mod line;
 mod lister;
 mod listing;
 mod matches;
+mod reconnecting_client;
 mod seating;
 mod service;
 mod wire;

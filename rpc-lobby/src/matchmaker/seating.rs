@@ -20,16 +20,19 @@ pub(super) struct Seating {
 }
 
 impl Seating {
-    /// Holds all of a match's seats and gives their invites, or holds none.
+    /// Holds all seats of a match, and returns their invites. If it cannot hold them all, it holds none and returns
+    /// none.
     pub(super) fn hold(&mut self, server: &mut World<ServerSide>, planned: Match, time: Duration) -> Vec<String> {
         let size: u64 = planned.parties.iter().map(|&size| u64::from(size)).sum();
-        let is_sound = (1..=check::MATCH_SIZE as u64).contains(&size) && !planned.parties.contains(&0);
-        if !is_sound || server.status().max_players.is_none() || self.unconfirmed.contains_key(&planned.id) {
+        let is_valid = (1..=check::MAX_MATCH_SIZE as u64).contains(&size) && !planned.parties.contains(&0);
+        if !is_valid || server.status().max_players.is_none() || self.unconfirmed.contains_key(&planned.id) {
             return Vec::new();
         }
         let seats: Vec<Seat> = (0..size).map_while(|_| server.hold_seat(time)).collect();
         if seats.len() as u64 != size {
-            seats.iter().for_each(|seat| _ = server.release_seat(seat));
+            for seat in &seats {
+                server.release_seat(seat);
+            }
             return Vec::new();
         }
         let until = server.server_time().saturating_add(time);
@@ -42,13 +45,14 @@ impl Seating {
         invites
     }
 
-    /// Gives the match, the first time.
+    /// Marks a match as confirmed. Returns the match the first time, and `None` after that.
     pub(super) fn confirm(&mut self, id: MatchId) -> Option<Match> {
         self.unconfirmed.remove(&id).map(|(planned, _)| planned)
     }
 
     pub(super) fn release(&mut self, server: &mut World<ServerSide>, id: MatchId) {
-        for seat in self.unconfirmed.remove(&id).into_iter().flat_map(|(_, seats)| seats) {
+        let Some((_, seats)) = self.unconfirmed.remove(&id) else { return };
+        for seat in seats {
             server.release_seat(&seat);
             self.seats.remove(&seat);
         }
@@ -58,7 +62,8 @@ impl Seating {
         self.seats.get(seat).map(|(placement, _)| *placement)
     }
 
-    /// Forgets the seats that are neither held nor taken. `left` are those of this frame's leavers.
+    /// Forgets the seats that are neither held nor taken. `left` has the seats of the peers that left in this frame,
+    /// which are kept for now.
     pub(super) fn sweep(&mut self, server: &World<ServerSide>, left: Vec<Seat>) {
         let now = server.server_time();
         if now < self.next_sweep || self.seats.is_empty() {

@@ -1,13 +1,17 @@
 //! Every call between the matchmaker and its clients.
+//!
+//! The schema holds the names of these methods, of their arguments and of their types as they are written here. Builds
+//! are matched by those names, so none of them may change.
 
 use farcall::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Assignment, Filter, Listing, Match, MatchId, MatchmakerError, Page, Party, service::State};
 
-pub(super) type Verdict = Result<(), MatchmakerError>;
+/// The answer to a request.
+pub(super) type RequestResult = Result<(), MatchmakerError>;
 
-/// Only players and servers of one build meet.
+/// A game and its version. Players are matched only with players and servers of the same build.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) struct Build {
     pub(super) game: String,
@@ -16,22 +20,29 @@ pub(super) struct Build {
 
 /// The kind of match that a player waits for.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(super) struct Wish {
+pub(super) struct QueueKey {
     pub(super) mode: String,
     pub(super) size: u32,
 }
 
-/// All that the matchmaker holds on one player. It is sent whole at each change.
+/// Everything that the matchmaker knows about one player. It is sent whole after each change.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Standing {
+pub(super) struct PlayerStatus {
     pub(super) party: Option<Party>,
-    pub(super) queued: Option<Wish>,
+    pub(super) queued: Option<QueueKey>,
 }
+
+/// The name of [`RequestResult`] in the schema.
+type Verdict = RequestResult;
+/// The name of [`QueueKey`] in the schema.
+type Wish = QueueKey;
+/// The name of [`PlayerStatus`] in the schema.
+type Standing = PlayerStatus;
 
 /// A call from the matchmaker, before it is sent or after it has arrived.
 pub(super) enum Notice {
-    Standing(Standing),
+    Status(PlayerStatus),
     Matched(Box<Assignment>),
     Hold(Match),
     Confirm(MatchId),
@@ -40,34 +51,39 @@ pub(super) enum Notice {
 
 impl Notice {
     pub(super) fn send(self, server: &mut Server, peer: PeerId) {
-        let desk = server.to(peer).at(Desk::ID);
+        let proxy = server.to(peer).at(MatchmakerRpc::ID);
         match self {
-            Self::Standing(standing) => desk.standing(standing),
-            Self::Matched(assignment) => desk.matched(*assignment),
-            Self::Hold(planned) => desk.hold(planned),
-            Self::Confirm(id) => desk.confirm(id),
-            Self::Release(id) => desk.release(id),
+            Self::Status(status) => proxy.standing(status),
+            Self::Matched(assignment) => proxy.matched(*assignment),
+            Self::Hold(planned) => proxy.hold(planned),
+            Self::Confirm(id) => proxy.confirm(id),
+            Self::Release(id) => proxy.release(id),
         }
     }
 }
 
-fn post(cx: &mut ClientCx<Desk>, notice: Notice) {
-    if let Some(mail) = cx.try_state::<Vec<Notice>>() {
-        mail.push(notice);
+/// Passes a notice to the `Finder` or `Lister` that is polling this client.
+fn push_notice(cx: &mut ClientCx<MatchmakerRpc>, notice: Notice) {
+    if let Some(notices) = cx.try_state::<Vec<Notice>>() {
+        notices.push(notice);
     }
 }
 
+// The singleton through which the matchmaker and its clients call each other. Its doc comments, and those of its
+// methods, are part of the schema.
 /// It has no fields, so a client is sent nothing that it did not ask for.
 #[derive(Remote, Default)]
 #[remote(singleton, name = "matchmaker.Desk")]
-pub(super) struct Desk;
+pub(super) struct MatchmakerRpc;
 
 #[farcall::methods]
-impl Desk {
+impl MatchmakerRpc {
+    // Lists the caller's server, or updates its listing.
     /// Also the heartbeat. A connection has one listing, and no way to name another's.
     #[rpc(to = server, from = anyone)]
     pub(super) fn list(&self, cx: &mut ServerCx<Self>, listing: Listing, secret: Option<String>) -> Verdict {
-        let (peer, now) = (cx.caller(), cx.server_time());
+        let peer = cx.caller();
+        let now = cx.server_time();
         let address = cx.stats(peer).and_then(|stats| stats.address).map(|address| address.ip());
         cx.state::<State>().list(peer, address, listing, secret.as_deref(), now)
     }
@@ -75,15 +91,17 @@ impl Desk {
     /// The answer to `hold`: an invite for each seat, or none.
     #[rpc(to = server, from = anyone)]
     pub(super) fn held(&self, cx: &mut ServerCx<Self>, id: MatchId, invites: Vec<String>) {
-        let (peer, now) = (cx.caller(), cx.server_time());
-        cx.state::<State>().held(peer, id, invites, now);
+        let peer = cx.caller();
+        let now = cx.server_time();
+        cx.state::<State>().handle_held(peer, id, invites, now);
     }
 
     #[rpc(to = server, from = anyone, rate = 10)]
     pub(super) fn browse(&self, cx: &mut ServerCx<Self>, filter: Filter) -> Result<Page, MatchmakerError> {
-        cx.state::<State>().board.page(&filter)
+        cx.state::<State>().servers.page(&filter)
     }
 
+    // Queues the caller or its party. The request is ignored if a match is already on its way to the caller.
     /// `matches` counts those that the caller has heard of, so a request that crosses one takes no second seat.
     #[rpc(to = server, from = anyone, rate = 10)]
     pub(super) fn queue(&self, cx: &mut ServerCx<Self>, build: Build, wish: Wish, matches: u64) -> Verdict {
@@ -120,26 +138,26 @@ impl Desk {
 
     #[rpc(to = peer)]
     fn standing(&self, cx: &mut ClientCx<Self>, standing: Standing) {
-        post(cx, Notice::Standing(standing));
+        push_notice(cx, Notice::Status(standing));
     }
 
     #[rpc(to = peer)]
     fn matched(&self, cx: &mut ClientCx<Self>, assignment: Assignment) {
-        post(cx, Notice::Matched(Box::new(assignment)));
+        push_notice(cx, Notice::Matched(Box::new(assignment)));
     }
 
     #[rpc(to = peer)]
     fn hold(&self, cx: &mut ClientCx<Self>, planned: Match) {
-        post(cx, Notice::Hold(planned));
+        push_notice(cx, Notice::Hold(planned));
     }
 
     #[rpc(to = peer)]
     fn confirm(&self, cx: &mut ClientCx<Self>, id: MatchId) {
-        post(cx, Notice::Confirm(id));
+        push_notice(cx, Notice::Confirm(id));
     }
 
     #[rpc(to = peer)]
     fn release(&self, cx: &mut ClientCx<Self>, id: MatchId) {
-        post(cx, Notice::Release(id));
+        push_notice(cx, Notice::Release(id));
     }
 }

@@ -4,6 +4,6 @@ mod chat;
 mod commands;
 mod hosting;
 mod joining;
+mod rig;
 mod seats;
 mod starting;
-mod table;

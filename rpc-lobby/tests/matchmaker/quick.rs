@@ -11,38 +11,57 @@ use crate::rig::*;
 fn a_thousand_players_each_get_one_seat_and_no_server_is_overfilled() {
     let mut rig = Rig::new();
     rig.net.set_conditions(Conditions::default().delay(Duration::from_millis(20)).jitter(Duration::from_millis(40)));
-    // Room for exactly 250 matches, and two seats over on each server to tempt it.
-    (0..25).for_each(|n| rig.host(game(&n.to_string(), 42), quick()));
-    (0..1_000).for_each(|_| _ = rig.add_player());
-    // Fifty parties each of two, three and four come first, then those who are alone.
+    // The servers have room for exactly 250 matches. Each has two spare seats, which the matchmaker must not use.
+    for n in 0..25 {
+        rig.add_server(game(&n.to_string(), 42), quick());
+    }
+    for _ in 0..1_000 {
+        rig.add_player();
+    }
+    // The first 450 players form fifty parties each of two, three and four. The other players queue alone.
     let parties: Vec<_> =
         (0..50).flat_map(|n| [n * 9..n * 9 + 2, n * 9 + 2..n * 9 + 5, n * 9 + 5..n * 9 + 9]).collect();
-    parties.iter().for_each(|party| rig.player(party.start).create_party());
+    for party in &parties {
+        rig.player(party.start).create_party();
+    }
     rig.run(1.5);
     for party in &parties {
         let code = rig.player(party.start).party().unwrap().code().to_owned();
-        party.clone().skip(1).for_each(|member| rig.player(member).join_party(&code));
+        for member in party.clone().skip(1) {
+            rig.player(member).join_party(&code);
+        }
     }
     rig.run(0.5);
-    parties.iter().for_each(|party| rig.player(party.start).queue("brawl", 4));
-    (450..1_000).for_each(|player| rig.player(player).queue("brawl", 4));
+    for party in &parties {
+        rig.player(party.start).queue("brawl", 4);
+    }
+    for player in 450..1_000 {
+        rig.player(player).queue("brawl", 4);
+    }
     rig.run(3.0);
-    (0..1_000).for_each(|player| rig.seats(player).iter().for_each(|seat| rig.join(player, seat)));
+    for player in 0..1_000 {
+        for seat in rig.seats(player) {
+            rig.join(player, &seat);
+        }
+    }
     rig.run(1.0);
 
-    let (mut places, mut sizes) = (HashMap::new(), HashMap::<_, u32>::new());
-    for host in &rig.hosts {
-        assert_eq!((host.server.status().players, host.server.status().held_seats), (40, 0));
-        assert_eq!(host.events.iter().filter(|event| matches!(event, ListerEvent::Matched(_))).count(), 10);
-        for peer in host.server.peers() {
-            let player: usize = host.server.peer_name(peer).unwrap().parse().unwrap();
-            let place = host.lister.as_ref().unwrap().placement(&host.server, peer).unwrap();
+    let mut places = HashMap::new();
+    let mut sizes = HashMap::<_, u32>::new();
+    for game_server in &rig.servers {
+        assert_eq!(game_server.server.status().players, 40);
+        assert_eq!(game_server.server.status().held_seats, 0);
+        assert_eq!(game_server.events.iter().filter(|event| matches!(event, ListerEvent::Matched(_))).count(), 10);
+        for peer in game_server.server.peers() {
+            let player: usize = game_server.server.peer_name(peer).unwrap().parse().unwrap();
+            let place = game_server.lister.as_ref().unwrap().placement(&game_server.server, peer).unwrap();
             assert_eq!(Vec::from_iter(rig.seats(player).iter().map(Assignment::match_id)), [place.match_id]);
             assert!(places.insert(player, place).is_none());
             *sizes.entry(place.match_id).or_default() += 1;
         }
     }
-    assert_eq!((places.len(), sizes.len()), (1_000, 250));
+    assert_eq!(places.len(), 1_000);
+    assert_eq!(sizes.len(), 250);
     assert!(sizes.values().all(|&size| size == 4));
     for party in parties {
         assert_eq!(places.values().filter(|place| **place == places[&party.start]).count(), party.len());
@@ -53,12 +72,15 @@ fn a_thousand_players_each_get_one_seat_and_no_server_is_overfilled() {
 #[test]
 fn the_oldest_go_first_and_one_who_fits_no_match_holds_up_nobody() {
     let mut rig = Rig::new();
-    rig.host(game("0", 4), quick());
-    let (odd, pair, other_pair) = (rig.queue(1, 4), rig.queue(2, 4), rig.queue(2, 4));
+    rig.add_server(game("0", 4), quick());
+    let odd = rig.queue(1, 4);
+    let pair = rig.queue(2, 4);
+    let other_pair = rig.queue(2, 4);
     rig.run(1.0);
     assert_eq!(rig.matched(), [pair, pair + 1, other_pair, other_pair + 1]);
-    let (four, three) = (rig.queue(4, 4), rig.queue(3, 4));
-    rig.host(game("1", 4), quick());
+    let four = rig.queue(4, 4);
+    let three = rig.queue(3, 4);
+    rig.add_server(game("1", 4), quick());
     rig.run(1.0);
     assert_eq!([odd, three, four].map(|player| rig.seats(player).len()), [1, 1, 0]);
 }
@@ -66,28 +88,28 @@ fn the_oldest_go_first_and_one_who_fits_no_match_holds_up_nobody() {
 #[test]
 fn only_a_server_of_the_same_build_that_opted_in_gets_a_match() {
     let mut rig = Rig::new();
-    rig.host(game("0", 4), ListerOptions::new());
-    rig.host(game("1", 4).game("outpost", "2"), quick());
-    rig.host(game("2", 4), ListerOptions::new().quick_match("race"));
-    rig.host(game("3", 4), quick());
-    rig.hosts[3].lister.as_mut().unwrap().set_taking_matches(false);
+    rig.add_server(game("0", 4), ListerOptions::new());
+    rig.add_server(game("1", 4).game("outpost", "2"), quick());
+    rig.add_server(game("2", 4), ListerOptions::new().quick_match("race"));
+    rig.add_server(game("3", 4), quick());
+    rig.servers[3].lister.as_mut().unwrap().set_taking_matches(false);
     let player = rig.queue(1, 1);
     rig.run(3.0);
     assert_eq!(rig.heard[player], [FinderEvent::Queued]);
-    rig.hosts[3].lister.as_mut().unwrap().set_taking_matches(true);
+    rig.servers[3].lister.as_mut().unwrap().set_taking_matches(true);
     rig.run(1.0);
     let seat = &rig.seats(player)[0];
     assert_eq!(seat.server().status.name, "3");
     assert!(!format!("{:?}", rig.heard).contains(seat.invite()));
 }
 
-/// Two players whose seats the hung server 0 has been asked for, while server 1 has room too.
-fn held_up() -> Rig {
+/// Sets up two matched players. Server 0 has been asked to hold their seats, but it hangs. Server 1 has room too.
+fn rig_with_hung_server() -> Rig {
     let mut rig = Rig::new();
-    rig.host(game("0", 2), quick());
-    rig.host(game("1", 8), quick());
+    rig.add_server(game("0", 2), quick());
+    rig.add_server(game("1", 8), quick());
     rig.run(1.0);
-    rig.hosts[0].is_hung = true;
+    rig.servers[0].is_hung = true;
     assert_eq!([rig.queue(1, 2), rig.queue(1, 2)], [0, 1]);
     assert!(rig.matched().is_empty());
     rig
@@ -96,37 +118,38 @@ fn held_up() -> Rig {
 #[test]
 fn players_go_elsewhere_when_a_server_refuses_is_silent_or_is_lost() {
     for fate in ["refuses", "silent", "lost"] {
-        let mut rig = held_up();
+        let mut rig = rig_with_hung_server();
         match fate {
-            "refuses" => rig.hosts[0].is_hung = rig.hosts[0].server.hold_seat(Duration::from_secs(60)).is_none(),
+            "refuses" => rig.servers[0].is_hung = rig.servers[0].server.hold_seat(Duration::from_secs(60)).is_none(),
             "silent" => rig.run(3.0),
-            _ => rig.hosts[0].lister = None,
+            _ => rig.servers[0].lister = None,
         }
         rig.run(1.0);
-        rig.hosts[0].is_hung = false;
+        rig.servers[0].is_hung = false;
         rig.run(1.0);
         for player in [0, 1] {
             assert!(matches!(&rig.seats(player)[..], [seat] if seat.server().status.name == "1"), "{fate}");
         }
-        assert_eq!(rig.hosts[0].server.status().held_seats, u32::from(fate == "refuses"));
-        assert_eq!(rig.hosts[0].events, [ListerEvent::Listed]);
+        assert_eq!(rig.servers[0].server.status().held_seats, u32::from(fate == "refuses"));
+        assert_eq!(rig.servers[0].events, [ListerEvent::Listed]);
     }
 }
 
 #[test]
 fn one_who_leaves_while_seats_are_being_held_strands_nobody() {
     for cancels in [true, false] {
-        let mut rig = held_up();
-        let (next, last) = (rig.queue(1, 3), rig.queue(1, 3));
+        let mut rig = rig_with_hung_server();
+        let next = rig.queue(1, 3);
+        let last = rig.queue(1, 3);
         if cancels {
             rig.player(0).cancel()
         } else {
             rig.players[0] = None
         }
         rig.run(0.5);
-        rig.hosts[0].is_hung = false;
+        rig.servers[0].is_hung = false;
         rig.run(0.5);
-        assert_eq!(rig.hosts[0].server.status().held_seats, 0);
+        assert_eq!(rig.servers[0].server.status().held_seats, 0);
         rig.player(next).queue("brawl", 2);
         rig.run(1.0);
         assert_eq!(rig.matched(), [1, next], "{last} waits for another size");
@@ -137,12 +160,12 @@ fn one_who_leaves_while_seats_are_being_held_strands_nobody() {
 #[test]
 fn a_seat_that_nobody_takes_lapses_and_a_taken_one_is_remembered() {
     let mut rig = Rig::new();
-    rig.host(game("0", 2).password("x"), quick().seat_time(Duration::from_secs(3)));
+    rig.add_server(game("0", 2).password("x"), quick().seat_time(Duration::from_secs(3)));
     let leader = rig.queue(2, 2);
     rig.run(0.5);
     rig.join(leader, &rig.seats(leader)[0]);
     rig.run(6.0);
-    let Host { server, lister, .. } = &rig.hosts[0];
+    let GameServer { server, lister, .. } = &rig.servers[0];
     assert_eq!(server.status().held_seats, 0);
     assert!(lister.as_ref().unwrap().placement(server, server.peers().next().unwrap()).is_some());
 }
@@ -151,7 +174,7 @@ fn a_seat_that_nobody_takes_lapses_and_a_taken_one_is_remembered() {
 fn queueing_every_frame_until_matched_takes_one_seat() {
     let mut rig = Rig::new();
     rig.net.set_conditions(Conditions::default().delay(Duration::from_millis(80)));
-    rig.host(game("0", 8), quick());
+    rig.add_server(game("0", 8), quick());
     let player = rig.add_player();
     for _ in 0..100 {
         if rig.matched().is_empty() {
@@ -159,7 +182,8 @@ fn queueing_every_frame_until_matched_takes_one_seat() {
         }
         rig.run(0.05);
     }
-    assert_eq!((rig.seats(player).len(), rig.hosts[0].server.status().held_seats), (1, 1));
+    assert_eq!(rig.seats(player).len(), 1);
+    assert_eq!(rig.servers[0].server.status().held_seats, 1);
 }
 
 #[test]
@@ -170,13 +194,16 @@ fn a_party_whose_leader_leaves_is_unqueued_and_has_a_new_one() {
     rig.run(0.5);
     assert!(rig.heard[leader + 2].contains(&FinderEvent::Unqueued));
     let party = rig.player(leader + 1).party().unwrap();
-    assert_eq!((party.size(), party.is_leader()), (2, true));
+    assert_eq!(party.size(), 2);
+    assert!(party.is_leader());
 }
 
 #[test]
 fn a_bad_request_is_refused_with_its_cause() {
     let mut rig = Rig::with(MatchmakerOptions::new().party_size(2).queue_entries(1));
-    let (leader, alone, newer) = (rig.queue(2, 4), rig.add_player(), rig.add_player_of("2"));
+    let leader = rig.queue(2, 4);
+    let alone = rig.add_player();
+    let newer = rig.add_player_of("2");
     let code = rig.player(leader).party().unwrap().code().to_owned();
     let mut refused = |player: usize, request: &dyn Fn(&mut Finder), cause: &str| {
         request(rig.player(player));

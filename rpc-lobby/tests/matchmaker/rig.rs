@@ -1,4 +1,4 @@
-//! A matchmaker, game servers and players, stepped together.
+//! The test harness: a matchmaker, game servers and players, which are stepped together.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use farcall_lobby::matchmaker::*;
 
 const FRAME: Duration = Duration::from_millis(50);
 
-pub(crate) struct Host {
+pub(crate) struct GameServer {
     pub(crate) net: Net,
     pub(crate) server: Server,
     pub(crate) lister: Option<Lister>,
@@ -18,8 +18,8 @@ pub(crate) struct Host {
 
 pub(crate) struct Rig {
     pub(crate) net: Net,
-    pub(crate) hub: Option<(Server, Matchmaker)>,
-    pub(crate) hosts: Vec<Host>,
+    pub(crate) matchmaker: Option<(Server, Matchmaker)>,
+    pub(crate) servers: Vec<GameServer>,
     pub(crate) players: Vec<Option<Finder>>,
     pub(crate) heard: Vec<Vec<FinderEvent>>,
 }
@@ -38,7 +38,7 @@ impl Rig {
     }
 
     pub(crate) fn with(options: MatchmakerOptions) -> Self {
-        let mut rig = Self { net: Net::new(1), hub: None, hosts: vec![], players: vec![], heard: vec![] };
+        let mut rig = Self { net: Net::new(1), matchmaker: None, servers: vec![], players: vec![], heard: vec![] };
         rig.start(options);
         rig
     }
@@ -46,18 +46,25 @@ impl Rig {
     pub(crate) fn start(&mut self, options: MatchmakerOptions) {
         let mut server = self.net.server();
         let matchmaker = options.install(&mut server).unwrap();
-        self.hub = Some((server, matchmaker));
+        self.matchmaker = Some((server, matchmaker));
     }
 
-    pub(crate) fn host(&mut self, server: ServerOptions, options: ListerOptions) {
+    pub(crate) fn add_server(&mut self, server: ServerOptions, options: ListerOptions) {
         let net = self.net.clone();
-        self.host_with(server, options.connect_with(move || Ok(net.client())).unwrap());
+        self.add_server_with(server, options.connect_with(move || Ok(net.client())).unwrap());
     }
 
-    pub(crate) fn host_with(&mut self, server: ServerOptions, lister: Lister) {
+    pub(crate) fn add_server_with(&mut self, server: ServerOptions, lister: Lister) {
         let net = Net::new(2);
         let server = net.server_with(server).unwrap();
-        self.hosts.push(Host { net, server, lister: Some(lister), events: vec![], clients: vec![], is_hung: false });
+        self.servers.push(GameServer {
+            net,
+            server,
+            lister: Some(lister),
+            events: vec![],
+            clients: vec![],
+            is_hung: false,
+        });
     }
 
     pub(crate) fn add_player(&mut self) -> usize {
@@ -75,7 +82,8 @@ impl Rig {
         self.players[player].as_mut().unwrap()
     }
 
-    /// Queues a new player, or a new party, and gives its leader. The members follow it.
+    /// Queues a new player, or a new party, and returns the leader's index. The other members have the indices after
+    /// it.
     pub(crate) fn queue(&mut self, members: usize, size: u32) -> usize {
         let leader = if members == 1 { self.add_player() } else { self.party(members) };
         self.player(leader).queue("brawl", size);
@@ -106,11 +114,11 @@ impl Rig {
         (0..self.players.len()).filter(|&player| !self.seats(player).is_empty()).collect()
     }
 
-    /// Joins the server that is named after its index.
+    /// Makes a player take its seat. The server is found by its name, which must be its index in `servers`.
     pub(crate) fn join(&mut self, player: usize, seat: &Assignment) {
-        let host = &mut self.hosts[seat.server().status.name.parse::<usize>().unwrap()];
+        let game_server = &mut self.servers[seat.server().status.name.parse::<usize>().unwrap()];
         let options = ClientOptions::new().name(player.to_string());
-        host.clients.push(host.net.client_invited(seat.invite(), options).unwrap());
+        game_server.clients.push(game_server.net.client_invited(seat.invite(), options).unwrap());
     }
 
     pub(crate) fn page(&mut self, filter: Filter) -> Result<Page, MatchmakerError> {
@@ -125,33 +133,40 @@ impl Rig {
     }
 
     pub(crate) fn run(&mut self, seconds: f64) {
-        (0..(seconds / FRAME.as_secs_f64()).round() as u32).for_each(|_| self.step());
+        let frames = (seconds / FRAME.as_secs_f64()).round() as u32;
+        for _ in 0..frames {
+            self.step();
+        }
     }
 
     fn step(&mut self) {
         self.net.advance(FRAME);
-        if let Some((server, matchmaker)) = &mut self.hub {
+        if let Some((server, matchmaker)) = &mut self.matchmaker {
             server.poll();
             matchmaker.update(server);
             server.flush();
         }
-        for host in &mut self.hosts {
-            host.net.advance(FRAME);
-            if host.is_hung {
+        for game_server in &mut self.servers {
+            game_server.net.advance(FRAME);
+            if game_server.is_hung {
                 continue;
             }
-            host.server.poll();
-            host.events.extend(host.lister.iter_mut().flat_map(|lister| lister.update(&mut host.server)));
-            host.server.flush();
-            let status = host.server.status();
-            assert!(status.max_players.is_none_or(|most| status.players + status.held_seats <= most));
-            for client in &mut host.clients {
+            game_server.server.poll();
+            if let Some(lister) = &mut game_server.lister {
+                game_server.events.extend(lister.update(&mut game_server.server));
+            }
+            game_server.server.flush();
+            let status = game_server.server.status();
+            assert!(status.max_players.is_none_or(|max| status.players + status.held_seats <= max));
+            for client in &mut game_server.clients {
                 client.poll();
                 client.flush();
             }
         }
         for (player, heard) in self.players.iter_mut().zip(&mut self.heard) {
-            heard.extend(player.iter_mut().flat_map(Finder::update));
+            if let Some(finder) = player {
+                heard.extend(finder.update());
+            }
         }
     }
 }

@@ -1,9 +1,9 @@
-//! The service: its options, its state and its frame.
+//! The matchmaker service: its options, its state, and its work in each frame.
 
-mod board;
 mod matching;
 mod parties;
 mod queue;
+mod server_list;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -16,18 +16,18 @@ use farcall::{Result, prelude::*};
 use subtle::ConstantTimeEq;
 
 use self::{
-    board::Board,
     matching::{Hold, Ticket},
-    parties::{Group, Player},
+    parties::{PartyState, Player},
     queue::Queue,
+    server_list::ServerList,
 };
 use super::{
     Listing, MatchId, MatchmakerError, check,
-    wire::{Build, Desk, Notice, Verdict, Wish},
+    wire::{Build, MatchmakerRpc, Notice, QueueKey, RequestResult},
 };
 
 /// The time between two rounds of matching.
-const ROUND: Duration = Duration::from_millis(100);
+const ROUND_PERIOD: Duration = Duration::from_millis(100);
 
 /// How to run a matchmaker.
 #[derive(Clone)]
@@ -47,36 +47,37 @@ impl Default for MatchmakerOptions {
 }
 
 impl MatchmakerOptions {
-    /// The defaults: anyone may list a server.
+    /// Creates the default options. With them, anyone may list a server.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Lists only servers that give this secret. Players need none.
+    /// Lists only the servers that give this secret. Players do not need it.
     pub fn listing_secret(mut self, secret: impl Into<String>) -> Self {
         self.secret = Some(secret.into());
         self
     }
 
-    /// The most listed servers. The default is 10,000.
+    /// Sets the maximum number of servers that may be listed. The default is 10,000.
     pub fn listings(mut self, most: usize) -> Self {
         self.listings = most;
         self
     }
 
-    /// The most listed from one IPv4 address or IPv6 /64. The default is 64.
+    /// Sets the maximum number of servers that may be listed from one IPv4 address or one IPv6 /64. The default is 64.
     pub fn listings_per_address(mut self, most: usize) -> Self {
         self.listings_per_address = most;
         self
     }
 
-    /// The most players in a party. The default is 16.
+    /// Sets the maximum number of players that a party may have. The default is 16.
     pub fn party_size(mut self, most: usize) -> Self {
         self.party_size = most;
         self
     }
 
-    /// The most parties and lone players in all queues. The default is 16,384.
+    /// Sets the maximum number of entries in all queues together. An entry is a party, or a player without one. The
+    /// default is 16,384.
     pub fn queue_entries(mut self, most: usize) -> Self {
         self.queue_entries = most;
         self
@@ -85,39 +86,41 @@ impl MatchmakerOptions {
     /// Makes `server` a matchmaker. It fails if the system gives no random numbers.
     ///
     /// # Panics
-    /// If it is one already.
+    /// If `server` is already a matchmaker.
     #[track_caller]
     pub fn install(self, server: &mut Server) -> Result<Matchmaker> {
         assert!(server.try_state::<State>().is_none(), "this server is a matchmaker already");
-        // Match ids count up from a random start, so those of two runs do not meet on a game server.
+        // Match ids count up from a random start, so that a game server does not get the same id from two runs of the
+        // matchmaker.
         let random = getrandom::u64().map_err(|error| std::io::Error::other(error.to_string()))?;
         server.insert_state(State { options: self, last_match: (random >> 2) | (1 << 62), ..State::default() });
-        server.spawn_singleton(Desk);
+        server.spawn_singleton(MatchmakerRpc);
         server.on_any::<PeerEvent>(|world, heard| {
             if matches!(heard.event, PeerEvent::Interrupted | PeerEvent::Left { .. }) {
-                world.state::<State>().forget(heard.target);
+                world.state::<State>().remove_peer(heard.target);
             }
         });
         Ok(Matchmaker { next_round: Duration::ZERO })
     }
 }
 
-// It holds a secret.
+// This leaves out the secret.
 impl fmt::Debug for MatchmakerOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("MatchmakerOptions").field("listings", &self.listings).finish_non_exhaustive()
     }
 }
 
-/// The service, on a server of its own or beside anything else. [`MatchmakerOptions::install`] makes it.
+/// The matchmaker service. It can have a server of its own, or share one with anything else.
+/// [`MatchmakerOptions::install`] creates it.
 #[derive(Debug)]
 pub struct Matchmaker {
     next_round: Duration,
 }
 
 impl Matchmaker {
-    /// Drops silent servers, makes matches and tells everyone. Call it between `poll` and `flush`, about ten
-    /// times a second or more.
+    /// Unlists the servers whose heartbeats have stopped, makes matches, and notifies players and servers. Call it
+    /// between `poll` and `flush`, at least about ten times a second.
     ///
     /// # Panics
     /// If `server` is not a matchmaker.
@@ -126,8 +129,10 @@ impl Matchmaker {
         let now = server.server_time();
         let state = server.state::<State>();
         if now >= self.next_round {
-            self.next_round = now + ROUND;
-            state.board.silent(now).into_iter().for_each(|peer| state.unlist(peer));
+            self.next_round = now + ROUND_PERIOD;
+            for peer in state.servers.timed_out(now) {
+                state.unlist(peer);
+            }
             state.time_out_holds(now);
             state.make_matches(now);
         }
@@ -139,16 +144,17 @@ impl Matchmaker {
     }
 }
 
-/// All that the service holds. It is handed the time, and its calls go by `outbox`.
+/// The whole state of the service. It reads no clock and sends nothing: it is given the time, and puts its calls in
+/// `outbox`.
 #[derive(Default)]
 pub(super) struct State {
     options: MatchmakerOptions,
-    pub(super) board: Board,
+    pub(super) servers: ServerList,
     players: HashMap<PeerId, Player>,
-    parties: HashMap<String, Group>,
-    /// By number, which is also their order of arrival.
+    parties: HashMap<String, PartyState>,
+    /// The tickets, by number. A lower number arrived earlier.
     tickets: HashMap<u64, Ticket>,
-    queues: HashMap<(Build, Wish), Queue>,
+    queues: HashMap<(Build, QueueKey), Queue>,
     holds: BTreeMap<MatchId, Hold>,
     last_ticket: u64,
     last_match: u64,
@@ -163,21 +169,23 @@ impl State {
         listing: Listing,
         secret: Option<&str>,
         now: Duration,
-    ) -> Verdict {
+    ) -> RequestResult {
         let is_wrong = |ours: &String| ours.as_bytes().ct_ne(secret.unwrap_or_default().as_bytes()).into();
-        let verdict = if self.options.secret.as_ref().is_some_and(is_wrong) {
+        let result = if self.options.secret.as_ref().is_some_and(is_wrong) {
             Err(MatchmakerError::WrongSecret)
         } else {
-            check::listing(&listing).and_then(|()| self.board.put(peer, address, listing, &self.options, now))
+            check::listing(&listing).and_then(|()| self.servers.put(peer, address, listing, &self.options, now))
         };
-        verdict.inspect_err(|_| self.unlist(peer))
+        result.inspect_err(|_| self.unlist(peer))
     }
 
     fn unlist(&mut self, peer: PeerId) {
-        self.board.remove(peer).into_iter().for_each(|id| self.abandon(id));
+        for id in self.servers.remove(peer) {
+            self.abandon(id);
+        }
     }
 
-    fn forget(&mut self, peer: PeerId) {
+    fn remove_peer(&mut self, peer: PeerId) {
         self.unlist(peer);
         self.cancel(peer);
         self.leave_party(peer);

@@ -1,4 +1,4 @@
-//! Those who wait for one kind of match, and who goes next.
+//! The tickets that wait for one kind of match, and the choice of which go next.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,9 +21,10 @@ impl Queue {
         self.0.is_empty()
     }
 
-    /// The oldest tickets that fill a match exactly, oldest first. One that fits no match holds up nobody.
+    /// Returns the oldest tickets that fill a match exactly, oldest first. A ticket that fits no match does not block
+    /// those behind it.
     ///
-    /// Only the oldest few of each size can be among them, so the cost does not grow with the queue.
+    /// Only the oldest few tickets of each party size can be picked, so the cost does not grow with the queue.
     pub(super) fn pick(&self, size: usize) -> Option<Vec<u64>> {
         let mut candidates = Vec::new();
         for (&players, tickets) in &self.0 {
@@ -35,7 +36,8 @@ impl Queue {
         for (i, (_, players)) in candidates.iter().enumerate().rev() {
             sums[i] = sums[i + 1] | (sums[i + 1] << players);
         }
-        let (mut picked, mut missing) = (Vec::new(), size);
+        let mut picked = Vec::new();
+        let mut missing = size;
         for (&(ticket, players), later) in candidates.iter().zip(&sums[1..]) {
             if players <= missing && (later >> (missing - players)) & 1 == 1 {
                 picked.push(ticket);

@@ -1,4 +1,4 @@
-//! The listed servers, indexed for paging and for finding room.
+//! The listed servers, indexed for paging and for finding free seats.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -13,29 +13,30 @@ use farcall::{Escaped, PeerId};
 use super::MatchmakerOptions;
 use crate::matchmaker::{
     Cursor, Filter, Listing, MatchId, MatchmakerError, Page, check,
-    wire::{Build, Verdict},
+    wire::{Build, RequestResult},
 };
 
 /// The time without a heartbeat after which a server is dropped.
-const SILENCE: Duration = Duration::from_secs(10);
-/// The listings that one request for a page may look at.
-const SCAN: usize = 1_000;
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(10);
+/// The maximum number of listings that one request for a page may examine.
+const MAX_SCANNED: usize = 1_000;
 
 struct Entry {
     peer: PeerId,
     network: Option<IpAddr>,
     listing: Listing,
-    heard: Duration,
-    /// It let a match down, and gets no other before a heartbeat after this.
-    rests_until: Duration,
-    /// The seats that it has been asked for and has not answered.
-    asked: BTreeMap<MatchId, u32>,
+    last_heartbeat: Duration,
+    /// After a server has failed to hold a match's seats, it gets no other match until it sends a heartbeat at or after
+    /// this time.
+    cooldown_until: Duration,
+    /// The number of seats that the server has been asked to hold for each match, and has not answered yet.
+    requested_seats: BTreeMap<MatchId, u32>,
 }
 
 impl Entry {
-    fn room(&self) -> u32 {
-        let is_resting = self.heard < self.rests_until;
-        if is_resting { 0 } else { self.listing.free_seats().saturating_sub(self.asked.values().sum()) }
+    fn available_seats(&self) -> u32 {
+        let is_cooling_down = self.last_heartbeat < self.cooldown_until;
+        if is_cooling_down { 0 } else { self.listing.free_seats().saturating_sub(self.requested_seats.values().sum()) }
     }
 
     fn pools(&self) -> impl Iterator<Item = (Build, String)> {
@@ -45,7 +46,7 @@ impl Entry {
     }
 }
 
-/// Sets by key, with no empty one kept.
+/// A set of values for each key. A set is removed when it becomes empty.
 struct Index<K, V>(HashMap<K, BTreeSet<V>>);
 
 impl<K, V> Default for Index<K, V> {
@@ -67,19 +68,19 @@ impl<K: Eq + Hash, V: Ord> Index<K, V> {
 }
 
 #[derive(Default)]
-pub(in crate::matchmaker) struct Board {
-    /// By number, which only grows, and so serves as the cursor.
+pub(in crate::matchmaker) struct ServerList {
+    /// The servers, by number. Numbers only rise, so a number also serves as a page's cursor.
     entries: HashMap<u64, Entry>,
     numbers: HashMap<PeerId, u64>,
     last_number: u64,
-    /// `None` holds every game.
+    /// The servers of each game. The key `None` holds the servers of all games.
     by_game: Index<Option<String>, u64>,
     by_network: Index<Option<IpAddr>, u64>,
-    by_room: Index<(Build, String), (u32, u64)>,
+    by_available_seats: Index<(Build, String), (u32, u64)>,
     by_heartbeat: BTreeSet<(Duration, PeerId)>,
 }
 
-impl Board {
+impl ServerList {
     pub(super) fn put(
         &mut self,
         peer: PeerId,
@@ -87,62 +88,78 @@ impl Board {
         listing: Listing,
         options: &MatchmakerOptions,
         now: Duration,
-    ) -> Verdict {
+    ) -> RequestResult {
         if self.numbers.contains_key(&peer) {
-            self.change(peer, |entry| (entry.listing, entry.heard) = (listing, now));
+            self.change(peer, |entry| {
+                entry.listing = listing;
+                entry.last_heartbeat = now;
+            });
             return Ok(());
         }
-        let network = address.map(network_of);
-        let neighbours = self.by_network.0.get(&network).map_or(0, BTreeSet::len);
+        let network = address.map(address_group);
+        let same_network = self.by_network.0.get(&network).map_or(0, BTreeSet::len);
         check::at_most("listings", self.entries.len() + 1, options.listings)?;
-        check::at_most("listings_per_address", neighbours + 1, options.listings_per_address)?;
+        check::at_most("listings_per_address", same_network + 1, options.listings_per_address)?;
         tracing::info!(?address, "listed \"{}\" for {}", Escaped(&listing.status.name), Escaped(&listing.status.game));
         self.last_number += 1;
-        let entry = Entry { peer, network, listing, heard: now, rests_until: now, asked: BTreeMap::new() };
+        let entry = Entry {
+            peer,
+            network,
+            listing,
+            last_heartbeat: now,
+            cooldown_until: now,
+            requested_seats: BTreeMap::new(),
+        };
         self.insert(self.last_number, entry);
         Ok(())
     }
 
-    /// Gives the matches that waited for this server.
+    /// Removes a server, and returns the matches that were waiting for its answer.
     pub(super) fn remove(&mut self, peer: PeerId) -> Vec<MatchId> {
         let Some((_, entry)) = self.take(peer) else { return Vec::new() };
         tracing::info!("unlisted \"{}\"", Escaped(&entry.listing.status.name));
-        entry.asked.into_keys().collect()
+        entry.requested_seats.into_keys().collect()
     }
 
-    pub(super) fn silent(&self, now: Duration) -> Vec<PeerId> {
-        self.by_heartbeat.iter().take_while(|(heard, _)| *heard + SILENCE < now).map(|(_, peer)| *peer).collect()
+    pub(super) fn timed_out(&self, now: Duration) -> Vec<PeerId> {
+        self.by_heartbeat
+            .iter()
+            .take_while(|(last_heartbeat, _)| *last_heartbeat + HEARTBEAT_TIMEOUT < now)
+            .map(|(_, peer)| *peer)
+            .collect()
     }
 
     pub(super) fn listing(&self, peer: PeerId) -> Option<&Listing> {
         Some(&self.entries.get(self.numbers.get(&peer)?)?.listing)
     }
 
-    /// The fullest server with room, which keeps the empty ones for larger matches.
+    /// Returns the fullest server that has enough free seats. That keeps the emptier servers for larger matches.
     pub(super) fn server_for(&self, build: &Build, mode: &str, size: u32) -> Option<PeerId> {
-        let (_, number) = self.by_room.0.get(&(build.clone(), mode.to_owned()))?.range((size, 0)..).next()?;
+        let (_, number) =
+            self.by_available_seats.0.get(&(build.clone(), mode.to_owned()))?.range((size, 0)..).next()?;
         Some(self.entries.get(number)?.peer)
     }
 
-    pub(super) fn ask(&mut self, peer: PeerId, id: MatchId, seats: u32) {
-        self.change(peer, |entry| _ = entry.asked.insert(id, seats));
+    pub(super) fn request_seats(&mut self, peer: PeerId, id: MatchId, seats: u32) {
+        self.change(peer, |entry| _ = entry.requested_seats.insert(id, seats));
     }
 
-    pub(super) fn stop_asking(&mut self, peer: PeerId, id: MatchId) {
-        self.change(peer, |entry| _ = entry.asked.remove(&id));
+    pub(super) fn clear_request(&mut self, peer: PeerId, id: MatchId) {
+        self.change(peer, |entry| _ = entry.requested_seats.remove(&id));
     }
 
-    pub(super) fn rest(&mut self, peer: PeerId, until: Duration) {
-        self.change(peer, |entry| entry.rests_until = entry.rests_until.max(until));
+    pub(super) fn cool_down(&mut self, peer: PeerId, until: Duration) {
+        self.change(peer, |entry| entry.cooldown_until = entry.cooldown_until.max(until));
     }
 
     pub(in crate::matchmaker) fn page(&self, filter: &Filter) -> Result<Page, MatchmakerError> {
         filter.check()?;
-        let size = filter.page_size.map_or(check::PAGE_SIZE, |size| (size as usize).clamp(1, check::PAGE_SIZE));
-        let (mut page, mut last) = (Page::default(), filter.after.map_or(0, |cursor| cursor.0));
+        let size = filter.page_size.map_or(check::MAX_PAGE_SIZE, |size| (size as usize).clamp(1, check::MAX_PAGE_SIZE));
+        let mut page = Page::default();
+        let mut last = filter.after.map_or(0, |cursor| cursor.0);
         let Some(numbers) = self.by_game.0.get(&filter.game) else { return Ok(page) };
-        for (seen, number) in numbers.range((Excluded(last), Unbounded)).enumerate() {
-            if seen == SCAN || page.listings.len() == size {
+        for (scanned, number) in numbers.range((Excluded(last), Unbounded)).enumerate() {
+            if scanned == MAX_SCANNED || page.listings.len() == size {
                 page.next = Some(Cursor(last));
                 break;
             }
@@ -153,7 +170,7 @@ impl Board {
         Ok(page)
     }
 
-    /// Every change goes out of the indexes and back in, so none can go stale.
+    /// Changes an entry. The entry is removed from all indexes and inserted again, so that no index can become stale.
     fn change(&mut self, peer: PeerId, change: impl FnOnce(&mut Entry)) {
         if let Some((number, mut entry)) = self.take(peer) {
             change(&mut entry);
@@ -166,9 +183,11 @@ impl Board {
         self.by_game.insert(None, number);
         self.by_game.insert(Some(entry.listing.status.game.clone()), number);
         self.by_network.insert(entry.network, number);
-        self.by_heartbeat.insert((entry.heard, entry.peer));
-        let room = (entry.room(), number);
-        entry.pools().for_each(|pool| self.by_room.insert(pool, room));
+        self.by_heartbeat.insert((entry.last_heartbeat, entry.peer));
+        let seats_key = (entry.available_seats(), number);
+        for pool in entry.pools() {
+            self.by_available_seats.insert(pool, seats_key);
+        }
         self.entries.insert(number, entry);
     }
 
@@ -178,15 +197,18 @@ impl Board {
         self.by_game.remove(&None, &number);
         self.by_game.remove(&Some(entry.listing.status.game.clone()), &number);
         self.by_network.remove(&entry.network, &number);
-        self.by_heartbeat.remove(&(entry.heard, peer));
-        let room = (entry.room(), number);
-        entry.pools().for_each(|pool| self.by_room.remove(&pool, &room));
+        self.by_heartbeat.remove(&(entry.last_heartbeat, peer));
+        let seats_key = (entry.available_seats(), number);
+        for pool in entry.pools() {
+            self.by_available_seats.remove(&pool, &seats_key);
+        }
         Some((number, entry))
     }
 }
 
-/// One household has a whole IPv6 /64.
-fn network_of(address: IpAddr) -> IpAddr {
+/// Returns the address by which listings are counted. For IPv6 that is the /64, because one household usually has all
+/// of it.
+fn address_group(address: IpAddr) -> IpAddr {
     match address.to_canonical() {
         IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
         address => address,

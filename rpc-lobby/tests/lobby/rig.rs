@@ -1,4 +1,4 @@
-//! A server with lobbies and chat, and its players.
+//! The test harness: a server with lobbies and chat, and its players.
 
 use std::time::Duration;
 
@@ -25,24 +25,24 @@ impl Rules {
     }
 }
 
-/// Makes a call as one player, and gives its answer.
+/// Makes a call as one player, runs the network, and returns the answer.
 macro_rules! ask {
-    ($table:ident, $who:expr, $target:ident.$($call:tt)*) => {{
-        let reply = $table.clients[$who].at($target::ID).$($call)*;
-        $table.run();
+    ($rig:ident, $who:expr, $target:ident.$($call:tt)*) => {{
+        let reply = $rig.clients[$who].at($target::ID).$($call)*;
+        $rig.run();
         reply.try_take().expect("it has ended").expect("it has run")
     }};
 }
 pub(crate) use ask;
 
-pub(crate) struct Table {
+pub(crate) struct Rig {
     pub(crate) net: Net,
     pub(crate) server: Server,
     pub(crate) clients: Vec<Client>,
     inboxes: Vec<Inbox<Received>>,
 }
 
-impl Table {
+impl Rig {
     pub(crate) fn new() -> Self {
         Self::with(LobbyService::new(), ChatService::new())
     }
@@ -53,11 +53,11 @@ impl Table {
         let mut server = net.server();
         lobbies.settings::<Rules>().open(&mut server);
         chat.open(&mut server);
-        let mut table = Self { net, server, clients: Vec::new(), inboxes: Vec::new() };
+        let mut rig = Self { net, server, clients: Vec::new(), inboxes: Vec::new() };
         for name in ["Ada", "Bob", "Cy"] {
-            table.connect(name);
+            rig.connect(name);
         }
-        table
+        rig
     }
 
     pub(crate) fn connect(&mut self, name: &str) -> usize {
@@ -83,8 +83,8 @@ impl Table {
         self.server.get(id).unwrap()
     }
 
-    /// A lobby of four seats and two teams, hosted by Ada, with Bob in it.
-    pub(crate) fn gather(&mut self) -> Id<Lobby> {
+    /// Creates a lobby of four seats and two teams, with Ada as its host and Bob as a member.
+    pub(crate) fn create_lobby(&mut self) -> Id<Lobby> {
         let id = ask!(self, ADA, Lobbies.create(LobbyOptions::new("Den", 4).teams(2))).unwrap();
         ask!(self, BOB, Lobbies.join(id)).unwrap()
     }
@@ -96,8 +96,8 @@ impl Table {
         }
     }
 
-    /// The chat that has reached a player since the last look.
-    pub(crate) fn read(&self, who: usize) -> Vec<String> {
+    /// Returns the chat messages that have reached a player since the last call.
+    pub(crate) fn read_chat(&self, who: usize) -> Vec<String> {
         self.inboxes[who].drain().map(|heard| heard.event.message.to_string()).collect()
     }
 }
