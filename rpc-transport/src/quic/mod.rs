@@ -22,4 +22,5 @@ pub(crate) mod system;
 #[cfg(test)]
 mod tests;
 mod thrifty;
+mod timers;
 mod writer;

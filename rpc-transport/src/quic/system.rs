@@ -10,7 +10,7 @@ use std::{
 use farcall_core::link::{Bell, Platform};
 use ring::rand::SystemRandom;
 
-use super::driver::Driver;
+use super::{driver::Driver, timers};
 
 /// The real clock, the system's randomness, and real sleep.
 pub fn system_platform() -> Arc<dyn Platform> {
@@ -57,11 +57,7 @@ impl Platform for System {
     fn ring_after(&self, bell: &Arc<Bell>, delay: Duration) {
         // With no thread for a timer, ringing early is safe and never ringing is not.
         let Ok(driver) = Driver::shared() else { return bell.ring() };
-        let bell = Arc::downgrade(bell);
-        driver.handle.spawn(async move {
-            tokio::time::sleep(delay).await;
-            bell.upgrade().inspect(|bell| bell.ring());
-        });
+        timers::notify_after(&driver.handle, bell, delay);
     }
 }
 
