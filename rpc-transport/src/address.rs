@@ -15,7 +15,7 @@ pub(crate) enum Address {
 }
 
 /// Undoes what chat programs, shells and editors do to a pasted text.
-pub(crate) fn tidy(text: &str) -> String {
+pub(crate) fn normalize(text: &str) -> String {
     let invisible = |c: char| {
         c.is_whitespace()
             || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}')

@@ -49,15 +49,15 @@ impl Conditions {
         Self { bits_per_second: Some(bits_per_second.max(1)), ..self }
     }
 
-    pub(crate) fn is_cut(&self) -> bool {
+    pub(crate) fn loses_everything(&self) -> bool {
         self.loss >= 1.0
     }
 
-    pub(crate) fn draw_loss(&self, rng: &mut fastrand::Rng) -> bool {
+    pub(crate) fn sample_loss(&self, rng: &mut fastrand::Rng) -> bool {
         self.loss > 0.0 && rng.f64() < self.loss
     }
 
-    pub(crate) fn draw_delay(&self, rng: &mut fastrand::Rng) -> Duration {
+    pub(crate) fn sample_delay(&self, rng: &mut fastrand::Rng) -> Duration {
         if self.jitter.is_zero() {
             return self.delay;
         }
@@ -69,7 +69,7 @@ impl Conditions {
     }
 
     /// For how long a packet of this size occupies the line.
-    pub(crate) fn time_on_line(&self, bytes: usize) -> Duration {
+    pub(crate) fn transmission_time(&self, bytes: usize) -> Duration {
         self.bits_per_second.map_or(Duration::ZERO, |rate| Duration::from_nanos(bytes as u64 * 8_000_000_000 / rate))
     }
 }

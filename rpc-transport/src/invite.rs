@@ -6,7 +6,7 @@ use data_encoding::BASE32_NOPAD;
 use farcall_core::{Error, ErrorKind, Result};
 
 use crate::{
-    address::{Address, tidy},
+    address::{Address, normalize},
     trust::fingerprint::Fingerprint,
 };
 
@@ -31,7 +31,7 @@ impl Invite {
 
     /// The same invite for another `host:port`, or for another host with the same port.
     pub fn with_address(self, address: &str) -> Result<Self> {
-        Ok(Self { address: Address::parse(&tidy(address), Some(self.address.port()))?, ..self })
+        Ok(Self { address: Address::parse(&normalize(address), Some(self.address.port()))?, ..self })
     }
 
     /// The secret that the client shows to the server.
@@ -53,7 +53,7 @@ impl FromStr for Invite {
         let error = |message: &str| Error::new(ErrorKind::Address, message);
         let damaged =
             |part| error(&format!("the invite's {part} is cut short or damaged; copy the whole invite again"));
-        let text = tidy(text);
+        let text = normalize(text);
         let rest = text.strip_prefix(SCHEME).unwrap_or(&text);
         if rest.contains("://") {
             return Err(error("give one invite, which starts with `farcall://`, or a plain `host:port`"));

@@ -3,13 +3,13 @@
 mod address;
 mod conditions;
 pub mod files;
-mod inbox;
 mod invite;
 #[cfg(feature = "lan")]
 pub mod lan;
-mod outbox;
 mod quic;
+mod recv_buffer;
 pub mod replay;
+mod send_buffer;
 pub mod sim;
 mod thread;
 mod trust;

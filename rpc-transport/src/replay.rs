@@ -13,7 +13,7 @@ use crate::system_platform;
 
 const CONN: ConnId = ConnId(0);
 /// Nothing rings when a record is due, so no wait is longer than this.
-const LONGEST_WAIT: Duration = Duration::from_millis(10);
+const MAX_WAIT: Duration = Duration::from_millis(10);
 
 /// Where a playback is. Its clock is the recorded client's own.
 pub struct Playhead {
@@ -88,7 +88,7 @@ impl Playhead {
 
     /// A link that follows it.
     pub fn link(self: &Arc<Self>) -> impl Link + use<> {
-        ReplayLink { playhead: self.clone(), bell: Arc::default(), next: 0, seeks: 0, is_seeking: false }
+        ReplayLink { playhead: self.clone(), wake_signal: Arc::default(), next: 0, seeks: 0, is_seeking: false }
     }
 }
 
@@ -109,18 +109,18 @@ impl Platform for Playhead {
         self.system.thread_token()
     }
 
-    fn park(&self, bell: &Bell, timeout: Duration) {
-        self.system.park(bell, timeout.min(LONGEST_WAIT));
+    fn park(&self, wake_signal: &Bell, timeout: Duration) {
+        self.system.park(wake_signal, timeout.min(MAX_WAIT));
     }
 
-    fn ring_after(&self, bell: &Arc<Bell>, delay: Duration) {
-        self.system.ring_after(bell, delay.min(LONGEST_WAIT));
+    fn ring_after(&self, wake_signal: &Arc<Bell>, delay: Duration) {
+        self.system.ring_after(wake_signal, delay.min(MAX_WAIT));
     }
 }
 
 struct ReplayLink {
     playhead: Arc<Playhead>,
-    bell: Arc<Bell>,
+    wake_signal: Arc<Bell>,
     /// The first record that has not been given.
     next: usize,
     seeks: u64,
@@ -133,7 +133,7 @@ impl Link for ReplayLink {
     }
 
     fn bell(&self) -> Arc<Bell> {
-        self.bell.clone()
+        self.wake_signal.clone()
     }
 
     fn receive(&mut self, events: &mut Vec<LinkEvent>) {
@@ -149,7 +149,7 @@ impl Link for ReplayLink {
         } else if let Some(later) = records[self.next..due].iter().skip(1).position(is_welcome) {
             // One world is finished before the next begins.
             due = self.next + 1 + later;
-            self.bell.ring();
+            self.wake_signal.ring();
         }
         for Record { carrier, message, .. } in records[self.next..due].iter().cloned() {
             match carrier {

@@ -15,7 +15,7 @@ fn serve(config: ListenConfig) -> Side {
     Side::new(listen("127.0.0.1:0", config).unwrap())
 }
 
-fn call(target: &str) -> Side {
+fn connect(target: &str) -> Side {
     Side::new(dial(target, DialConfig::default()).unwrap())
 }
 
@@ -156,8 +156,8 @@ fn a_restarted_server_resets_its_old_client_and_takes_it_back() {
 fn localhost_reaches_a_server_of_either_family() {
     for address in ["127.0.0.1:0", "[::1]:0"].into_iter().filter(|address| UdpSocket::bind(address).is_ok()) {
         let server = Side::new(listen(address, ListenConfig::default()).unwrap());
-        call(&format!("localhost:{}", server.link.local_addr().port())).until_open();
-        call(&server.link.invite(None)).until_open();
+        connect(&format!("localhost:{}", server.link.local_addr().port())).until_open();
+        connect(&server.link.invite(None)).until_open();
     }
 }
 
@@ -166,7 +166,7 @@ fn another_servers_fingerprint_is_rejected() {
     let (server, other) = (serve(ListenConfig::default()), serve(ListenConfig::default()));
     let invite =
         other.link.invite(None).parse::<Invite>().unwrap().with_address(&server.link.local_addr().to_string()).unwrap();
-    let mut client = call(&invite.to_string());
+    let mut client = connect(&invite.to_string());
     assert!(matches!(client.until_closed(), CloseCause::Rejected(why) if why.contains("new invite")));
     assert!(client.opened.is_empty());
 }
@@ -184,12 +184,12 @@ fn churn_during_a_stall_is_refused_until_the_game_looks() {
     let limits = limits(|limits| (limits.connections_per_address, limits.pending_handshakes) = (1, 3));
     let mut server = serve(ListenConfig { limits, ..Default::default() });
     let invite = server.link.invite(None);
-    (0..17).for_each(|_| call(&invite).until_open());
+    (0..17).for_each(|_| connect(&invite).until_open());
     assert!(
-        matches!(call(&invite).until_closed(), CloseCause::Unreachable(why) if why.contains("connections_per_address"))
+        matches!(connect(&invite).until_closed(), CloseCause::Unreachable(why) if why.contains("connections_per_address"))
     );
     server.until(|server| server.closed.len() == 17);
-    call(&invite).until_open();
+    connect(&invite).until_open();
 }
 
 #[test]
@@ -218,7 +218,7 @@ fn the_ipv6_wildcard_takes_ipv4_clients_too() {
     }
     let mut server = Side::new(listen("[::]:0", ListenConfig::default()).unwrap());
     assert!(!server.link.invite(None).contains("[::]"));
-    let client = call(&format!("127.0.0.1:{}", server.link.local_addr().port()));
+    let client = connect(&format!("127.0.0.1:{}", server.link.local_addr().port()));
     server.until_open();
     assert_eq!(server.link.stats(FIRST).address, Some(client.link.local_addr()));
     assert!(client.link.starves_server());

@@ -7,15 +7,15 @@ use mdns_sd::{IfKind, ServiceInfo};
 
 use super::{
     daemon::{Daemon, SERVICE, failed},
+    endpoint::ServerEndpoint,
     record,
-    served::Served,
     worker::Worker,
 };
 
 /// mDNS allows one multicast of a record a second.
-const UPDATE_EVERY: Duration = Duration::from_secs(1);
+const UPDATE_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a server that crashed stays listed.
-const LIFE_SECONDS: u32 = 15;
+const TTL_SECONDS: u32 = 15;
 
 /// Announces a server to every [`Browser`](super::Browser) on the local network, by mDNS.
 ///
@@ -27,15 +27,15 @@ pub struct Announcer(Worker<Status>);
 impl Announcer {
     /// Starts to announce, without blocking. It fails if the server is on loopback or has no socket.
     pub fn start(server: &Server) -> Result<Self> {
-        let served = Served::of(server, "announce the server")?;
-        let mut entry = Entry { daemon: Daemon::start()?, served, label: random_label(), serial: 0 };
-        if served.bound.is_ipv4() {
+        let endpoint = ServerEndpoint::of(server, "announce the server")?;
+        let mut entry = Entry { daemon: Daemon::start()?, endpoint, label: random_label(), serial: 0 };
+        if endpoint.bound.is_ipv4() {
             entry.daemon.disable_interface(IfKind::IPv6).map_err(failed)?;
         }
         let mut sent = server.status();
         entry.publish(&sent)?;
         let worker = Worker::spawn("farcall-announcer", sent.clone(), move |shared| {
-            while shared.begin() && shared.sleep(UPDATE_EVERY) {
+            while shared.require_clean_up() && shared.sleep(UPDATE_INTERVAL) {
                 let status = shared.with(|status| status.clone());
                 if status != sent {
                     match entry.publish(&status) {
@@ -59,7 +59,7 @@ impl Announcer {
 
 struct Entry {
     daemon: Daemon,
-    served: Served,
+    endpoint: ServerEndpoint,
     label: String,
     serial: u64,
 }
@@ -67,8 +67,8 @@ struct Entry {
 impl Entry {
     fn publish(&mut self, status: &Status) -> Result<()> {
         self.serial += 1;
-        let (bound, host) = (self.served.bound, format!("{}.local.", self.label));
-        let record = record::write(status, self.served.fingerprint, self.serial);
+        let (bound, host) = (self.endpoint.bound, format!("{}.local.", self.label));
+        let record = record::write(status, self.endpoint.fingerprint, self.serial);
         let ips: Vec<IpAddr> = Some(bound.ip()).filter(|ip| !ip.is_unspecified()).into_iter().collect();
         let mut info =
             ServiceInfo::new(SERVICE, &self.label, &host, &ips[..], bound.port(), &record[..]).map_err(failed)?;
@@ -76,8 +76,8 @@ impl Entry {
             info = info.enable_addr_auto();
         }
         info.set_requires_probe(false);
-        info.set_host_ttl(LIFE_SECONDS).map_err(failed)?;
-        info.set_other_ttl(LIFE_SECONDS).map_err(failed)?;
+        info.set_host_ttl(TTL_SECONDS).map_err(failed)?;
+        info.set_other_ttl(TTL_SECONDS).map_err(failed)?;
         self.daemon.register(info).map_err(failed)
     }
 }

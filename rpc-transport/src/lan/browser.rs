@@ -13,7 +13,7 @@ use super::{
 };
 
 /// How soon the thread notices that its handle has gone.
-const PATIENCE: Duration = Duration::from_millis(250);
+const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Lists the servers that an [`Announcer`](super::Announcer) announces, without connecting to them.
 #[derive(Debug)]
@@ -24,12 +24,12 @@ impl Browser {
     /// Starts to look, without blocking, for servers of any version of the game that `ServerOptions::game` names.
     /// A server that names none has the game `""`.
     pub fn start(game: &str) -> Result<Self> {
-        let (daemon, game) = (Daemon::start()?, record::fit(game));
+        let (daemon, game) = (Daemon::start()?, record::escape_and_truncate(game));
         let events = daemon.browse(SERVICE).map_err(failed)?;
         let worker = Worker::spawn("farcall-browser", Listing::default(), move |shared| {
             let _daemon = daemon;
             while shared.sleep(Duration::ZERO) && !events.is_disconnected() {
-                let (instance, status) = match events.recv_timeout(PATIENCE) {
+                let (instance, status) = match events.recv_timeout(STOP_CHECK_INTERVAL) {
                     Ok(ServiceEvent::ServiceResolved(service)) => {
                         let status = status_of(&service).filter(|status| status.game == game);
                         (service.fullname, status)

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, net::IpAddr};
 use farcall_core::Status;
 use if_addrs::IfAddr;
 
-const MOST_SERVERS: usize = 256;
+const MAX_SERVERS: usize = 256;
 
 /// By mDNS instance. When it is full, newcomers are left out.
 #[derive(Debug, Default)]
@@ -15,7 +15,7 @@ impl Listing {
     pub(super) fn set(&mut self, instance: &str, status: Option<Status>) {
         let instance = instance.to_ascii_lowercase();
         self.0.remove(&instance);
-        if let Some(status) = status.filter(|_| self.0.len() < MOST_SERVERS) {
+        if let Some(status) = status.filter(|_| self.0.len() < MAX_SERVERS) {
             self.0.insert(instance, status);
         }
     }
@@ -54,7 +54,7 @@ mod tests {
         busy.players = 1;
         (0..1_000).for_each(|n| listing.set(&n.to_string(), Some(Status::default())));
         listing.set("0", Some(busy.clone()));
-        assert_eq!(listing.by_name().len(), MOST_SERVERS);
+        assert_eq!(listing.by_name().len(), MAX_SERVERS);
         assert!(listing.by_name().contains(&busy));
     }
 

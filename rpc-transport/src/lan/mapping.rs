@@ -5,13 +5,13 @@ use std::{net::SocketAddr, time::Duration};
 use farcall_core::{Error, ErrorKind, Result, Server};
 
 use super::{
+    endpoint::ServerEndpoint,
     router::Router,
-    served::Served,
     worker::{Shared, Worker},
 };
 use crate::{Invite, address::Address};
 
-const AIM: &str = "open a port on the router";
+const ACTION: &str = "open a port on the router";
 /// Short, so that the mapping of a game that crashed soon ends, and a restarted router soon has it again.
 const LEASE_SECONDS: u32 = 600;
 const RETRY_AFTER: Duration = Duration::from_secs(30);
@@ -45,32 +45,39 @@ impl PortMapping {
     /// The answer can change: a failure is tried again every 30 s, and a router may get a new address.
     pub fn invite(&self) -> Option<Result<String>> {
         let outcome = self.0.with(|outcome| outcome.clone())?;
-        Some(outcome.map_err(|why| Error::new(ErrorKind::Io, format!("cannot {AIM}: {why}"))))
+        Some(outcome.map_err(|why| Error::new(ErrorKind::Io, format!("cannot {ACTION}: {why}"))))
     }
 
     fn spawn(server: &Server, search_at: Option<SocketAddr>, lease_seconds: u32) -> Result<Self> {
-        let served = Served::of(server, AIM)?;
-        if served.bound.is_ipv6() && !served.bound.ip().is_unspecified() {
+        let endpoint = ServerEndpoint::of(server, ACTION)?;
+        if endpoint.bound.is_ipv6() && !endpoint.bound.ip().is_unspecified() {
             let why = "the server listens on IPv6 only, and routers map IPv4; bind it to `0.0.0.0` or `[::]`";
-            return Err(Error::new(ErrorKind::Invalid, format!("cannot {AIM}: {why}")));
+            return Err(Error::new(ErrorKind::Invalid, format!("cannot {ACTION}: {why}")));
         }
-        Worker::spawn("farcall-port-mapping", None, move |shared| keep(shared, served, search_at, lease_seconds))
-            .map(Self)
+        Worker::spawn("farcall-port-mapping", None, move |shared| {
+            maintain_mapping(shared, endpoint, search_at, lease_seconds)
+        })
+        .map(Self)
     }
 }
 
-fn keep(shared: &Shared<Outcome>, served: Served, search_at: Option<SocketAddr>, lease_seconds: u32) {
+fn maintain_mapping(
+    shared: &Shared<Outcome>,
+    endpoint: ServerEndpoint,
+    search_at: Option<SocketAddr>,
+    lease_seconds: u32,
+) {
     let renew_after = Duration::from_secs(lease_seconds.max(1).into()) / 3;
     let mut known: Option<Router> = None;
     loop {
         let outcome = match known.as_mut().map(Router::map) {
             Some(Ok(public)) => Ok(public),
             // A router that restarted may answer at another port, so search again before giving up.
-            _ => match Router::find(served.bound, search_at, lease_seconds) {
-                Ok(_) if !shared.begin() => break,
+            _ => match Router::find(endpoint.bound, search_at, lease_seconds) {
+                Ok(_) if !shared.require_clean_up() => break,
                 Ok(mut router) => {
                     if let Some(earlier) = known.take() {
-                        router.succeed(earlier);
+                        router.take_over_from(earlier);
                     }
                     known.insert(router).map()
                 }
@@ -79,7 +86,7 @@ fn keep(shared: &Shared<Outcome>, served: Served, search_at: Option<SocketAddr>,
         };
         let pause = if outcome.is_ok() { renew_after } else { RETRY_AFTER.min(renew_after) };
         let invite =
-            |public| Invite { address: Address::Ip(public), fingerprint: Some(served.fingerprint), ticket: None };
+            |public| Invite { address: Address::Ip(public), fingerprint: Some(endpoint.fingerprint), ticket: None };
         shared.with(|shown| *shown = Some(outcome.map(|public| invite(public).to_string())));
         if !shared.sleep(pause) {
             break;

@@ -3,11 +3,11 @@
 mod announcer;
 mod browser;
 mod daemon;
+mod endpoint;
 mod listing;
 mod mapping;
 mod record;
 mod router;
-mod served;
 mod worker;
 
 pub use announcer::Announcer;

@@ -8,7 +8,7 @@ use crate::{Invite, address::Address, trust::fingerprint::Fingerprint};
 
 const VERSION: &str = "1";
 /// With its key, a text fits the 255 bytes of a TXT string, and the whole record fits one packet.
-const TEXT_BYTES: usize = 200;
+const MAX_TEXT_BYTES: usize = 200;
 
 /// `serial` makes each record new: a cache that still holds an equal one would report no change.
 pub(super) fn write(status: &Status, key: Fingerprint, serial: u64) -> Vec<(&'static str, String)> {
@@ -16,14 +16,14 @@ pub(super) fn write(status: &Status, key: Fingerprint, serial: u64) -> Vec<(&'st
         ("txtvers", VERSION.into()),
         ("serial", serial.to_string()),
         ("key", key.to_string()),
-        ("name", fit(&status.name)),
-        ("game", fit(&status.game)),
-        ("version", fit(&status.version)),
+        ("name", escape_and_truncate(&status.name)),
+        ("game", escape_and_truncate(&status.game)),
+        ("version", escape_and_truncate(&status.version)),
         ("players", status.players.to_string()),
         ("held", status.held_seats.to_string()),
         ("password", u8::from(status.has_password).to_string()),
     ];
-    record.extend(status.max_players.map(|most| ("max", most.to_string())));
+    record.extend(status.max_players.map(|max| ("max", max.to_string())));
     record
 }
 
@@ -35,9 +35,9 @@ pub(super) fn read<'a>(get: impl Fn(&str) -> Option<&'a [u8]>, address: SocketAd
         return None;
     }
     let mut status = Status::default();
-    status.name = fit(&text("name").unwrap_or_default());
-    status.game = fit(&text("game").unwrap_or_default());
-    status.version = fit(&text("version").unwrap_or_default());
+    status.name = escape_and_truncate(&text("name").unwrap_or_default());
+    status.game = escape_and_truncate(&text("game").unwrap_or_default());
+    status.version = escape_and_truncate(&text("version").unwrap_or_default());
     status.players = number("players")?;
     status.held_seats = number("held")?;
     status.has_password = number("password")? != 0;
@@ -50,9 +50,9 @@ pub(super) fn read<'a>(get: impl Fn(&str) -> Option<&'a [u8]>, address: SocketAd
 }
 
 /// Escapes a text and cuts it between two characters. Doing so twice changes nothing more.
-pub(super) fn fit(text: &str) -> String {
+pub(super) fn escape_and_truncate(text: &str) -> String {
     let mut text = Escaped(text).to_string();
-    while text.len() > TEXT_BYTES {
+    while text.len() > MAX_TEXT_BYTES {
         text.pop();
     }
     text
@@ -92,7 +92,7 @@ mod tests {
     #[test]
     fn a_strangers_text_stays_short_text() {
         assert_eq!(sample_with(&[("name", b"a\x1b[2J\n\xff")]).unwrap().name, "a\\u{1b}[2J\\n\u{fffd}");
-        assert_eq!(sample_with(&[("name", &[0; 250])]).unwrap().name.len(), TEXT_BYTES);
-        assert_eq!(fit(&"船".repeat(100)), "船".repeat(66));
+        assert_eq!(sample_with(&[("name", &[0; 250])]).unwrap().name.len(), MAX_TEXT_BYTES);
+        assert_eq!(escape_and_truncate(&"船".repeat(100)), "船".repeat(66));
     }
 }

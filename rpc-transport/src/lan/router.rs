@@ -11,7 +11,7 @@ use igd_next::{AddPortError, Gateway, PortMappingProtocol::UDP, SearchOptions, s
 
 const SEARCH_TIME: Duration = Duration::from_secs(5);
 const PERMANENT: u32 = 0;
-const MOST_ATTEMPTS: usize = 12;
+const MAX_ATTEMPTS: usize = 12;
 
 pub(super) struct Router {
     gateway: Gateway,
@@ -49,7 +49,7 @@ impl Router {
     }
 
     /// Takes over the port that an earlier search's router granted, so that invites stay good.
-    pub(super) fn succeed(&mut self, earlier: Self) {
+    pub(super) fn take_over_from(&mut self, earlier: Self) {
         if (earlier.gateway.addr.ip(), earlier.inside) == (self.gateway.addr.ip(), self.inside) {
             self.mapped = earlier.mapped;
         } else {
@@ -62,7 +62,7 @@ impl Router {
         let ip = self.gateway.get_external_ip().map_err(|error| self.refused(error))?;
         check_public(ip)?;
         let mut port = self.mapped.unwrap_or(self.inside.port());
-        for _ in 0..MOST_ATTEMPTS {
+        for _ in 0..MAX_ATTEMPTS {
             match self.gateway.add_port(UDP, port, self.inside, self.lease_seconds, "farcall") {
                 Ok(()) => {
                     self.mapped = Some(port);

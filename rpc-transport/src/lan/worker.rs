@@ -60,7 +60,7 @@ impl<T> Shared<T> {
     }
 
     /// Makes a drop wait for the thread's end. False if the handle has gone, so that nothing may be begun.
-    pub(super) fn begin(&self) -> bool {
+    pub(super) fn require_clean_up(&self) -> bool {
         let mut state = self.lock();
         state.must_clean_up = true;
         !state.is_stopped

@@ -7,35 +7,43 @@ use quinn::{Connecting, Endpoint};
 use tokio::{task::JoinSet, time::timeout};
 
 use super::{
-    pump,
-    seats::{Seat, Seats},
-    settings::BROKEN,
-    slot::Tether,
+    connection_task,
+    limiter::{ConnectionLimiter, ConnectionPermit},
+    settings::CLOSE_VIOLATION,
+    shared::TaskGuard,
 };
 
 /// Aborting it aborts the handshakes under way, and leaves open connections alone.
-pub(super) async fn run(endpoint: Endpoint, limits: Limits, seats: Arc<Seats>, tether: Tether) {
+pub(super) async fn run(endpoint: Endpoint, limits: Limits, limiter: Arc<ConnectionLimiter>, guard: TaskGuard) {
     let mut handshakes = JoinSet::new();
     while let Some(incoming) = endpoint.accept().await {
         while handshakes.try_join_next().is_some() {}
-        let seat = seats.take(incoming.remote_address().ip());
-        let proven = incoming.remote_address_validated();
-        if seat.is_none() || handshakes.len() >= limits.pending_handshakes {
+        let permit = limiter.try_acquire(incoming.remote_address().ip());
+        let is_validated = incoming.remote_address_validated();
+        if permit.is_none() || handshakes.len() >= limits.pending_handshakes {
             incoming.refuse();
-        } else if !proven && handshakes.len() >= limits.pending_handshakes / 4 {
+        } else if !is_validated && handshakes.len() >= limits.pending_handshakes / 4 {
             let _ = incoming.retry();
         } else if let Ok(connecting) = incoming.accept() {
             // A forged address must not use up the seats of its real owner.
-            let handshake = shake_hands(connecting, seat.filter(|_| proven), seats.clone(), tether.clone());
+            let handshake =
+                finish_handshake(connecting, permit.filter(|_| is_validated), limiter.clone(), guard.clone());
             handshakes.spawn(timeout(limits.hello_timeout, handshake));
         }
     }
 }
 
-async fn shake_hands(connecting: Connecting, seat: Option<Seat>, seats: Arc<Seats>, tether: Tether) {
+async fn finish_handshake(
+    connecting: Connecting,
+    permit: Option<ConnectionPermit>,
+    limiter: Arc<ConnectionLimiter>,
+    guard: TaskGuard,
+) {
     let Ok(connection) = connecting.await else { return };
-    match seat.or_else(|| seats.take(connection.remote_address().ip())) {
-        Some(seat) => drop(tokio::spawn(pump::run(connection, tether.hub.new_slot(Some(seat)), tether))),
-        None => connection.close(BROKEN, b"too many connections"),
+    match permit.or_else(|| limiter.try_acquire(connection.remote_address().ip())) {
+        Some(permit) => {
+            drop(tokio::spawn(connection_task::run(connection, guard.link.new_connection(Some(permit)), guard)))
+        }
+        None => connection.close(CLOSE_VIOLATION, b"too many connections"),
     }
 }

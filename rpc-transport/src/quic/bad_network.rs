@@ -21,8 +21,8 @@ use tokio::time::{Instant, Sleep, sleep};
 use crate::Conditions;
 
 /// Like a router, a capped line drops a packet that would queue for longer than this.
-const LONGEST_QUEUE: Duration = Duration::from_millis(100);
-const MOST_PACKETS: usize = 16_384;
+const MAX_QUEUE_DELAY: Duration = Duration::from_millis(100);
+const MAX_PACKETS: usize = 16_384;
 /// How many batches one poll reads, so that a flood cannot keep the thread.
 const READS_PER_POLL: usize = 32;
 
@@ -44,16 +44,21 @@ impl BadNetwork {
     }
 
     /// The longest that a small packet is held.
-    pub(super) fn longest_wait(&self) -> Duration {
+    pub(super) fn max_delay(&self) -> Duration {
         let conditions = self.get();
-        let queue = if conditions.time_on_line(1_200).is_zero() { Duration::ZERO } else { LONGEST_QUEUE };
+        let queue = if conditions.transmission_time(1_200).is_zero() { Duration::ZERO } else { MAX_QUEUE_DELAY };
         conditions.mean_round_trip() + queue
     }
 
     /// Needs the runtime's context.
     pub(super) fn wrap(&self, inner: Arc<dyn AsyncUdpSocket>) -> Arc<dyn AsyncUdpSocket> {
-        let lines = Lines { out: Line::new(), into: Line::new(), timer: Box::pin(sleep(Duration::ZERO)), reader: None };
-        Arc::new(BadSocket { inner, network: self.clone(), lines: lines.into() })
+        let queues = Queues {
+            outgoing: DelayQueue::new(),
+            incoming: DelayQueue::new(),
+            timer: Box::pin(sleep(Duration::ZERO)),
+            reader: None,
+        };
+        Arc::new(BadSocket { inner, network: self.clone(), queues: queues.into() })
     }
 
     fn get(&self) -> Conditions {
@@ -68,28 +73,28 @@ struct Packet {
 }
 
 /// The packets under way in one direction.
-struct Line {
+struct DelayQueue {
     packets: BTreeMap<(Instant, u64), Packet>,
     count: u64,
     free_at: Instant,
     rng: fastrand::Rng,
 }
 
-impl Line {
+impl DelayQueue {
     fn new() -> Self {
         Self { packets: BTreeMap::new(), count: 0, free_at: Instant::now(), rng: fastrand::Rng::new() }
     }
 
     fn push(&mut self, packet: Packet, conditions: Conditions) {
         let now = Instant::now();
-        let on_line = conditions.time_on_line(packet.bytes.len());
-        let start = if on_line.is_zero() { now } else { self.free_at.max(now) };
-        if start > now + LONGEST_QUEUE || self.packets.len() >= MOST_PACKETS || conditions.draw_loss(&mut self.rng) {
+        let transmission_time = conditions.transmission_time(packet.bytes.len());
+        let start = if transmission_time.is_zero() { now } else { self.free_at.max(now) };
+        if start > now + MAX_QUEUE_DELAY || self.packets.len() >= MAX_PACKETS || conditions.sample_loss(&mut self.rng) {
             return;
         }
-        self.free_at = start + on_line;
+        self.free_at = start + transmission_time;
         self.count += 1;
-        self.packets.insert((self.free_at + conditions.draw_delay(&mut self.rng), self.count), packet);
+        self.packets.insert((self.free_at + conditions.sample_delay(&mut self.rng), self.count), packet);
     }
 
     fn next_due(&self) -> Option<Instant> {
@@ -101,9 +106,9 @@ impl Line {
     }
 }
 
-struct Lines {
-    out: Line,
-    into: Line,
+struct Queues {
+    outgoing: DelayQueue,
+    incoming: DelayQueue,
     timer: Pin<Box<Sleep>>,
     reader: Option<Waker>,
 }
@@ -112,25 +117,26 @@ struct Lines {
 struct BadSocket {
     inner: Arc<dyn AsyncUdpSocket>,
     network: BadNetwork,
-    lines: Mutex<Lines>,
+    queues: Mutex<Queues>,
 }
 
 impl BadSocket {
-    fn send_due(&self, line: &mut Line) {
-        while let Some(Packet { bytes, remote, local }) = line.pop_due() {
+    fn send_due(&self, queue: &mut DelayQueue) {
+        while let Some(Packet { bytes, remote, local }) = queue.pop_due() {
             let transmit =
                 Transmit { destination: remote, ecn: None, contents: &bytes, segment_size: None, src_ip: local };
             if self.inner.try_send(&transmit).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock) {
-                line.count += 1;
-                line.packets
-                    .insert((Instant::now() + Duration::from_millis(1), line.count), Packet { bytes, remote, local });
+                queue.count += 1;
+                queue
+                    .packets
+                    .insert((Instant::now() + Duration::from_millis(1), queue.count), Packet { bytes, remote, local });
             }
         }
     }
 
     fn read_into(
         &self,
-        line: &mut Line,
+        queue: &mut DelayQueue,
         cx: &mut Context,
         bufs: &mut [IoSliceMut<'_>],
         meta: &mut [RecvMeta],
@@ -140,7 +146,7 @@ impl BadSocket {
             let Poll::Ready(count) = self.inner.poll_recv(cx, bufs, meta)? else { return Ok(()) };
             for (buf, meta) in bufs.iter().zip(&*meta).take(count) {
                 for bytes in buf[..meta.len].chunks(meta.stride.max(1)) {
-                    line.push(Packet { bytes: bytes.to_vec(), remote: meta.addr, local: meta.dst_ip }, conditions);
+                    queue.push(Packet { bytes: bytes.to_vec(), remote: meta.addr, local: meta.dst_ip }, conditions);
                 }
             }
         }
@@ -155,10 +161,10 @@ impl AsyncUdpSocket for BadSocket {
     }
 
     fn try_send(&self, transmit: &Transmit) -> io::Result<()> {
-        let mut lines = lock(&self.lines);
+        let mut queues = lock(&self.queues);
         let packet = Packet { bytes: transmit.contents.to_vec(), remote: transmit.destination, local: transmit.src_ip };
-        lines.out.push(packet, self.network.get());
-        lines.reader.take().into_iter().for_each(Waker::wake);
+        queues.outgoing.push(packet, self.network.get());
+        queues.reader.take().into_iter().for_each(Waker::wake);
         Ok(())
     }
 
@@ -168,18 +174,18 @@ impl AsyncUdpSocket for BadSocket {
         bufs: &mut [IoSliceMut<'_>],
         meta: &mut [RecvMeta],
     ) -> Poll<io::Result<usize>> {
-        let lines = &mut *lock(&self.lines);
-        lines.reader = Some(cx.waker().clone());
-        self.send_due(&mut lines.out);
-        self.read_into(&mut lines.into, cx, bufs, meta)?;
-        if let Some(Packet { bytes, remote, local }) = lines.into.pop_due() {
+        let queues = &mut *lock(&self.queues);
+        queues.reader = Some(cx.waker().clone());
+        self.send_due(&mut queues.outgoing);
+        self.read_into(&mut queues.incoming, cx, bufs, meta)?;
+        if let Some(Packet { bytes, remote, local }) = queues.incoming.pop_due() {
             bufs[0][..bytes.len()].copy_from_slice(&bytes);
             meta[0] = RecvMeta { addr: remote, len: bytes.len(), stride: bytes.len(), ecn: None, dst_ip: local };
             return Poll::Ready(Ok(1));
         }
-        if let Some(due) = lines.out.next_due().into_iter().chain(lines.into.next_due()).min() {
-            lines.timer.as_mut().reset(due);
-            if lines.timer.as_mut().poll(cx).is_ready() {
+        if let Some(due) = queues.outgoing.next_due().into_iter().chain(queues.incoming.next_due()).min() {
+            queues.timer.as_mut().reset(due);
+            if queues.timer.as_mut().poll(cx).is_ready() {
                 cx.waker().wake_by_ref();
             }
         }

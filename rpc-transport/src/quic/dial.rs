@@ -12,10 +12,10 @@ use quinn::EndpointConfig;
 
 use super::{
     bad_network::BadNetwork,
-    connect::Dialler,
+    connector::Connector,
     driver::Driver,
     link::{QuicLink, Role},
-    slot::Tether,
+    shared::TaskGuard,
     socket,
 };
 use crate::{Invite, address::Address, trust::policy::Policy};
@@ -61,27 +61,27 @@ pub(super) fn read_target(target: &str, config: &DialConfig) -> Result<(Invite, 
 
 pub(super) fn start(server: Address, policy: Policy, config: DialConfig) -> Result<QuicLink> {
     let driver = Driver::shared()?;
-    let (dialler, bound) = dialler(&driver, server, policy, &config)?;
-    let (tether, tasks_ended) = Tether::new(config.conditions.clone());
-    let hub = tether.hub.clone();
-    let role = Role::Client { dialler, tether, config: Box::new(config) };
-    let mut link = QuicLink::new(role, hub, bound, tasks_ended, driver);
+    let (connector, bound) = new_connector(&driver, server, policy, &config)?;
+    let (guard, tasks_ended) = TaskGuard::new(config.conditions.clone());
+    let shared = guard.link.clone();
+    let role = Role::Client { connector, guard, config: Box::new(config) };
+    let mut link = QuicLink::new(role, shared, bound, tasks_ended, driver);
     link.redial();
     Ok(link)
 }
 
 /// A dialler with a socket of its own, and that socket's address.
-pub(super) fn dialler(
+pub(super) fn new_connector(
     driver: &Driver,
     server: Address,
     policy: Policy,
     config: &DialConfig,
-) -> Result<(Arc<Dialler>, SocketAddr)> {
+) -> Result<(Arc<Connector>, SocketAddr)> {
     let socket = bind(&server.known_targets())
         .map_err(|error| Error::new(ErrorKind::Io, format!("cannot open a socket to reach {server}: {error}")))?;
     let bound = socket.local_addr()?;
     let endpoint = socket::endpoint(driver, socket, EndpointConfig::default(), None, config.conditions.as_ref())?;
-    Ok((Dialler::new(endpoint, server, policy, &config.limits), bound))
+    Ok((Connector::new(endpoint, server, policy, &config.limits), bound))
 }
 
 fn bind(targets: &[SocketAddr]) -> io::Result<UdpSocket> {

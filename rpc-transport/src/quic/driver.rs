@@ -28,10 +28,10 @@ use super::system::now;
 /// How long after a game thread has driven the background thread leaves the I/O to it.
 const LEASE: Duration = Duration::from_millis(2);
 /// A flush to more connections than this is sent in the background, while the game goes on.
-const MOST_SENT_IN_PLACE: usize = 8;
+const MAX_INLINE_TASKS: usize = 8;
 /// With more connections than that, the background thread rests this long whenever it runs out of work, and
 /// then takes many packets at one waking. A flush or a `wait` ends the rest.
-const REST: Duration = Duration::from_millis(2);
+const BATCH_PAUSE: Duration = Duration::from_millis(2);
 /// After a wait shorter than this, the next one looks for packets this long before it sleeps. In a quick
 /// exchange, falling asleep and waking take longer than the answer does.
 const SPIN: Duration = Duration::from_micros(100);
@@ -39,73 +39,73 @@ const SPIN: Duration = Duration::from_micros(100);
 /// A runtime and its background thread. Dropping it ends every task, and so closes their sockets.
 pub(super) struct Driver {
     pub(super) handle: Handle,
-    turns: Arc<Turns>,
+    state: Arc<DriverState>,
     should_spin: AtomicBool,
     running: Option<(Arc<Runtime>, JoinHandle<()>)>,
 }
 
 #[derive(Default)]
-struct Turns {
-    state: Mutex<State>,
+struct DriverState {
+    ownership: Mutex<Ownership>,
     changed: Condvar,
-    rest_ended: Condvar,
-    is_crowded: AtomicBool,
+    pause_ended: Condvar,
+    has_many_connections: AtomicBool,
 }
 
 #[derive(Default)]
-struct State {
+struct Ownership {
     /// The game threads that are driving.
     drivers: usize,
     leased_until: Duration,
     /// Makes the background thread let go of the runtime.
     background: Option<Waker>,
     /// The background thread sleeps with no time-out, and must be told when the drivers have gone.
-    sleeps_deeply: bool,
+    waits_without_timeout: bool,
     is_stopped: bool,
 }
 
-impl Turns {
+impl DriverState {
     fn run_in_background(&self, runtime: &Runtime) {
-        let mut state = lock(&self.state);
+        let mut state = lock(&self.ownership);
         while !state.is_stopped {
             let lease = state.leased_until.saturating_sub(now());
             // A driver that has only just begun will likely be done soon, and telling this thread so would slow it.
-            state.sleeps_deeply = state.drivers > 0 && lease.is_zero();
-            state = if state.sleeps_deeply {
+            state.waits_without_timeout = state.drivers > 0 && lease.is_zero();
+            state = if state.waits_without_timeout {
                 self.changed.wait(state).unwrap_or_else(PoisonError::into_inner)
             } else if !lease.is_zero() {
                 self.changed.wait_timeout(state, lease).unwrap_or_else(PoisonError::into_inner).0
             } else {
                 drop(state);
                 runtime.block_on(poll_fn(|cx| {
-                    let mut state = lock(&self.state);
+                    let mut state = lock(&self.ownership);
                     state.background = Some(cx.waker().clone());
                     if state.is_stopped || state.drivers > 0 { Poll::Ready(()) } else { Poll::Pending }
                 }));
-                lock(&self.state)
+                lock(&self.ownership)
             };
         }
     }
 
-    fn rest(&self) {
-        let state = lock(&self.state);
+    fn pause(&self) {
+        let state = lock(&self.ownership);
         if state.drivers == 0 && !state.is_stopped {
-            drop(self.rest_ended.wait_timeout(state, REST));
+            drop(self.pause_ended.wait_timeout(state, BATCH_PAUSE));
         }
     }
 
-    fn change(&self, change: impl FnOnce(&mut State)) {
-        let mut state = lock(&self.state);
+    fn change(&self, change: impl FnOnce(&mut Ownership)) {
+        let mut state = lock(&self.ownership);
         change(&mut state);
         if (state.is_stopped || state.drivers > 0)
             && let Some(background) = state.background.take()
         {
             background.wake();
-            self.rest_ended.notify_one();
+            self.pause_ended.notify_one();
         }
-        let is_free = state.drivers == 0 && (state.sleeps_deeply || state.leased_until.is_zero());
+        let is_free = state.drivers == 0 && (state.waits_without_timeout || state.leased_until.is_zero());
         if state.is_stopped || is_free {
-            state.sleeps_deeply = false;
+            state.waits_without_timeout = false;
             self.changed.notify_one();
         }
     }
@@ -121,17 +121,17 @@ fn may_drive() -> bool {
 
 impl Driver {
     pub(super) fn start(name: &str) -> io::Result<Arc<Self>> {
-        let (turns, (report, started)) = (Arc::<Turns>::default(), mpsc::channel());
-        let shared = turns.clone();
+        let (state, (report, started)) = (Arc::<DriverState>::default(), mpsc::channel());
+        let shared = state.clone();
         // The runtime is born and dies on its thread, since the caller may be inside another, where a drop panics.
         let thread = thread::Builder::new().name(name.into()).spawn(move || {
-            let (turns, background) = (shared.clone(), thread::current().id());
-            let rest = move || {
-                if turns.is_crowded.load(Relaxed) && thread::current().id() == background {
-                    turns.rest();
+            let (state, background) = (shared.clone(), thread::current().id());
+            let pause = move || {
+                if state.has_many_connections.load(Relaxed) && thread::current().id() == background {
+                    state.pause();
                 }
             };
-            match Builder::new_current_thread().enable_all().on_thread_park(rest).build().map(Arc::new) {
+            match Builder::new_current_thread().enable_all().on_thread_park(pause).build().map(Arc::new) {
                 Ok(runtime) => {
                     let _ = report.send(Ok(runtime.clone()));
                     shared.run_in_background(&runtime);
@@ -142,7 +142,7 @@ impl Driver {
         let runtime = started.recv().map_err(io::Error::other)??;
         Ok(Arc::new(Self {
             handle: runtime.handle().clone(),
-            turns,
+            state,
             should_spin: false.into(),
             running: Some((runtime, thread)),
         }))
@@ -160,24 +160,25 @@ impl Driver {
 
     fn drive(&self, until: impl Future<Output = ()>) {
         if let Some((runtime, _)) = &self.running {
-            self.turns.change(|state| state.drivers += 1);
+            self.state.change(|state| state.drivers += 1);
             runtime.block_on(until);
-            self.turns.change(|state| (state.drivers, state.leased_until) = (state.drivers - 1, now() + LEASE));
+            self.state.change(|state| (state.drivers, state.leased_until) = (state.drivers - 1, now() + LEASE));
         }
     }
 
     /// Drives the I/O until the bell has rung or the time has passed. False if this thread cannot.
-    pub(super) fn drive_until(&self, bell: &Bell, patience: Duration) -> bool {
+    pub(super) fn drive_until(&self, wake_signal: &Bell, max_wait: Duration) -> bool {
         let may_drive = may_drive();
-        if may_drive && !bell.has_rung() {
-            let rung = poll_fn(|cx| if bell.has_rung_or_wake(cx.waker()) { Poll::Ready(()) } else { Poll::Pending });
+        if may_drive && !wake_signal.has_rung() {
+            let notified =
+                poll_fn(|cx| if wake_signal.has_rung_or_wake(cx.waker()) { Poll::Ready(()) } else { Poll::Pending });
             let start = now();
             self.drive(async {
-                while self.should_spin.load(Relaxed) && !bell.has_rung() && now() < start + SPIN.min(patience) {
+                while self.should_spin.load(Relaxed) && !wake_signal.has_rung() && now() < start + SPIN.min(max_wait) {
                     yield_now().await;
                 }
-                if !bell.has_rung() {
-                    drop(timeout(patience, rung).await);
+                if !wake_signal.has_rung() {
+                    drop(timeout(max_wait, notified).await);
                 }
             });
             self.should_spin.store(*HAS_SPARE_CORE && now() < start + SPIN, Relaxed);
@@ -190,9 +191,9 @@ impl Driver {
         if tasks.is_empty() {
             return;
         }
-        let was_crowded = self.turns.is_crowded.swap(tasks.len() > MOST_SENT_IN_PLACE, Relaxed);
-        let is_leased = lock(&self.turns.state).leased_until > now();
-        if is_leased && tasks.len() <= MOST_SENT_IN_PLACE && may_drive() {
+        let had_many_connections = self.state.has_many_connections.swap(tasks.len() > MAX_INLINE_TASKS, Relaxed);
+        let is_leased = lock(&self.state.ownership).leased_until > now();
+        if is_leased && tasks.len() <= MAX_INLINE_TASKS && may_drive() {
             return self.drive(async {
                 tasks.drain(..).for_each(Waker::wake);
                 yield_now().await;
@@ -205,11 +206,11 @@ impl Driver {
             let tasks = std::mem::replace(tasks, Vec::with_capacity(tasks.len()));
             self.handle.spawn(async move { tasks.into_iter().for_each(Waker::wake) });
         }
-        if was_crowded {
-            self.turns.rest_ended.notify_one();
+        if had_many_connections {
+            self.state.pause_ended.notify_one();
         }
         if is_leased {
-            self.turns.change(|state| state.leased_until = Duration::ZERO);
+            self.state.change(|state| state.leased_until = Duration::ZERO);
         }
     }
 }
@@ -218,7 +219,7 @@ impl Drop for Driver {
     fn drop(&mut self) {
         if let Some((runtime, thread)) = self.running.take() {
             drop(runtime);
-            self.turns.change(|state| state.is_stopped = true);
+            self.state.change(|state| state.is_stopped = true);
             let _ = thread.join();
         }
     }

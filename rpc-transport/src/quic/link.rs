@@ -16,28 +16,28 @@ use farcall_core::{
 use tokio::task::AbortHandle;
 
 use super::{
-    connect::Dialler,
+    connector::Connector,
     dial::{self, DialConfig},
     driver::Driver,
     local_servers::{self, LocalServer},
-    slot::{Hub, Slot, SlotState, Tether},
+    shared::{ConnectionShared, LinkShared, LockedState, TaskGuard},
     system::{System, now},
 };
 use crate::Invite;
 
 pub(super) enum Role {
     Server { invite: Invite, acceptor: AbortHandle, registration: Arc<LocalServer> },
-    Client { dialler: Arc<Dialler>, tether: Tether, config: Box<DialConfig> },
+    Client { connector: Arc<Connector>, guard: TaskGuard, config: Box<DialConfig> },
     Dropped,
 }
 
 pub(super) struct QuicLink {
     role: Role,
-    hub: Arc<Hub>,
+    shared: Arc<LinkShared>,
     address: SocketAddr,
-    slots: HashMap<ConnId, Arc<Slot>>,
+    connections: HashMap<ConnId, Arc<ConnectionShared>>,
     /// The tasks that the next commit wakes.
-    touched: Vec<Waker>,
+    tasks_to_wake: Vec<Waker>,
     tasks_ended: Mutex<mpsc::Receiver<()>>,
     /// Last, so that a server's runtime outlives all that refers to its socket.
     driver: Arc<Driver>,
@@ -46,20 +46,28 @@ pub(super) struct QuicLink {
 impl QuicLink {
     pub(super) fn new(
         role: Role,
-        hub: Arc<Hub>,
+        shared: Arc<LinkShared>,
         address: SocketAddr,
         tasks_ended: mpsc::Receiver<()>,
         driver: Arc<Driver>,
     ) -> Self {
-        Self { role, hub, address, slots: HashMap::new(), touched: Vec::new(), tasks_ended: tasks_ended.into(), driver }
+        Self {
+            role,
+            shared,
+            address,
+            connections: HashMap::new(),
+            tasks_to_wake: Vec::new(),
+            tasks_ended: tasks_ended.into(),
+            driver,
+        }
     }
 
-    fn touch(&mut self, conn: ConnId, change: impl FnOnce(&mut SlotState)) {
-        let Some(slot) = self.slots.get(&conn) else { return };
-        let mut state = slot.lock();
+    fn update(&mut self, conn: ConnId, change: impl FnOnce(&mut LockedState)) {
+        let Some(connection) = self.connections.get(&conn) else { return };
+        let mut state = connection.lock();
         change(&mut state);
-        slot.publish(&state.outbox);
-        self.touched.extend(state.task.take());
+        connection.publish_backpressure(&state.send_buffer);
+        self.tasks_to_wake.extend(state.task.take());
     }
 }
 
@@ -69,26 +77,26 @@ impl Link for QuicLink {
     }
 
     fn bell(&self) -> Arc<Bell> {
-        self.hub.bell.clone()
+        self.shared.wake_signal.clone()
     }
 
     fn receive(&mut self, events: &mut Vec<LinkEvent>) {
         if let Role::Server { registration, .. } = &self.role {
-            registration.note_poll();
+            registration.record_poll();
         }
         let mut readers = Vec::new();
-        for slot in self.hub.take_news() {
-            let mut state = slot.lock();
-            state.announced = false;
+        for connection in self.shared.take_ready() {
+            let mut state = connection.lock();
+            state.is_in_ready_list = false;
             if state.closing.is_some() {
                 continue;
             }
-            if state.inbox.drain(slot.conn, events) {
-                self.slots.remove(&slot.conn);
+            if state.recv_buffer.drain(connection.conn, events) {
+                self.connections.remove(&connection.conn);
                 continue;
             }
-            self.slots.entry(slot.conn).or_insert_with(|| slot.clone());
-            if mem::take(&mut state.inbox_full) {
+            self.connections.entry(connection.conn).or_insert_with(|| connection.clone());
+            if mem::take(&mut state.is_recv_buffer_full) {
                 readers.extend(state.task.take());
             }
         }
@@ -96,36 +104,36 @@ impl Link for QuicLink {
     }
 
     fn pause(&mut self, conn: ConnId, lane: Lane, paused: bool) {
-        if let Some(slot) = self.slots.get(&conn) {
-            let mut state = slot.lock();
-            state.inbox.pause(lane, paused);
-            self.hub.announce(slot, state);
+        if let Some(connection) = self.connections.get(&conn) {
+            let mut state = connection.lock();
+            state.recv_buffer.pause(lane, paused);
+            self.shared.notify_if_ready(connection, state);
         }
     }
 
     fn send(&mut self, conn: ConnId, lane: Lane, priority: i8, bytes: Bytes) {
-        self.touch(conn, |state| state.send(lane, priority, bytes));
+        self.update(conn, |state| state.send(lane, priority, bytes));
     }
 
     fn send_datagram(&mut self, conn: ConnId, bytes: Bytes) {
-        self.touch(conn, |state| state.outbox.push_datagram(bytes, now()));
+        self.update(conn, |state| state.send_buffer.push_datagram(bytes, now()));
     }
 
-    fn close(&mut self, conn: ConnId, farewell: Bytes, deliver: bool) {
-        self.touch(conn, |state| state.close(farewell, deliver));
-        self.slots.remove(&conn);
+    fn close(&mut self, conn: ConnId, close_reason: Bytes, deliver: bool) {
+        self.update(conn, |state| state.close(close_reason, deliver));
+        self.connections.remove(&conn);
     }
 
     fn commit(&mut self) {
-        self.driver.wake(&mut self.touched);
+        self.driver.wake(&mut self.tasks_to_wake);
     }
 
     fn pressure(&self, conn: ConnId) -> Pressure {
-        self.slots.get(&conn).map(|slot| slot.pressure()).unwrap_or_default()
+        self.connections.get(&conn).map(|connection| connection.backpressure()).unwrap_or_default()
     }
 
     fn stats(&self, conn: ConnId) -> LinkStats {
-        self.slots.get(&conn).map(|slot| slot.stats()).unwrap_or_default()
+        self.connections.get(&conn).map(|connection| connection.stats()).unwrap_or_default()
     }
 
     fn local_addr(&self) -> SocketAddr {
@@ -140,30 +148,30 @@ impl Link for QuicLink {
     }
 
     fn redial(&mut self) {
-        if let Role::Client { dialler, tether, .. } = &self.role {
-            let slot = self.hub.new_slot(None);
-            self.slots.insert(slot.conn, slot.clone());
-            self.driver.handle.spawn(dialler.clone().run(slot, tether.clone()));
+        if let Role::Client { connector, guard, .. } = &self.role {
+            let connection = self.shared.new_connection(None);
+            self.connections.insert(connection.conn, connection.clone());
+            self.driver.handle.spawn(connector.clone().run(connection, guard.clone()));
         }
     }
 
     fn redirect(&mut self, invite: &str) -> Result<Option<u128>> {
-        self.slots
+        self.connections
             .keys()
             .copied()
             .collect::<Vec<_>>()
             .into_iter()
             .for_each(|conn| self.close(conn, Bytes::new(), false));
         self.commit();
-        let Role::Client { dialler, config, .. } = &mut self.role else { return Ok(None) };
+        let Role::Client { connector, config, .. } = &mut self.role else { return Ok(None) };
         let (invite, policy) = dial::read_target(invite, config)?;
-        (*dialler, self.address) = dial::dialler(&self.driver, invite.address, policy, config)?;
+        (*connector, self.address) = dial::new_connector(&self.driver, invite.address, policy, config)?;
         self.redial();
         Ok(invite.ticket)
     }
 
     fn starves_server(&self) -> bool {
-        matches!(&self.role, Role::Client { dialler, .. } if local_servers::is_polled_by_this_thread(&dialler.targets()))
+        matches!(&self.role, Role::Client { connector, .. } if local_servers::is_polled_by_this_thread(&connector.targets()))
     }
 }
 
@@ -172,9 +180,9 @@ impl Drop for QuicLink {
         if let Role::Server { acceptor, .. } = mem::replace(&mut self.role, Role::Dropped) {
             acceptor.abort();
         }
-        self.hub.shut();
-        self.slots.extend(self.hub.take_news().into_iter().map(|slot| (slot.conn, slot)));
-        for conn in self.slots.keys().copied().collect::<Vec<_>>() {
+        self.shared.mark_dropped();
+        self.connections.extend(self.shared.take_ready().into_iter().map(|connection| (connection.conn, connection)));
+        for conn in self.connections.keys().copied().collect::<Vec<_>>() {
             self.close(conn, Bytes::new(), true);
         }
         self.commit();

@@ -15,16 +15,16 @@ use super::{
     accept,
     bad_network::BadNetwork,
     driver::Driver,
+    limiter::ConnectionLimiter,
     link::{QuicLink, Role},
     local_servers::LocalServer,
-    seats::Seats,
     settings,
-    slot::Tether,
+    shared::TaskGuard,
     socket,
 };
 use crate::{
     Identity, Invite,
-    address::{Address, tidy},
+    address::{Address, normalize},
     trust::{fingerprint::Fingerprint, identity::Credentials, tls},
 };
 
@@ -45,7 +45,7 @@ pub struct ListenConfig {
 
 /// Binds `address` and accepts connections on a thread of its own. `[::]` takes IPv4 too.
 pub fn listen(address: &str, config: ListenConfig) -> Result<impl Link + use<>> {
-    let socket = bind(&Address::parse(&tidy(address), None)?)?;
+    let socket = bind(&Address::parse(&normalize(address), None)?)?;
     let bound = socket.local_addr()?;
     let credentials = config.identity.load()?;
     let server = server_config(&credentials, &config.limits)?;
@@ -61,15 +61,15 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<impl Link + use<>> 
     }
 
     let driver = Driver::start("farcall-server")?;
-    let seats = Seats::new(&config.limits);
-    let server = Some((server, seats.clone()));
+    let limiter = ConnectionLimiter::new(&config.limits);
+    let server = Some((server, limiter.clone()));
     let endpoint =
         socket::endpoint(&driver, socket, endpoint_config(&credentials), server, config.conditions.as_ref())?;
-    let (tether, tasks_ended) = Tether::new(config.conditions);
-    let hub = tether.hub.clone();
-    let acceptor = driver.handle.spawn(accept::run(endpoint, config.limits, seats, tether)).abort_handle();
+    let (guard, tasks_ended) = TaskGuard::new(config.conditions);
+    let shared = guard.link.clone();
+    let acceptor = driver.handle.spawn(accept::run(endpoint, config.limits, limiter, guard)).abort_handle();
     let role = Role::Server { invite, acceptor, registration: LocalServer::register(ips, bound.port()) };
-    Ok(QuicLink::new(role, hub, bound, tasks_ended, driver))
+    Ok(QuicLink::new(role, shared, bound, tasks_ended, driver))
 }
 
 fn bind(address: &Address) -> Result<UdpSocket> {

@@ -29,7 +29,7 @@ impl LocalServer {
         server
     }
 
-    pub(super) fn note_poll(&self) {
+    pub(super) fn record_poll(&self) {
         self.thread.store(thread::token(), Ordering::Relaxed);
     }
 }

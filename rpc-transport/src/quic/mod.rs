@@ -5,22 +5,22 @@
 
 mod accept;
 pub(crate) mod bad_network;
-mod connect;
-mod cue;
+mod batch_limit;
+mod connection_task;
+mod connector;
 pub(crate) mod dial;
 mod driver;
+mod limiter;
 mod link;
 pub(crate) mod listen;
 mod local_servers;
-mod pump;
 mod reader;
-mod seats;
 mod settings;
-mod slot;
+mod shared;
 mod socket;
 pub(crate) mod system;
 #[cfg(test)]
 mod tests;
-mod thrifty;
 mod timers;
+mod wake_flag;
 mod writer;

@@ -8,7 +8,7 @@ use std::{
 use farcall_core::link::{LANES, Lane};
 use quinn::{ReadError, RecvStream};
 
-use super::slot::SlotState;
+use super::shared::LockedState;
 
 /// The other side did what no farcall peer does.
 pub(super) struct Violation(pub(super) &'static str);
@@ -31,15 +31,20 @@ impl Reader {
     }
 
     /// Reads each lane until it is dry, or the inbox holds `most` bytes of it.
-    pub(super) fn read(&mut self, cx: &mut Context<'_>, state: &mut SlotState, most: usize) -> Result<(), Violation> {
+    pub(super) fn read(
+        &mut self,
+        cx: &mut Context<'_>,
+        state: &mut LockedState,
+        max_bytes: usize,
+    ) -> Result<(), Violation> {
         let mut index = 0;
         while let Some((stream, lane)) = self.streams.get_mut(index) {
             let wanted = match *lane {
                 None => 1,
                 Some(_) if state.closing.is_some() => usize::MAX,
-                Some(lane) => most.saturating_sub(state.inbox.buffered(lane)),
+                Some(lane) => max_bytes.saturating_sub(state.recv_buffer.buffered(lane)),
             };
-            state.inbox_full |= wanted == 0;
+            state.is_recv_buffer_full |= wanted == 0;
             let next = if wanted == 0 { Poll::Pending } else { pin!(stream.read_chunk(wanted, true)).poll(cx) };
             match (next, *lane) {
                 (Poll::Pending, _) => index += 1,
@@ -52,7 +57,7 @@ impl Reader {
                     *lane = Some(number);
                 }
                 (Poll::Ready(Ok(Some(_))), Some(_)) if state.closing.is_some() => {}
-                (Poll::Ready(Ok(Some(chunk))), Some(lane)) => state.inbox.push(lane, &chunk.bytes),
+                (Poll::Ready(Ok(Some(chunk))), Some(lane)) => state.recv_buffer.push(lane, &chunk.bytes),
                 (Poll::Ready(Ok(None)), None) => return Err(Violation("a stream names no lane")),
                 (Poll::Ready(end), lane) => {
                     self.finished |= lane == Some(0) && end.is_ok();

@@ -7,12 +7,12 @@ use quinn::{Side, TransportConfig, VarInt};
 
 use crate::conditions::FOREVER;
 
-pub(super) const LEAST_SEND_WINDOW: u64 = 32 << 10;
+pub(super) const MIN_SEND_WINDOW: u64 = 32 << 10;
 
 /// The close code of a game that hung up. The reason that goes with it is its farewell.
-pub(super) const FAREWELL: VarInt = VarInt::from_u32(0);
+pub(super) const CLOSE_NORMAL: VarInt = VarInt::from_u32(0);
 /// The close code for a peer that broke the rules of the lanes, or passed a limit.
-pub(super) const BROKEN: VarInt = VarInt::from_u32(1);
+pub(super) const CLOSE_VIOLATION: VarInt = VarInt::from_u32(1);
 
 /// What QUIC buffers of one lane. Our own buffer holds as much again.
 pub(super) fn stream_window(side: Side) -> u32 {
@@ -33,7 +33,7 @@ pub(super) fn transport(side: Side, limits: &Limits) -> Arc<TransportConfig> {
         .stream_receive_window(stream_window(side).into())
         // More than all lanes together, or held channels would block the main log.
         .receive_window((stream_window(side) * (LANES as u32 + 2)).into())
-        .send_window(LEAST_SEND_WINDOW)
+        .send_window(MIN_SEND_WINDOW)
         .datagram_receive_buffer_size(Some(256 << 10))
         // Small, since a datagram in here can no longer be dropped for its age.
         .datagram_send_buffer_size(4 << 10);

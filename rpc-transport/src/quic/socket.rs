@@ -9,7 +9,7 @@ use std::{
 use quinn::{Endpoint, EndpointConfig, Runtime, ServerConfig, TokioRuntime};
 use socket2::{Domain, Protocol, Socket, Type};
 
-use super::{bad_network::BadNetwork, driver::Driver, seats::Seats, thrifty::Thrifty};
+use super::{bad_network::BadNetwork, batch_limit::BatchLimitedSocket, driver::Driver, limiter::ConnectionLimiter};
 
 pub(super) fn bind(address: SocketAddr, buffer_bytes: usize) -> io::Result<UdpSocket> {
     let socket = Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
@@ -29,7 +29,7 @@ pub(super) fn endpoint(
     driver: &Driver,
     socket: UdpSocket,
     config: EndpointConfig,
-    server: Option<(ServerConfig, Arc<Seats>)>,
+    server: Option<(ServerConfig, Arc<ConnectionLimiter>)>,
     conditions: Option<&BadNetwork>,
 ) -> io::Result<Endpoint> {
     let _inside = driver.handle.enter();
@@ -37,9 +37,9 @@ pub(super) fn endpoint(
     if let Some(network) = conditions {
         socket = network.wrap(socket);
     }
-    let (server, seats) = server.unzip();
-    if let Some(seats) = seats {
-        socket = Arc::new(Thrifty { inner: socket, seats });
+    let (server, limiter) = server.unzip();
+    if let Some(limiter) = limiter {
+        socket = Arc::new(BatchLimitedSocket { inner: socket, limiter });
     }
     Endpoint::new_with_abstract_socket(config, server, socket, Arc::new(TokioRuntime))
 }

@@ -42,22 +42,22 @@ impl Platform for System {
         crate::thread::token()
     }
 
-    fn park(&self, bell: &Bell, timeout: Duration) {
-        if self.0.upgrade().is_some_and(|driver| driver.drive_until(bell, timeout)) {
+    fn park(&self, wake_signal: &Bell, timeout: Duration) {
+        if self.0.upgrade().is_some_and(|driver| driver.drive_until(wake_signal, timeout)) {
             return;
         }
         thread_local!(static WAKER: Waker = Arc::new(Unpark(thread::current())).into());
         let start = Instant::now();
-        while !WAKER.with(|waker| bell.has_rung_or_wake(waker)) {
+        while !WAKER.with(|waker| wake_signal.has_rung_or_wake(waker)) {
             let Some(left) = timeout.checked_sub(start.elapsed()) else { return };
             thread::park_timeout(left);
         }
     }
 
-    fn ring_after(&self, bell: &Arc<Bell>, delay: Duration) {
+    fn ring_after(&self, wake_signal: &Arc<Bell>, delay: Duration) {
         // With no thread for a timer, ringing early is safe and never ringing is not.
-        let Ok(driver) = Driver::shared() else { return bell.ring() };
-        timers::notify_after(&driver.handle, bell, delay);
+        let Ok(driver) = Driver::shared() else { return wake_signal.ring() };
+        timers::notify_after(&driver.handle, wake_signal, delay);
     }
 }
 

@@ -34,7 +34,7 @@ fn first_event(link: &mut impl Link, wanted: fn(&LinkEvent) -> bool) -> LinkEven
 }
 
 /// Why the dial was rejected, if it was.
-fn objection(server: Address, policy: Policy) -> Option<String> {
+fn rejection(server: Address, policy: Policy) -> Option<String> {
     match first_event(&mut start(server, policy, DialConfig::default()).unwrap(), |_| true) {
         LinkEvent::Opened(_) => None,
         LinkEvent::Closed(_, CloseCause::Rejected(why)) => Some(why),
@@ -43,7 +43,7 @@ fn objection(server: Address, policy: Policy) -> Option<String> {
 }
 
 /// A bare QUIC server.
-fn impostor(
+fn bare_server(
     config: rustls::ServerConfig,
     with: impl FnOnce(quinn::Connection) + Send + 'static,
 ) -> (Arc<Driver>, Address) {
@@ -82,8 +82,8 @@ fn a_host_name_needs_a_certificate_for_that_name_from_a_trusted_authority() {
             listen("127.0.0.1:0", ListenConfig { identity: issue(folder.path(), name), ..Default::default() }).unwrap();
         let roots =
             if trusted { read_roots(&folder.path().join("ca.pem")).unwrap() } else { rustls::RootCertStore::empty() };
-        let policy = Policy::Vouched { extra_roots: Some(roots), known_servers: None };
-        let why = objection(Address::Name("localhost".into(), server.local_addr().port()), policy);
+        let policy = Policy::CaOrKnown { extra_roots: Some(roots), known_servers: None };
+        let why = rejection(Address::Name("localhost".into(), server.local_addr().port()), policy);
         assert_eq!(why.is_none(), accepted, "{why:?}");
     }
 }
@@ -92,22 +92,22 @@ fn a_host_name_needs_a_certificate_for_that_name_from_a_trusted_authority() {
 fn the_first_key_is_remembered_and_a_changed_one_is_rejected() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("known");
-    let policy = || Policy::Vouched { extra_roots: None, known_servers: Some(file.clone()) };
+    let policy = || Policy::CaOrKnown { extra_roots: None, known_servers: Some(file.clone()) };
     let server = listen("127.0.0.1:0", ListenConfig::default()).unwrap();
     let address = Address::Ip(server.local_addr());
-    assert_eq!(objection(address.clone(), policy()), None);
+    assert_eq!(rejection(address.clone(), policy()), None);
     let edited = fs::read_to_string(&file).unwrap().to_uppercase().replace('\n', "  # mine\r\n\r\n ");
     fs::write(&file, &edited).unwrap();
-    assert_eq!(objection(address.clone(), policy()), None);
+    assert_eq!(rejection(address.clone(), policy()), None);
 
     drop(server);
     let _server = listen(&address.to_string(), ListenConfig::default()).unwrap();
-    let why = objection(address.clone(), policy()).unwrap();
+    let why = rejection(address.clone(), policy()).unwrap();
     assert!(why.contains("has changed") && why.contains(file.to_str().unwrap()), "{why}");
     assert_eq!(fs::read_to_string(&file).unwrap(), edited);
 
     fs::write(&file, "farcall known-servers 1\n\nnonsense\n").unwrap();
-    assert!(objection(address, policy()).unwrap().contains("line 3"));
+    assert!(rejection(address, policy()).unwrap().contains("line 3"));
 }
 
 #[test]
@@ -125,22 +125,22 @@ fn a_copied_certificate_without_its_key_is_rejected() {
     let key = tls::provider().key_provider.load_private_key(other.key).unwrap();
     let mut config = honest_tls();
     config.cert_resolver = Arc::new(SingleCertAndKey::from(CertifiedKey::new(real.chain, key)));
-    let (_driver, address) = impostor(config, drop);
-    assert!(objection(address, pin).is_some());
+    let (_driver, address) = bare_server(config, drop);
+    assert!(rejection(address, pin).is_some());
 }
 
 #[test]
 fn a_server_of_another_protocol_is_rejected_by_name() {
     let mut config = honest_tls();
     config.alpn_protocols = vec![b"farcall/999".into()];
-    let (_driver, address) = impostor(config, drop);
-    assert!(objection(address, Policy::Anyone).unwrap().contains("does not speak farcall/1"));
+    let (_driver, address) = bare_server(config, drop);
+    assert!(rejection(address, Policy::Anyone).unwrap().contains("does not speak farcall/1"));
 }
 
 #[test]
 fn a_repeated_or_unknown_lane_ends_the_connection() {
     for lanes in [[1, 1], [2, 16], [2, 255]] {
-        let (_driver, address) = impostor(honest_tls(), move |connection| {
+        let (_driver, address) = bare_server(honest_tls(), move |connection| {
             tokio::spawn(async move {
                 for lane in lanes {
                     connection.open_uni().await.unwrap().write_all(&[lane]).await.unwrap();

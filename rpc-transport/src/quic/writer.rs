@@ -8,8 +8,8 @@ use std::{
 use farcall_core::link::Lane;
 use quinn::{Connection, SendStream};
 
-use super::settings::{FAREWELL, LEAST_SEND_WINDOW};
-use crate::{inbox::grown, outbox::Outbox};
+use super::settings::{CLOSE_NORMAL, MIN_SEND_WINDOW};
+use crate::{recv_buffer::grown, send_buffer::SendBuffer};
 
 /// What one lane writes before an equal one has its turn.
 const TURN_BYTES: usize = 16 << 10;
@@ -27,21 +27,21 @@ pub(super) struct Writer {
 }
 
 impl Writer {
-    pub(super) fn write(&mut self, cx: &mut Context<'_>, connection: &Connection, outbox: &mut Outbox) {
-        if outbox.queued_bytes() == 0 {
+    pub(super) fn write(&mut self, cx: &mut Context<'_>, connection: &Connection, send_buffer: &mut SendBuffer) {
+        if send_buffer.queued_bytes() == 0 {
             return;
         }
-        if self.send_window == 0 || outbox.queued_bytes() > SMALL_BYTES || self.was_blocked {
+        if self.send_window == 0 || send_buffer.queued_bytes() > SMALL_BYTES || self.was_blocked {
             self.fit_send_window(connection);
         }
         let mut blocked = 0u32;
-        while let Some((lane, priority)) = outbox.next_lane(|lane| blocked & (1 << lane) == 0) {
-            let mut piece = [outbox.peek(lane, TURN_BYTES).unwrap_or_default()];
+        while let Some((lane, priority)) = send_buffer.next_lane(|lane| blocked & (1 << lane) == 0) {
+            let mut piece = [send_buffer.peek(lane, TURN_BYTES).unwrap_or_default()];
             let written = self
                 .stream(cx, connection, lane, priority)
                 .map(|stream| pin!(stream.write_chunks(&mut piece)).poll(cx));
             match written {
-                Some(Poll::Ready(Ok(written))) => outbox.consume(lane, written.bytes),
+                Some(Poll::Ready(Ok(written))) => send_buffer.consume(lane, written.bytes),
                 // A lane that fails for good piles up like any that is not read, until the core drops the peer.
                 _ => blocked |= 1 << lane,
             }
@@ -52,7 +52,7 @@ impl Writer {
     /// All streams share QUIC's send buffer. Kept near what is in flight, it cannot fill with bulk that
     /// the main log would wait behind, and the backlog stays in the outbox, where the core can see it.
     fn fit_send_window(&mut self, connection: &Connection) {
-        let wanted = (2 * connection.stats().path.cwnd).max(LEAST_SEND_WINDOW);
+        let wanted = (2 * connection.stats().path.cwnd).max(MIN_SEND_WINDOW);
         if wanted.abs_diff(self.send_window) > self.send_window / 8 {
             self.send_window = wanted;
             connection.set_send_window(wanted);
@@ -101,9 +101,9 @@ impl Writer {
     }
 
     /// Tells a closing peer that all has arrived. An acknowledgement would too, but QUIC delays those.
-    pub(super) fn abandon(&mut self, cx: &mut Context<'_>, connection: &Connection) {
+    pub(super) fn reset_main_lane(&mut self, cx: &mut Context<'_>, connection: &Connection) {
         if let Some(stream) = self.stream(cx, connection, 0, 0) {
-            let _ = stream.reset(FAREWELL);
+            let _ = stream.reset(CLOSE_NORMAL);
         }
     }
 }

@@ -9,8 +9,8 @@ use bytes::Bytes;
 use farcall_core::link::{ConnId, Lane, LinkStats};
 
 use crate::{
-    inbox::{Inbox, grown},
-    outbox::Outbox,
+    recv_buffer::{RecvBuffer, grown},
+    send_buffer::SendBuffer,
 };
 
 /// The stream bytes in one packet.
@@ -57,10 +57,10 @@ pub(super) struct End {
     /// The node whose conditions rule this connection.
     pub(super) client: usize,
     pub(super) phase: Phase,
-    pub(super) inbox: Inbox,
-    pub(super) outbox: Outbox,
+    pub(super) recv_buffer: RecvBuffer,
+    pub(super) send_buffer: SendBuffer,
     /// Set once the game has closed it.
-    pub(super) farewell: Option<Bytes>,
+    pub(super) close_reason: Option<Bytes>,
     pub(super) silent_since: Option<Duration>,
     pub(super) line_free_at: Duration,
     pub(super) awaits_line: bool,
@@ -68,19 +68,19 @@ pub(super) struct End {
     /// Stream packets that have left the outbox and not yet arrived.
     pub(super) in_flight: usize,
     pub(super) stats: LinkStats,
-    pub(super) lanes: Vec<Flow>,
+    pub(super) lanes: Vec<LaneOffsets>,
 }
 
 /// The offsets of one lane, in both directions.
 #[derive(Default)]
-pub(super) struct Flow {
+pub(super) struct LaneOffsets {
     sent: u64,
     /// How much of `sent` the other game is known to have read.
     pub(super) credited: u64,
     received: u64,
-    early: BTreeMap<u64, Bytes>,
+    out_of_order: BTreeMap<u64, Bytes>,
     /// What this game has read without the sender knowing.
-    pub(super) owed: u64,
+    pub(super) unreported: u64,
 }
 
 impl End {
@@ -89,48 +89,48 @@ impl End {
     }
 
     pub(super) fn has_delivered_all(&self) -> bool {
-        self.in_flight == 0 && self.outbox.queued_bytes() == 0
+        self.in_flight == 0 && self.send_buffer.queued_bytes() == 0
     }
 
     /// Datagrams go ahead of streams, as in QUIC.
     pub(super) fn next_packet(&mut self, now: Duration) -> Option<Packet> {
-        self.outbox
+        self.send_buffer
             .pop_datagram(now)
             .map(Packet::Datagram)
             .or_else(|| self.to_resend.pop_front())
-            .or_else(|| self.cut())
+            .or_else(|| self.next_stream_packet())
     }
 
-    fn cut(&mut self) -> Option<Packet> {
-        let (lane, _) = self.outbox.next_lane(|lane| self.room(lane) > 0)?;
-        let most = PACKET_BYTES.min(self.room(lane));
+    fn next_stream_packet(&mut self) -> Option<Packet> {
+        let (lane, _) = self.send_buffer.next_lane(|lane| self.window_left(lane) > 0)?;
+        let max_bytes = PACKET_BYTES.min(self.window_left(lane));
         let mut bytes = Vec::new();
-        while bytes.len() < most {
-            let Some(piece) = self.outbox.peek(lane, most - bytes.len()) else { break };
-            self.outbox.consume(lane, piece.len());
+        while bytes.len() < max_bytes {
+            let Some(piece) = self.send_buffer.peek(lane, max_bytes - bytes.len()) else { break };
+            self.send_buffer.consume(lane, piece.len());
             bytes.extend_from_slice(&piece);
         }
-        let flow = grown(&mut self.lanes, lane);
-        let offset = flow.sent;
-        flow.sent += bytes.len() as u64;
+        let offsets = grown(&mut self.lanes, lane);
+        let offset = offsets.sent;
+        offsets.sent += bytes.len() as u64;
         self.in_flight += 1;
         Some(Packet::Stream { lane, offset, bytes: bytes.into() })
     }
 
-    fn room(&self, lane: Lane) -> usize {
-        self.lanes.get(usize::from(lane)).map_or(WINDOW, |flow| flow.credited + WINDOW - flow.sent) as usize
+    fn window_left(&self, lane: Lane) -> usize {
+        self.lanes.get(usize::from(lane)).map_or(WINDOW, |offsets| offsets.credited + WINDOW - offsets.sent) as usize
     }
 
-    pub(super) fn accept(&mut self, packet: Packet, now: Duration) {
+    pub(super) fn handle_packet(&mut self, packet: Packet, now: Duration) {
         self.stats.bytes_received += packet.size() as u64;
         match packet {
-            Packet::Datagram(bytes) => self.inbox.push_datagram(bytes, now),
+            Packet::Datagram(bytes) => self.recv_buffer.push_datagram(bytes, now),
             Packet::Stream { lane, offset, bytes } => {
-                let flow = grown(&mut self.lanes, lane);
-                flow.early.insert(offset, bytes);
-                while let Some(bytes) = flow.early.remove(&flow.received) {
-                    flow.received += bytes.len() as u64;
-                    self.inbox.push(lane, &bytes);
+                let offsets = grown(&mut self.lanes, lane);
+                offsets.out_of_order.insert(offset, bytes);
+                while let Some(bytes) = offsets.out_of_order.remove(&offsets.received) {
+                    offsets.received += bytes.len() as u64;
+                    self.recv_buffer.push(lane, &bytes);
                 }
             }
         }

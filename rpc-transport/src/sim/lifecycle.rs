@@ -11,7 +11,7 @@ use super::{
 };
 
 /// How often a dial tries again while nothing can answer.
-const KNOCK_INTERVAL: Duration = Duration::from_millis(100);
+const DIAL_RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
 impl State {
     pub(super) fn dial(&mut self, client: usize) {
@@ -32,48 +32,50 @@ impl State {
     }
 
     /// A round trip after a client knocked: opens both ends, or knocks again.
-    pub(super) fn shake_hands(&mut self, id: EndId) {
+    pub(super) fn finish_handshake(&mut self, id: EndId) {
         let Some(end) = self.ends.get(&id).filter(|end| end.phase == Phase::Dialling) else { return };
         let (client, conditions) = (end.client, self.conditions_of(end));
-        let Some(server) = self.server.filter(|_| !conditions.is_cut() && !self.nodes[client].crashed) else {
-            return self.schedule(KNOCK_INTERVAL.max(conditions.mean_round_trip()), Event::Handshake(id));
+        let Some(server) = self.server.filter(|_| !conditions.loses_everything() && !self.nodes[client].crashed) else {
+            return self.schedule(DIAL_RETRY_INTERVAL.max(conditions.mean_round_trip()), Event::Handshake(id));
         };
-        if conditions.draw_loss(&mut self.rng) || conditions.draw_loss(&mut self.rng) {
+        if conditions.sample_loss(&mut self.rng) || conditions.sample_loss(&mut self.rng) {
             return self.schedule(resend_delay(&conditions), Event::Handshake(id));
         }
         self.add_end(id.peer(), server, client).stats.address = Some(self.nodes[client].address);
         for id in [id.peer(), id] {
             self.update(id, |end| {
                 end.phase = Phase::Open;
-                end.inbox.open();
+                end.recv_buffer.open();
             });
-            self.announce(id);
+            self.notify_if_ready(id);
         }
     }
 
     pub(super) fn crash(&mut self, node: usize) {
         self.nodes[node].crashed = true;
         self.server.take_if(|server| *server == node);
-        self.review_paths(Some(node));
+        self.update_idle_timers(Some(node));
     }
 
     /// Looks again at the connections of one node, or of all, after their conditions changed.
-    pub(super) fn review_paths(&mut self, node: Option<usize>) {
+    pub(super) fn update_idle_timers(&mut self, node: Option<usize>) {
         let mut ids: Vec<EndId> = match node {
             Some(node) => self.nodes[node].ends.values().flat_map(|id| [*id, id.peer()]).collect(),
             None => self.ends.keys().copied().collect(),
         };
         ids.sort_unstable();
-        ids.into_iter().for_each(|id| self.review(id));
+        ids.into_iter().for_each(|id| self.update_idle_timer(id));
         self.run_due();
     }
 
     /// Starts or stops an end's idle timer. Keep-alives are not simulated, so an idle connection costs nothing.
-    fn review(&mut self, id: EndId) {
+    fn update_idle_timer(&mut self, id: EndId) {
         let Some(end) = self.ends.get(&id).filter(|end| end.phase == Phase::Open) else { return };
-        let runs = |end: &End| end.phase == Phase::Open && !self.nodes[end.node].crashed;
-        let hears = runs(end) && self.ends.get(&id.peer()).is_some_and(runs) && !self.conditions_of(end).is_cut();
-        if hears {
+        let is_running = |end: &End| end.phase == Phase::Open && !self.nodes[end.node].crashed;
+        let hears_peer = is_running(end)
+            && self.ends.get(&id.peer()).is_some_and(is_running)
+            && !self.conditions_of(end).loses_everything();
+        if hears_peer {
             self.update(id, |end| end.silent_since = None);
         } else if end.silent_since.is_none() {
             let now = self.now;
@@ -82,32 +84,32 @@ impl State {
         }
     }
 
-    pub(super) fn check_silence(&mut self, id: EndId) {
+    pub(super) fn handle_idle_timeout(&mut self, id: EndId) {
         let Some(end) = self.ends.get(&id) else { return };
         if end.silent_since.is_some_and(|since| self.now - since >= self.nodes[end.node].idle_timeout) {
-            self.end(id, CloseCause::Lost);
+            self.terminate(id, CloseCause::Lost);
         }
     }
 
     /// Ends a connection for a reason that is not this side's own.
-    pub(super) fn end(&mut self, id: EndId, cause: CloseCause) {
+    pub(super) fn terminate(&mut self, id: EndId, cause: CloseCause) {
         let Some(end) = self.ends.get_mut(&id).filter(|end| end.phase != Phase::Ended) else { return };
-        if end.farewell.is_some() {
+        if end.close_reason.is_some() {
             return self.remove(id);
         }
         end.phase = Phase::Ended;
-        end.inbox.close(cause);
-        self.announce(id);
-        self.review(id.peer());
+        end.recv_buffer.close(cause);
+        self.notify_if_ready(id);
+        self.update_idle_timer(id.peer());
     }
 
     /// Finishes a close: sends the farewell, if it can get through, and forgets the end.
-    pub(super) fn hang_up(&mut self, id: EndId) {
+    pub(super) fn finish_close(&mut self, id: EndId) {
         let Some(end) = self.ends.get(&id) else { return };
         if end.phase == Phase::Open && end.silent_since.is_none() {
-            let farewell = Event::Farewell(id.peer(), end.farewell.clone().unwrap_or_default());
-            let delay = self.conditions_of(end).draw_delay(&mut self.rng);
-            self.schedule(delay, farewell);
+            let close_reason = Event::PeerClosed(id.peer(), end.close_reason.clone().unwrap_or_default());
+            let delay = self.conditions_of(end).sample_delay(&mut self.rng);
+            self.schedule(delay, close_reason);
         }
         self.remove(id);
     }
@@ -116,8 +118,8 @@ impl State {
         if let Some(end) = self.ends.remove(&id) {
             let node = &mut self.nodes[end.node];
             node.ends.remove(&end.conn());
-            node.news.remove(&id);
-            self.review(id.peer());
+            node.ready.remove(&id);
+            self.update_idle_timer(id.peer());
         }
     }
 }

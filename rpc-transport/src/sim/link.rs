@@ -15,20 +15,20 @@ use super::{
 pub struct SimLink {
     network: Network,
     node: usize,
-    touched: Vec<EndId>,
+    to_transmit: Vec<EndId>,
     /// Closes that await the commit, and whether each delivers first.
     closed: Vec<(EndId, bool)>,
 }
 
 impl SimLink {
     pub(super) fn new(network: Network, node: usize) -> Self {
-        Self { network, node, touched: Vec::new(), closed: Vec::new() }
+        Self { network, node, to_transmit: Vec::new(), closed: Vec::new() }
     }
 
     /// The end of a connection that this side has not closed.
     fn find(&self, state: &State, conn: ConnId) -> Option<EndId> {
         let id = *state.nodes[self.node].ends.get(&conn)?;
-        state.ends[&id].farewell.is_none().then_some(id)
+        state.ends[&id].close_reason.is_none().then_some(id)
     }
 
     fn change(&self, conn: ConnId, change: impl FnOnce(&mut End, Duration)) -> Option<EndId> {
@@ -45,7 +45,7 @@ impl Link for SimLink {
     }
 
     fn bell(&self) -> Arc<Bell> {
-        self.network.state().nodes[self.node].bell.clone()
+        self.network.state().nodes[self.node].wake_signal.clone()
     }
 
     fn receive(&mut self, events: &mut Vec<LinkEvent>) {
@@ -53,21 +53,21 @@ impl Link for SimLink {
     }
 
     fn pause(&mut self, conn: ConnId, lane: Lane, paused: bool) {
-        if let Some(id) = self.change(conn, |end, _| end.inbox.pause(lane, paused)) {
-            self.network.state().announce(id);
+        if let Some(id) = self.change(conn, |end, _| end.recv_buffer.pause(lane, paused)) {
+            self.network.state().notify_if_ready(id);
         }
     }
 
     fn send(&mut self, conn: ConnId, lane: Lane, priority: i8, bytes: Bytes) {
-        self.touched.extend(self.change(conn, |end, _| end.outbox.push(lane, priority, bytes)));
+        self.to_transmit.extend(self.change(conn, |end, _| end.send_buffer.push(lane, priority, bytes)));
     }
 
     fn send_datagram(&mut self, conn: ConnId, bytes: Bytes) {
-        self.touched.extend(self.change(conn, |end, now| end.outbox.push_datagram(bytes, now)));
+        self.to_transmit.extend(self.change(conn, |end, now| end.send_buffer.push_datagram(bytes, now)));
     }
 
-    fn close(&mut self, conn: ConnId, farewell: Bytes, deliver: bool) {
-        self.closed.extend(self.change(conn, |end, _| end.farewell = Some(farewell)).map(|id| (id, deliver)));
+    fn close(&mut self, conn: ConnId, close_reason: Bytes, deliver: bool) {
+        self.closed.extend(self.change(conn, |end, _| end.close_reason = Some(close_reason)).map(|id| (id, deliver)));
     }
 
     fn commit(&mut self) {
@@ -75,24 +75,24 @@ impl Link for SimLink {
         for (id, deliver) in self.closed.drain(..) {
             if deliver && state.ends.get(&id).is_some_and(|end| end.phase == Phase::Open) {
                 state.schedule(LINGER, Event::LingerTimeout(id));
-                self.touched.push(id);
+                self.to_transmit.push(id);
             } else {
-                state.hang_up(id);
+                state.finish_close(id);
             }
         }
-        self.touched.drain(..).for_each(|id| state.transmit(id));
+        self.to_transmit.drain(..).for_each(|id| state.transmit(id));
         state.run_due();
     }
 
     fn pressure(&self, conn: ConnId) -> Pressure {
         let state = self.network.state();
-        let Some(outbox) = self.find(&state, conn).map(|id| &state.ends[&id].outbox) else {
+        let Some(send_buffer) = self.find(&state, conn).map(|id| &state.ends[&id].send_buffer) else {
             return Pressure::default();
         };
         Pressure {
-            queued_bytes: outbox.queued_bytes(),
-            datagram_wait: outbox.datagrams_held_before()
-                + outbox.datagrams_held_since().map_or(Duration::ZERO, |since| state.now - since),
+            queued_bytes: send_buffer.queued_bytes(),
+            datagram_wait: send_buffer.past_datagram_wait()
+                + send_buffer.datagrams_blocked_since().map_or(Duration::ZERO, |since| state.now - since),
         }
     }
 

@@ -63,7 +63,7 @@ impl Network {
     pub fn set_conditions(&self, conditions: Conditions) {
         let mut state = self.state();
         state.conditions = conditions;
-        state.review_paths(None);
+        state.update_idle_timers(None);
     }
 
     /// Sets the conditions of the client at this address, both ways, for its later connections too.
@@ -71,7 +71,7 @@ impl Network {
         let mut state = self.state();
         if let Some(&node) = state.addresses.get(&client) {
             state.nodes[node].conditions = Some(conditions);
-            state.review_paths(Some(node));
+            state.update_idle_timers(Some(node));
         }
     }
 
@@ -121,13 +121,13 @@ impl Platform for Network {
         thread::token()
     }
 
-    fn park(&self, bell: &Bell, timeout: Duration) {
-        self.state().run_for(timeout, || bell.has_rung());
+    fn park(&self, wake_signal: &Bell, timeout: Duration) {
+        self.state().run_for(timeout, || wake_signal.has_rung());
     }
 
-    fn ring_after(&self, bell: &Arc<Bell>, delay: Duration) {
+    fn ring_after(&self, wake_signal: &Arc<Bell>, delay: Duration) {
         let mut state = self.state();
-        state.schedule(delay, Event::Ring(Arc::downgrade(bell)));
+        state.schedule(delay, Event::Wake(Arc::downgrade(wake_signal)));
         state.run_due();
     }
 }

@@ -32,8 +32,8 @@ pub(super) enum Event {
     Arrive(EndId, Packet),
     Resend(EndId, Packet),
     Credit(EndId, Lane, u64),
-    Farewell(EndId, Bytes),
-    Ring(Weak<Bell>),
+    PeerClosed(EndId, Bytes),
+    Wake(Weak<Bell>),
 }
 
 /// A server or a client.
@@ -43,10 +43,10 @@ pub(super) struct Node {
     pub(super) idle_timeout: Duration,
     pub(super) conditions: Option<Conditions>,
     pub(super) crashed: bool,
-    pub(super) bell: Arc<Bell>,
+    pub(super) wake_signal: Arc<Bell>,
     pub(super) next_conn: u64,
     pub(super) ends: FxHashMap<ConnId, EndId>,
-    pub(super) news: BTreeSet<EndId>,
+    pub(super) ready: BTreeSet<EndId>,
 }
 
 pub(super) struct State {
@@ -61,7 +61,7 @@ pub(super) struct State {
     pub(super) ends: FxHashMap<EndId, End>,
     pub(super) dials: u64,
     /// By time, then in the order of scheduling.
-    agenda: BTreeMap<(Duration, u64), Event>,
+    events: BTreeMap<(Duration, u64), Event>,
     scheduled: u64,
 }
 
@@ -78,7 +78,7 @@ impl State {
             server: None,
             ends: FxHashMap::default(),
             dials: 0,
-            agenda: BTreeMap::new(),
+            events: BTreeMap::new(),
             scheduled: 0,
         }
     }
@@ -110,10 +110,10 @@ impl State {
             idle_timeout: limits.idle_timeout.min(FOREVER),
             conditions: None,
             crashed: false,
-            bell: Arc::default(),
+            wake_signal: Arc::default(),
             next_conn: 0,
             ends: FxHashMap::default(),
-            news: BTreeSet::new(),
+            ready: BTreeSet::new(),
         });
         node
     }
@@ -123,21 +123,21 @@ impl State {
     }
 
     /// Tells an end's game if there is something for it to receive.
-    pub(super) fn announce(&mut self, id: EndId) {
-        if let Some(end) = self.ends.get(&id).filter(|end| end.farewell.is_none() && end.inbox.has_news()) {
+    pub(super) fn notify_if_ready(&mut self, id: EndId) {
+        if let Some(end) = self.ends.get(&id).filter(|end| end.close_reason.is_none() && end.recv_buffer.has_events()) {
             let node = &mut self.nodes[end.node];
-            node.news.insert(id);
-            node.bell.ring();
+            node.ready.insert(id);
+            node.wake_signal.ring();
         }
     }
 
     pub(super) fn schedule(&mut self, delay: Duration, event: Event) {
         self.scheduled += 1;
-        self.agenda.insert((self.now + delay.min(FOREVER), self.scheduled), event);
+        self.events.insert((self.now + delay.min(FOREVER), self.scheduled), event);
     }
 
     pub(super) fn run_due(&mut self) {
-        while let Some(next) = self.agenda.first_entry().filter(|next| next.key().0 <= self.now) {
+        while let Some(next) = self.events.first_entry().filter(|next| next.key().0 <= self.now) {
             let event = next.remove();
             self.handle(event);
         }
@@ -147,27 +147,27 @@ impl State {
         let until = self.now + time.min(FOREVER);
         self.run_due();
         while self.now < until && !stop() {
-            self.now = self.agenda.first_key_value().map_or(until, |((due, _), _)| until.min(*due));
+            self.now = self.events.first_key_value().map_or(until, |((due, _), _)| until.min(*due));
             self.run_due();
         }
     }
 
     fn handle(&mut self, event: Event) {
         match event {
-            Event::Handshake(id) => self.shake_hands(id),
+            Event::Handshake(id) => self.finish_handshake(id),
             Event::DialTimeout(id) => {
                 if self.ends.get(&id).is_some_and(|end| end.phase == Phase::Dialling) {
-                    self.end(id, CloseCause::Unreachable(format!("no server answered at {SERVER}")));
+                    self.terminate(id, CloseCause::Unreachable(format!("no server answered at {SERVER}")));
                 }
             }
-            Event::IdleTimeout(id) => self.check_silence(id),
-            Event::LingerTimeout(id) => self.hang_up(id),
+            Event::IdleTimeout(id) => self.handle_idle_timeout(id),
+            Event::LingerTimeout(id) => self.finish_close(id),
             Event::LineFree(id) => self.update(id, |end| end.awaits_line = false),
-            Event::Arrive(id, packet) => self.arrive(id, packet),
+            Event::Arrive(id, packet) => self.handle_arrival(id, packet),
             Event::Resend(id, packet) => self.update(id, |end| end.to_resend.push_back(packet)),
             Event::Credit(id, lane, bytes) => self.update(id, |end| end.lanes[usize::from(lane)].credited += bytes),
-            Event::Farewell(id, words) => self.end(id, CloseCause::Farewell(words)),
-            Event::Ring(bell) => bell.upgrade().iter().for_each(|bell| bell.ring()),
+            Event::PeerClosed(id, reason) => self.terminate(id, CloseCause::Farewell(reason)),
+            Event::Wake(wake_signal) => wake_signal.upgrade().iter().for_each(|wake_signal| wake_signal.ring()),
         }
     }
 }

@@ -8,7 +8,7 @@ use super::{
     end::{End, EndId, Packet, Phase, WINDOW},
     state::{Event, State},
 };
-use crate::{Conditions, inbox::grown};
+use crate::{Conditions, recv_buffer::grown};
 
 /// How long a sender takes to notice a loss.
 pub(super) fn resend_delay(conditions: &Conditions) -> Duration {
@@ -29,16 +29,16 @@ impl State {
         let Some(conditions) = self.ends.get(&id).map(|end| self.conditions_of(end)) else { return };
         let now = self.now;
         while let Some(end) = self.ends.get_mut(&id).filter(|end| end.phase == Phase::Open) {
-            if end.farewell.is_some() && end.has_delivered_all() && !end.outbox.has_datagrams() {
-                return self.hang_up(id);
+            if end.close_reason.is_some() && end.has_delivered_all() && !end.send_buffer.has_datagrams() {
+                return self.finish_close(id);
             }
             // Streams wait out a silence, which spares the agenda a resend of each packet every few milliseconds.
             if end.silent_since.is_some() {
-                while end.outbox.pop_datagram(now).is_some() {}
+                while end.send_buffer.pop_datagram(now).is_some() {}
                 return;
             }
             if end.line_free_at > now {
-                end.outbox.hold_datagrams(now);
+                end.send_buffer.mark_datagrams_blocked(now);
                 if !mem::replace(&mut end.awaits_line, true) {
                     let wait = end.line_free_at - now;
                     self.schedule(wait, Event::LineFree(id));
@@ -46,30 +46,30 @@ impl State {
                 return;
             }
             let Some(packet) = end.next_packet(now) else { return };
-            let on_line = conditions.time_on_line(packet.size());
-            end.line_free_at = now + on_line;
+            let transmission_time = conditions.transmission_time(packet.size());
+            end.line_free_at = now + transmission_time;
             end.stats.packets_sent += 1;
             end.stats.bytes_sent += packet.size() as u64;
-            if conditions.draw_loss(&mut self.rng) {
+            if conditions.sample_loss(&mut self.rng) {
                 end.stats.packets_lost += 1;
                 if matches!(packet, Packet::Stream { .. }) {
-                    self.schedule(on_line + resend_delay(&conditions), Event::Resend(id, packet));
+                    self.schedule(transmission_time + resend_delay(&conditions), Event::Resend(id, packet));
                 }
             } else {
-                let delay = conditions.draw_delay(&mut self.rng);
-                self.schedule(on_line + delay, Event::Arrive(id.peer(), packet));
+                let delay = conditions.sample_delay(&mut self.rng);
+                self.schedule(transmission_time + delay, Event::Arrive(id.peer(), packet));
             }
         }
     }
 
-    pub(super) fn arrive(&mut self, id: EndId, packet: Packet) {
+    pub(super) fn handle_arrival(&mut self, id: EndId, packet: Packet) {
         let Some(end) = self.ends.get_mut(&id).filter(|end| end.phase == Phase::Open) else { return };
         if self.nodes[end.node].crashed {
             return;
         }
         let reliable = matches!(packet, Packet::Stream { .. });
-        end.accept(packet, self.now);
-        self.announce(id);
+        end.handle_packet(packet, self.now);
+        self.notify_if_ready(id);
         if reliable {
             self.update(id.peer(), |sender| sender.in_flight -= 1);
         }
@@ -77,10 +77,10 @@ impl State {
 
     /// Hands a node's game what has arrived, and lets the senders go on.
     pub(super) fn receive(&mut self, node: usize, events: &mut Vec<LinkEvent>) {
-        for id in mem::take(&mut self.nodes[node].news) {
-            let Some(end) = self.ends.get_mut(&id).filter(|end| end.farewell.is_none()) else { continue };
+        for id in mem::take(&mut self.nodes[node].ready) {
+            let Some(end) = self.ends.get_mut(&id).filter(|end| end.close_reason.is_none()) else { continue };
             let first = events.len();
-            if end.inbox.drain(end.conn(), events) {
+            if end.recv_buffer.drain(end.conn(), events) {
                 self.remove(id);
             } else {
                 self.give_credit(id, &events[first..]);
@@ -92,10 +92,10 @@ impl State {
     fn give_credit(&mut self, id: EndId, read: &[LinkEvent]) {
         for event in read {
             let (LinkEvent::Stream(_, lane, bytes), Some(end)) = (event, self.ends.get_mut(&id)) else { continue };
-            let flow = grown(&mut end.lanes, *lane);
-            flow.owed += bytes.len() as u64;
-            if flow.owed >= WINDOW / 8 {
-                let credit = Event::Credit(id.peer(), *lane, mem::take(&mut flow.owed));
+            let offsets = grown(&mut end.lanes, *lane);
+            offsets.unreported += bytes.len() as u64;
+            if offsets.unreported >= WINDOW / 8 {
+                let credit = Event::Credit(id.peer(), *lane, mem::take(&mut offsets.unreported));
                 self.schedule(self.conditions_of(&self.ends[&id]).mean_round_trip() / 2, credit);
             }
         }

@@ -48,7 +48,7 @@ impl Identity {
     pub(crate) fn load(&self) -> Result<Credentials> {
         match self {
             Self::Ephemeral => self_signed(&new_key()?),
-            Self::File(path) => self_signed(&kept_key(path)?),
+            Self::File(path) => self_signed(&load_or_create_key(path)?),
             Self::Pem { chain, key } => Ok(Credentials { chain: read_certificates(chain)?, key: read_key(key)? }),
         }
     }
@@ -65,7 +65,7 @@ fn self_signed(key: &KeyPair) -> Result<Credentials> {
     Ok(Credentials { chain: vec![certificate.into()], key: PrivatePkcs8KeyDer::from(key.serialize_der()).into() })
 }
 
-fn kept_key(path: &Path) -> Result<KeyPair> {
+fn load_or_create_key(path: &Path) -> Result<KeyPair> {
     if matches!(path.try_exists(), Ok(false)) {
         let text =
             format!("{HEADER} {VERSION}\n# A server's private key. Keep it secret.\n{}", new_key()?.serialize_pem());

@@ -6,7 +6,7 @@ use farcall_core::{Error, ErrorKind, Result, link::lock};
 
 use super::{fingerprint::Fingerprint, identity::unusable};
 use crate::{
-    address::{Address, tidy},
+    address::{Address, normalize},
     files::{IfExists, read_text, write_atomically},
 };
 
@@ -44,7 +44,7 @@ fn read(path: &Path) -> Result<String> {
 fn parse(line: &str) -> Result<Option<(Address, Fingerprint)>, &'static str> {
     const MALFORMED: &str = "is not `host:port fingerprint`; mend or delete it";
     let content = line.split('#').next().unwrap_or_default();
-    let words: Vec<String> = content.split_whitespace().map(tidy).collect();
+    let words: Vec<String> = content.split_whitespace().map(normalize).collect();
     match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] | ["farcall", "known-servers", "1"] => Ok(None),
         ["farcall", "known-servers", _] => Err("says that it is from a newer version of farcall"),

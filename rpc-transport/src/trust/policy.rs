@@ -23,7 +23,7 @@ pub(crate) enum Policy {
     Anyone,
     Pinned(Fingerprint),
     /// By an authority, for a host name, or else by memory. At least one is set.
-    Vouched {
+    CaOrKnown {
         extra_roots: Option<RootCertStore>,
         known_servers: Option<PathBuf>,
     },
@@ -48,7 +48,7 @@ impl Policy {
             }
         };
         known_servers.map(|path| known_servers::look_up(path, address)).transpose()?;
-        Ok(Self::Vouched { extra_roots, known_servers: known_servers.map(Path::to_owned) })
+        Ok(Self::CaOrKnown { extra_roots, known_servers: known_servers.map(Path::to_owned) })
     }
 
     /// The rule for one dial. It may read files, so it blocks.
@@ -56,7 +56,7 @@ impl Policy {
         Ok(match self {
             Self::Anyone => Rule::Anyone,
             Self::Pinned(fingerprint) => Rule::Pinned(*fingerprint),
-            Self::Vouched { extra_roots, known_servers: file } => Rule::Vouched {
+            Self::CaOrKnown { extra_roots, known_servers: file } => Rule::CaOrKnown {
                 authorities: extra_roots.as_ref().and_then(authorities),
                 known: file.as_ref().map(|path| known_servers::look_up(path, server)).transpose()?.flatten(),
                 file: file.clone(),
@@ -95,7 +95,7 @@ mod tests {
         for text in ["127.0.0.1:1", "[::1]:1", "[::ffff:127.0.0.1]:1", "LOCALHOST:1", "0.0.0.0:1"] {
             assert!(matches!(choose(text), Ok(Policy::Anyone)));
         }
-        assert!(matches!(choose("localhost.example.com:1"), Ok(Policy::Vouched { .. })));
+        assert!(matches!(choose("localhost.example.com:1"), Ok(Policy::CaOrKnown { .. })));
         let error = choose("192.0.2.1:1").err().unwrap();
         assert!(error.kind() == ErrorKind::Trust && error.to_string().contains("trust_on_first_use"));
     }

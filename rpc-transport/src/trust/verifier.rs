@@ -22,7 +22,7 @@ use super::{fingerprint::Fingerprint, policy::HOW_TO_TRUST, tls::provider};
 pub(crate) enum Rule {
     Anyone,
     Pinned(Fingerprint),
-    Vouched { authorities: Option<Arc<WebPkiServerVerifier>>, file: Option<PathBuf>, known: Option<Fingerprint> },
+    CaOrKnown { authorities: Option<Arc<WebPkiServerVerifier>>, file: Option<PathBuf>, known: Option<Fingerprint> },
 }
 
 /// Serves one handshake.
@@ -38,31 +38,32 @@ impl Verifier {
         Self { rule, verdict: OnceLock::new() }
     }
 
-    pub(crate) fn objection(&self) -> Option<String> {
+    pub(crate) fn rejection(&self) -> Option<String> {
         self.verdict.get()?.clone().err()
     }
 
     /// A key to write down once the handshake has proved that the server holds it. One that an authority
     /// vouched for counts too, or an impostor could later pass as a first use.
     pub(crate) fn key_to_remember(&self) -> Option<(PathBuf, Fingerprint)> {
-        let Rule::Vouched { file: Some(file), known, .. } = &self.rule else { return None };
+        let Rule::CaOrKnown { file: Some(file), known, .. } = &self.rule else { return None };
         let key = *self.verdict.get()?.as_ref().ok()?;
         (*known != Some(key)).then(|| (file.clone(), key))
     }
 
-    fn judge(
+    fn check_key(
         &self,
         key: Fingerprint,
-        ask: impl Fn(&WebPkiServerVerifier) -> Result<ServerCertVerified, Error>,
+        verify_chain: impl Fn(&WebPkiServerVerifier) -> Result<ServerCertVerified, Error>,
     ) -> Result<(), String> {
         let (authorities, file, known) = match &self.rule {
             Rule::Pinned(pinned) if *pinned != key => {
                 return Err("its key is not the one in the invite. If it has restarted, ask for a new invite".into());
             }
             Rule::Anyone | Rule::Pinned(_) => return Ok(()),
-            Rule::Vouched { authorities, file, known } => (authorities, file, known),
+            Rule::CaOrKnown { authorities, file, known } => (authorities, file, known),
         };
-        let Err(error) = authorities.as_deref().map_or(Err(CertificateError::UnknownIssuer.into()), ask) else {
+        let Err(error) = authorities.as_deref().map_or(Err(CertificateError::UnknownIssuer.into()), verify_chain)
+        else {
             return Ok(());
         };
         match file {
@@ -86,8 +87,8 @@ impl ServerCertVerifier for Verifier {
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
         let key = Fingerprint::of(certificate)?;
-        let verdict =
-            self.judge(key, |authorities| authorities.verify_server_cert(certificate, intermediates, name, ocsp, now));
+        let verdict = self
+            .check_key(key, |authorities| authorities.verify_server_cert(certificate, intermediates, name, ocsp, now));
         let accepted = verdict.is_ok();
         let _ = self.verdict.set(verdict.map(|()| key));
         accepted.then(ServerCertVerified::assertion).ok_or(CertificateError::ApplicationVerificationFailure.into())

@@ -58,11 +58,11 @@ impl Side {
     /// Sleeps on the bell alone, so a missed ring fails the test.
     #[track_caller]
     pub(crate) fn until(&mut self, done: impl Fn(&Self) -> bool) {
-        let (platform, bell) = (self.link.platform(), self.link.bell());
+        let (platform, wake_signal) = (self.link.platform(), self.link.bell());
         self.poll();
         while !done(self) {
-            platform.park(&bell, Duration::from_secs(30));
-            assert!(bell.has_rung(), "nothing more came; closed: {:?}", self.closed);
+            platform.park(&wake_signal, Duration::from_secs(30));
+            assert!(wake_signal.has_rung(), "nothing more came; closed: {:?}", self.closed);
             self.poll();
         }
     }

@@ -16,20 +16,20 @@ use quinn::{
     udp::{RecvMeta, Transmit},
 };
 
-use super::seats::Seats;
+use super::limiter::ConnectionLimiter;
 
 /// More connections than this are a crowd.
-const FEW: usize = 32;
+const MAX_GSO_CONNECTIONS: usize = 32;
 
 #[derive(Debug)]
-pub(super) struct Thrifty {
+pub(super) struct BatchLimitedSocket {
     pub(super) inner: Arc<dyn AsyncUdpSocket>,
-    pub(super) seats: Arc<Seats>,
+    pub(super) limiter: Arc<ConnectionLimiter>,
 }
 
-impl AsyncUdpSocket for Thrifty {
+impl AsyncUdpSocket for BatchLimitedSocket {
     fn max_transmit_segments(&self) -> usize {
-        if self.seats.taken() > FEW { 1 } else { self.inner.max_transmit_segments() }
+        if self.limiter.count() > MAX_GSO_CONNECTIONS { 1 } else { self.inner.max_transmit_segments() }
     }
 
     fn create_io_poller(self: Arc<Self>) -> Pin<Box<dyn UdpPoller>> {

@@ -6,26 +6,26 @@ use bytes::{Bytes, BytesMut};
 use farcall_core::link::{CloseCause, ConnId, Lane, LinkEvent};
 
 /// Beyond either bound the oldest datagram goes, since it is the stalest.
-const MOST_DATAGRAMS: usize = 4_096;
-const MOST_DATAGRAM_BYTES: usize = 512 << 10;
+const MAX_DATAGRAMS: usize = 4_096;
+const MAX_DATAGRAM_BYTES: usize = 512 << 10;
 
 /// An idle one holds no buffer, as a server may have thousands.
 #[derive(Default)]
-pub(crate) struct Inbox {
+pub(crate) struct RecvBuffer {
     newly_opened: bool,
-    lanes: Vec<InLane>,
+    lanes: Vec<RecvLane>,
     datagrams: VecDeque<(Bytes, Duration)>,
     datagram_bytes: usize,
     closed: Option<CloseCause>,
 }
 
 #[derive(Default)]
-struct InLane {
+struct RecvLane {
     bytes: BytesMut,
     paused: bool,
 }
 
-impl Inbox {
+impl RecvBuffer {
     pub(crate) fn open(&mut self) {
         self.newly_opened = true;
     }
@@ -50,12 +50,12 @@ impl Inbox {
     pub(crate) fn push_datagram(&mut self, bytes: Bytes, arrival: Duration) {
         self.datagram_bytes += bytes.len();
         self.datagrams.push_back((bytes, arrival));
-        while self.datagrams.len() > MOST_DATAGRAMS || self.datagram_bytes > MOST_DATAGRAM_BYTES {
+        while self.datagrams.len() > MAX_DATAGRAMS || self.datagram_bytes > MAX_DATAGRAM_BYTES {
             self.datagram_bytes -= self.datagrams.pop_front().map_or(0, |(oldest, _)| oldest.len());
         }
     }
 
-    pub(crate) fn has_news(&self) -> bool {
+    pub(crate) fn has_events(&self) -> bool {
         self.newly_opened
             || self.closed.is_some()
             || !self.datagrams.is_empty()
@@ -80,7 +80,7 @@ impl Inbox {
         ended
     }
 
-    fn lane(&mut self, lane: Lane) -> &mut InLane {
+    fn lane(&mut self, lane: Lane) -> &mut RecvLane {
         grown(&mut self.lanes, lane)
     }
 }

@@ -25,8 +25,8 @@ use tokio::{
 };
 
 use super::{
-    pump, settings,
-    slot::{Slot, Tether},
+    connection_task, settings,
+    shared::{ConnectionShared, TaskGuard},
 };
 use crate::{
     address::{Address, canonical},
@@ -40,11 +40,11 @@ use crate::{
 };
 
 /// The head start of each address over the next.
-const STAGGER: Duration = Duration::from_millis(250);
+const ATTEMPT_DELAY: Duration = Duration::from_millis(250);
 /// How long the other addresses may still take after one has said no.
-const SECOND_OPINION: Duration = Duration::from_secs(1);
+const FALLBACK_GRACE: Duration = Duration::from_secs(1);
 
-pub(super) struct Dialler {
+pub(super) struct Connector {
     endpoint: Endpoint,
     server: Address,
     policy: Policy,
@@ -53,7 +53,7 @@ pub(super) struct Dialler {
     targets: Mutex<Vec<SocketAddr>>,
 }
 
-impl Dialler {
+impl Connector {
     pub(super) fn new(endpoint: Endpoint, server: Address, policy: Policy, limits: &Limits) -> Arc<Self> {
         Arc::new(Self {
             endpoint,
@@ -70,11 +70,11 @@ impl Dialler {
         lock(&self.targets).clone()
     }
 
-    pub(super) async fn run(self: Arc<Self>, slot: Arc<Slot>, tether: Tether) {
+    pub(super) async fn run(self: Arc<Self>, shared: Arc<ConnectionShared>, guard: TaskGuard) {
         let outcome = {
             let mut connecting = pin!(self.connect());
             poll_fn(|cx| {
-                let mut state = slot.lock();
+                let mut state = shared.lock();
                 if state.closing.is_some() {
                     return Poll::Ready(Err(CloseCause::Lost));
                 }
@@ -85,8 +85,8 @@ impl Dialler {
             .await
         };
         match outcome {
-            Ok(connection) => pump::run(connection, slot, tether).await,
-            Err(cause) => slot.end(&tether.hub, cause),
+            Ok(connection) => connection_task::run(connection, shared, guard).await,
+            Err(cause) => shared.end(&guard.link, cause),
         }
     }
 
@@ -98,26 +98,26 @@ impl Dialler {
             .await
             .map_err(|_| self.unreachable("its name was not found in time"))??;
         let rule = match self.policy {
-            Policy::Vouched { .. } => self.off_thread(|this| this.policy.rule(&this.server)).await?,
+            Policy::CaOrKnown { .. } => self.run_blocking(|this| this.policy.rule(&this.server)).await?,
             _ => self.policy.rule(&self.server).map_err(|error| self.rejected(error))?,
         };
         let mut attempts = JoinSet::new();
-        for (place, target) in (0..).zip(&targets) {
-            attempts.spawn(self.clone().attempt(*target, rule.clone(), STAGGER * place));
+        for (index, target) in (0..).zip(&targets) {
+            attempts.spawn(self.clone().attempt(*target, rule.clone(), ATTEMPT_DELAY * index));
         }
         while let Ok(Some(Ok(outcome))) = timeout_at(deadline, attempts.join_next()).await {
             match outcome {
                 Ok((connection, verifier)) => {
                     attempts.abort_all();
                     if let Some((file, key)) = verifier.key_to_remember() {
-                        self.off_thread(move |this| known_servers::remember(&file, &this.server, key)).await?;
+                        self.run_blocking(move |this| known_servers::remember(&file, &this.server, key)).await?;
                     }
                     return Ok(connection);
                 }
                 Err(_) if matches!(failure, CloseCause::Rejected(_)) => {}
                 Err(cause) => failure = cause,
             }
-            deadline = deadline.min(Instant::now() + STAGGER * targets.len() as u32 + SECOND_OPINION);
+            deadline = deadline.min(Instant::now() + ATTEMPT_DELAY * targets.len() as u32 + FALLBACK_GRACE);
         }
         Err(failure)
     }
@@ -165,14 +165,14 @@ impl Dialler {
                 // That was the idle time-out, and the connect time-out may be longer.
                 Err(ConnectionError::TimedOut) => {}
                 Err(error) => {
-                    return Err(verifier.objection().map_or_else(|| self.explain(&error), |why| self.rejected(why)));
+                    return Err(verifier.rejection().map_or_else(|| self.explain(&error), |why| self.rejected(why)));
                 }
             }
         }
     }
 
     /// Files are read and written elsewhere, since this thread carries every client's traffic.
-    async fn off_thread<T: Send + 'static>(
+    async fn run_blocking<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> farcall_core::Result<T> + Send + 'static,
     ) -> Result<T, CloseCause> {

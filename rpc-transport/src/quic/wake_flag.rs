@@ -9,33 +9,33 @@ use std::{
 };
 
 /// Asking QUIC for news that it does not have costs about as much as taking a packet.
-pub(super) struct Cue {
-    signal: Arc<Signal>,
+pub(super) struct WakeFlag {
+    inner: Arc<Inner>,
     waker: Waker,
 }
 
-struct Signal {
-    is_raised: AtomicBool,
+struct Inner {
+    is_set: AtomicBool,
     task: Waker,
 }
 
-impl Wake for Signal {
+impl Wake for Inner {
     fn wake(self: Arc<Self>) {
-        self.is_raised.store(true, Ordering::Release);
+        self.is_set.store(true, Ordering::Release);
         self.task.wake_by_ref();
     }
 }
 
-impl Cue {
+impl WakeFlag {
     /// It starts raised.
     pub(super) fn new(task: &Waker) -> Self {
-        let signal = Arc::new(Signal { is_raised: AtomicBool::new(true), task: task.clone() });
-        Self { waker: signal.clone().into(), signal }
+        let inner = Arc::new(Inner { is_set: AtomicBool::new(true), task: task.clone() });
+        Self { waker: inner.clone().into(), inner }
     }
 
     /// Whether it has been woken since the last time.
     pub(super) fn take(&self) -> bool {
-        self.signal.is_raised.swap(false, Ordering::Acquire)
+        self.inner.is_set.swap(false, Ordering::Acquire)
     }
 
     /// What to poll with, so that a wake-up raises it.

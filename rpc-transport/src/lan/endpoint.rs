@@ -8,15 +8,15 @@ use crate::{Invite, address::canonical, trust::fingerprint::Fingerprint};
 
 /// Where a server listens, and its key.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Served {
+pub(super) struct ServerEndpoint {
     pub(super) bound: SocketAddr,
     pub(super) fingerprint: Fingerprint,
 }
 
-impl Served {
-    /// `aim` completes "cannot ..." in the error.
-    pub(super) fn of(server: &Server, aim: &str) -> Result<Self> {
-        let error = |why: &str| Error::new(ErrorKind::Invalid, format!("cannot {aim}: {why}; bind it to `0.0.0.0`"));
+impl ServerEndpoint {
+    /// `action` completes "cannot ..." in the error.
+    pub(super) fn of(server: &Server, action: &str) -> Result<Self> {
+        let error = |why: &str| Error::new(ErrorKind::Invalid, format!("cannot {action}: {why}; bind it to `0.0.0.0`"));
         let bound = canonical(server.local_addr());
         let fingerprint = server.invite().parse::<Invite>().ok().and_then(|invite| invite.fingerprint);
         let fingerprint = fingerprint.ok_or_else(|| error("the server has no socket"))?;

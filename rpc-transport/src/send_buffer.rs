@@ -5,27 +5,27 @@ use std::{cmp::Reverse, collections::VecDeque, time::Duration};
 use bytes::{Buf, Bytes};
 use farcall_core::link::{DATAGRAM_SHELF_LIFE, Lane};
 
-use crate::inbox::grown;
+use crate::recv_buffer::grown;
 
 #[derive(Default)]
-pub(crate) struct Outbox {
-    lanes: Vec<OutLane>,
+pub(crate) struct SendBuffer {
+    lanes: Vec<SendLane>,
     turn: u64,
     queued_bytes: usize,
     datagrams: VecDeque<(Bytes, Duration)>,
-    datagrams_held_since: Option<Duration>,
+    datagrams_blocked_since: Option<Duration>,
     /// All the spells of waiting that have ended.
-    datagrams_held_before: Duration,
+    past_datagram_wait: Duration,
 }
 
 #[derive(Default)]
-struct OutLane {
+struct SendLane {
     chunks: VecDeque<Bytes>,
     priority: i8,
     last_turn: u64,
 }
 
-impl Outbox {
+impl SendBuffer {
     pub(crate) fn push(&mut self, lane: Lane, priority: i8, bytes: Bytes) {
         if !bytes.is_empty() {
             self.queued_bytes += bytes.len();
@@ -49,9 +49,9 @@ impl Outbox {
     }
 
     /// The next bytes of a lane, as far as they lie in one piece.
-    pub(crate) fn peek(&self, lane: Lane, most: usize) -> Option<Bytes> {
+    pub(crate) fn peek(&self, lane: Lane, max_bytes: usize) -> Option<Bytes> {
         let chunk = self.lanes.get(usize::from(lane))?.chunks.front()?;
-        Some(chunk.slice(..most.min(chunk.len())))
+        Some(chunk.slice(..max_bytes.min(chunk.len())))
     }
 
     /// Removes the start of what `peek` gave, and ends the lane's turn.
@@ -75,8 +75,8 @@ impl Outbox {
     pub(crate) fn pop_datagram(&mut self, now: Duration) -> Option<Bytes> {
         self.drop_stale(now);
         let next = self.datagrams.pop_front();
-        if let Some(since) = self.datagrams_held_since.take_if(|_| self.datagrams.is_empty()) {
-            self.datagrams_held_before += now.saturating_sub(since);
+        if let Some(since) = self.datagrams_blocked_since.take_if(|_| self.datagrams.is_empty()) {
+            self.past_datagram_wait += now.saturating_sub(since);
         }
         next.map(|(bytes, _)| bytes)
     }
@@ -86,18 +86,18 @@ impl Outbox {
     }
 
     /// Notes that the network has no room for the datagrams that are left.
-    pub(crate) fn hold_datagrams(&mut self, now: Duration) {
+    pub(crate) fn mark_datagrams_blocked(&mut self, now: Duration) {
         if self.has_datagrams() {
-            self.datagrams_held_since.get_or_insert(now);
+            self.datagrams_blocked_since.get_or_insert(now);
         }
     }
 
-    pub(crate) fn datagrams_held_since(&self) -> Option<Duration> {
-        self.datagrams_held_since
+    pub(crate) fn datagrams_blocked_since(&self) -> Option<Duration> {
+        self.datagrams_blocked_since
     }
 
-    pub(crate) fn datagrams_held_before(&self) -> Duration {
-        self.datagrams_held_before
+    pub(crate) fn past_datagram_wait(&self) -> Duration {
+        self.past_datagram_wait
     }
 
     fn drop_stale(&mut self, now: Duration) {

@@ -15,95 +15,95 @@ use tokio::time::{Sleep, sleep};
 
 use super::{
     bad_network::BadNetwork,
-    cue::Cue,
     reader::{Reader, Violation},
-    settings::{BROKEN, FAREWELL, stream_window},
-    slot::{Slot, SlotState, Tether},
+    settings::{CLOSE_NORMAL, CLOSE_VIOLATION, stream_window},
+    shared::{ConnectionShared, LockedState, TaskGuard},
     system::now,
+    wake_flag::WakeFlag,
     writer::Writer,
 };
-use crate::outbox::Outbox;
+use crate::send_buffer::SendBuffer;
 
 /// The part of [`LINGER`] that is kept for the last packet.
 const LAST_PACKET: Duration = Duration::from_millis(100);
 /// How long, beyond a few round trips, a farewell may trail the data.
 const FAREWELL_WAIT: Duration = Duration::from_millis(250);
 
-pub(super) async fn run(connection: Connection, slot: Arc<Slot>, tether: Tether) {
+pub(super) async fn run(connection: Connection, shared: Arc<ConnectionShared>, guard: TaskGuard) {
     {
-        let mut state = slot.lock();
+        let mut state = shared.lock();
         state.connection = Some(connection.clone());
-        state.inbox.open();
+        state.recv_buffer.open();
     }
-    let task = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
-    let mut pump = Pump {
-        cues: [(); 3].map(|()| Cue::new(&task)),
-        is_lane_held: false,
+    let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
+    let mut task = ConnectionTask {
+        wake_flags: [(); 3].map(|()| WakeFlag::new(&waker)),
+        is_lane_throttled: false,
         connection: &connection,
         reader: Reader::default(),
         writer: Writer::default(),
         next_stream: pin!(connection.accept_uni()),
         next_datagram: pin!(connection.read_datagram()),
-        held_datagram: None,
+        blocked_datagram: None,
         deadline: None,
     };
     let cause = poll_fn(|cx| {
-        let mut state = slot.lock();
+        let mut state = shared.lock();
         state.task.get_or_insert_with(|| cx.waker().clone());
-        let cause = pump.poll(cx, &mut state);
-        slot.publish(&state.outbox);
-        tether.hub.announce(&slot, state);
+        let cause = task.poll(cx, &mut state);
+        shared.publish_backpressure(&state.send_buffer);
+        guard.link.notify_if_ready(&shared, state);
         cause
     })
     .await;
-    slot.end(&tether.hub, cause);
+    shared.end(&guard.link, cause);
     // The link may be waiting to end the runtime or the process, and the close must leave first.
-    let delay = tether.conditions.as_ref().map_or(Duration::ZERO, BadNetwork::longest_wait);
+    let delay = guard.conditions.as_ref().map_or(Duration::ZERO, BadNetwork::max_delay);
     sleep(Duration::from_millis(1) + delay.min(LINGER)).await;
 }
 
-struct Pump<'a, 'pin> {
+struct ConnectionTask<'a, 'pin> {
     connection: &'a Connection,
     /// For a new stream or the end, for a datagram, and for a stream's bytes.
-    cues: [Cue; 3],
+    wake_flags: [WakeFlag; 3],
     /// A lane is unread for want of room, so QUIC will not say when it has more.
-    is_lane_held: bool,
+    is_lane_throttled: bool,
     reader: Reader,
     writer: Writer,
     next_stream: Pin<&'pin mut AcceptUni<'a>>,
     next_datagram: Pin<&'pin mut ReadDatagram<'a>>,
-    held_datagram: Option<Pin<Box<SendDatagram<'a>>>>,
+    blocked_datagram: Option<Pin<Box<SendDatagram<'a>>>>,
     /// Set once either side has begun to close.
     deadline: Option<Pin<Box<Sleep>>>,
 }
 
-impl Pump<'_, '_> {
-    fn poll(&mut self, cx: &mut Context<'_>, state: &mut SlotState) -> Poll<CloseCause> {
+impl ConnectionTask<'_, '_> {
+    fn poll(&mut self, cx: &mut Context<'_>, state: &mut LockedState) -> Poll<CloseCause> {
         match self.read(state) {
             Ok(None) => {}
             Ok(Some(cause)) => return Poll::Ready(cause),
             Err(Violation(what)) => {
                 tracing::debug!(peer = %self.connection.remote_address(), what, "closing a broken connection");
-                self.connection.close(BROKEN, what.as_bytes());
+                self.connection.close(CLOSE_VIOLATION, what.as_bytes());
                 return Poll::Ready(CloseCause::Lost);
             }
         }
         match &state.closing {
-            Some(closing) if !closing.deliver || self.deliver(cx, &mut state.outbox).is_ready() => {
-                self.connection.close(FAREWELL, &closing.farewell);
+            Some(closing) if !closing.deliver || self.deliver(cx, &mut state.send_buffer).is_ready() => {
+                self.connection.close(CLOSE_NORMAL, &closing.close_reason);
                 // Nobody hears this cause, since the game itself closed.
                 return Poll::Ready(CloseCause::Lost);
             }
             Some(_) => {}
-            None if self.reader.finished => self.await_farewell(cx),
-            None => self.write(cx, &mut state.outbox),
+            None if self.reader.finished => self.await_peer_close(cx),
+            None => self.write(cx, &mut state.send_buffer),
         }
         Poll::Pending
     }
 
     /// Takes in what has arrived, and gives the cause if the connection has ended.
-    fn read(&mut self, state: &mut SlotState) -> Result<Option<CloseCause>, Violation> {
-        let [streams, datagrams, bytes] = &self.cues;
+    fn read(&mut self, state: &mut LockedState) -> Result<Option<CloseCause>, Violation> {
+        let [streams, datagrams, bytes] = &self.wake_flags;
         let (has_stream, mut ended) = (streams.take(), None);
         while has_stream && ended.is_none() {
             match self.next_stream.as_mut().poll(&mut streams.context()) {
@@ -118,16 +118,16 @@ impl Pump<'_, '_> {
         {
             self.next_datagram.set(self.connection.read_datagram());
             // A copy, so that it does not keep a whole batch of packets alive.
-            state.inbox.push_datagram(Bytes::copy_from_slice(&datagram), now());
+            state.recv_buffer.push_datagram(Bytes::copy_from_slice(&datagram), now());
         }
         // At the end everything is read. QUIC's windows bound how much that is.
-        let most = if ended.is_some() { usize::MAX } else { stream_window(self.connection.side()) as usize };
-        if bytes.take() || has_stream || self.is_lane_held {
-            self.reader.read(&mut bytes.context(), state, most)?;
-            self.is_lane_held = state.inbox_full;
+        let max_bytes = if ended.is_some() { usize::MAX } else { stream_window(self.connection.side()) as usize };
+        if bytes.take() || has_stream || self.is_lane_throttled {
+            self.reader.read(&mut bytes.context(), state, max_bytes)?;
+            self.is_lane_throttled = state.is_recv_buffer_full;
         }
         match ended {
-            Some(ConnectionError::ApplicationClosed(close)) if close.error_code == FAREWELL => {
+            Some(ConnectionError::ApplicationClosed(close)) if close.error_code == CLOSE_NORMAL => {
                 Ok(Some(CloseCause::Farewell(close.reason)))
             }
             Some(_) if self.reader.finished => Ok(Some(CloseCause::Farewell(Bytes::new()))),
@@ -137,40 +137,40 @@ impl Pump<'_, '_> {
         }
     }
 
-    fn write(&mut self, cx: &mut Context<'_>, outbox: &mut Outbox) {
-        self.writer.write(cx, self.connection, outbox);
-        while self.held_datagram.as_mut().is_none_or(|held| held.as_mut().poll(cx).is_ready()) {
-            self.held_datagram = None;
-            let Some(datagram) = outbox.pop_datagram(now()) else { return };
+    fn write(&mut self, cx: &mut Context<'_>, send_buffer: &mut SendBuffer) {
+        self.writer.write(cx, self.connection, send_buffer);
+        while self.blocked_datagram.as_mut().is_none_or(|held| held.as_mut().poll(cx).is_ready()) {
+            self.blocked_datagram = None;
+            let Some(datagram) = send_buffer.pop_datagram(now()) else { return };
             if self.connection.datagram_send_buffer_space() >= datagram.len() {
                 // It fails only where the path has shrunk or the connection has ended, and that is a loss like any.
                 let _ = self.connection.send_datagram(datagram);
             } else {
-                self.held_datagram = Some(Box::pin(self.connection.send_datagram_wait(datagram)));
+                self.blocked_datagram = Some(Box::pin(self.connection.send_datagram_wait(datagram)));
             }
         }
-        outbox.hold_datagrams(now());
+        send_buffer.mark_datagrams_blocked(now());
     }
 
     /// Ready when all has arrived, nobody is left to read it, or the time is up.
-    fn deliver(&mut self, cx: &mut Context<'_>, outbox: &mut Outbox) -> Poll<()> {
-        self.write(cx, outbox);
+    fn deliver(&mut self, cx: &mut Context<'_>, send_buffer: &mut SendBuffer) -> Poll<()> {
+        self.write(cx, send_buffer);
         let nobody_reads = self.reader.abandoned || self.reader.finished;
-        if nobody_reads || (outbox.queued_bytes() == 0 && self.writer.poll_finish(cx).is_ready()) {
+        if nobody_reads || (send_buffer.queued_bytes() == 0 && self.writer.poll_finish(cx).is_ready()) {
             return Poll::Ready(());
         }
         self.deadline.get_or_insert_with(|| Box::pin(sleep(LINGER - LAST_PACKET))).as_mut().poll(cx)
     }
 
     /// The farewell comes with the other side's close, so that side should close first.
-    fn await_farewell(&mut self, cx: &mut Context<'_>) {
+    fn await_peer_close(&mut self, cx: &mut Context<'_>) {
         let deadline = self.deadline.get_or_insert_with(|| {
-            self.writer.abandon(cx, self.connection);
+            self.writer.reset_main_lane(cx, self.connection);
             Box::pin(sleep((FAREWELL_WAIT + 3 * self.connection.rtt()).min(LINGER - LAST_PACKET)))
         });
         if deadline.as_mut().poll(cx).is_ready() {
             // Closing wakes this task, which then reads the held lanes to their ends.
-            self.connection.close(FAREWELL, &[]);
+            self.connection.close(CLOSE_NORMAL, &[]);
         }
     }
 }

@@ -1,0 +1,69 @@
+//! Counts a server's connections, as a backstop while its game is not looking.
+
+use std::{
+    collections::HashMap,
+    net::{IpAddr, Ipv6Addr},
+    sync::{Arc, Mutex},
+};
+
+use farcall_core::{Limits, link::lock};
+
+/// Allows a few more than the limits, so that the core can turn those away with a reason.
+#[derive(Debug)]
+pub(super) struct ConnectionLimiter {
+    max_total: usize,
+    max_per_address: usize,
+    counts: Mutex<Counts>,
+}
+
+#[derive(Debug, Default)]
+struct Counts {
+    total: usize,
+    by_address: HashMap<IpAddr, usize>,
+}
+
+/// Held until the game has heard of the connection's end, which bounds what piles up during a stall.
+pub(super) struct ConnectionPermit {
+    limiter: Arc<ConnectionLimiter>,
+    group: IpAddr,
+}
+
+impl ConnectionLimiter {
+    pub(super) fn new(limits: &Limits) -> Arc<Self> {
+        Arc::new(Self {
+            max_total: limits.connections.saturating_add(64),
+            max_per_address: limits.connections_per_address.saturating_add(16),
+            counts: Mutex::default(),
+        })
+    }
+
+    pub(super) fn count(&self) -> usize {
+        lock(&self.counts).total
+    }
+
+    pub(super) fn try_acquire(self: &Arc<Self>, ip: IpAddr) -> Option<ConnectionPermit> {
+        let group = match ip.to_canonical() {
+            IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
+            ip => ip,
+        };
+        let mut counts = lock(&self.counts);
+        if counts.total >= self.max_total
+            || counts.by_address.get(&group).is_some_and(|count| *count >= self.max_per_address)
+        {
+            return None;
+        }
+        counts.total += 1;
+        *counts.by_address.entry(group).or_default() += 1;
+        Some(ConnectionPermit { limiter: self.clone(), group })
+    }
+}
+
+impl Drop for ConnectionPermit {
+    fn drop(&mut self) {
+        let mut counts = lock(&self.limiter.counts);
+        counts.total -= 1;
+        if let Some(others @ 1..) = counts.by_address.remove(&self.group).map(|count| count - 1) {
+            counts.by_address.insert(self.group, others);
+        }
+    }
+}
