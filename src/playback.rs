@@ -6,7 +6,7 @@ use farcall_core::{
     Client, Error, ErrorKind, Result,
     link::{ClientConfig, read_recording},
 };
-use farcall_transport::replay::Playhead;
+use farcall_transport::{replay::Playhead, system_platform};
 
 use crate::ClientOptions;
 
@@ -41,7 +41,7 @@ impl Playback {
         };
         let file = fs::read(&path).map_err(|error| failed(ErrorKind::Io, &error))?;
         let (records, is_cut_short) = read_recording(&file.into()).map_err(|error| failed(error.kind(), &error))?;
-        Ok(Self { playhead: Playhead::new(records), is_cut_short })
+        Ok(Self { playhead: Playhead::new(records, system_platform()), is_cut_short })
     }
 
     /// A client that follows the playback. The clock starts at its first `poll`.

@@ -18,7 +18,10 @@
 use std::{net::IpAddr, time::Duration};
 
 use farcall_core::{Client, Result, Server};
-use farcall_transport::{Conditions, sim::Network};
+use farcall_transport::{
+    Conditions,
+    sim::{Network, parse_ticket},
+};
 
 use crate::{ClientOptions, ServerOptions};
 
@@ -73,8 +76,7 @@ impl Net {
 
     /// The same, with an invite of this network's server: that of a held seat takes the seat.
     pub fn client_invited(&self, invite: &str, mut options: ClientOptions) -> Result<Client> {
-        options.config.hello.ticket =
-            invite.split_once('/').and_then(|(_, ticket)| u128::from_str_radix(ticket, 16).ok());
+        options.config.hello.ticket = parse_ticket(invite);
         self.client_with(options)
     }
 

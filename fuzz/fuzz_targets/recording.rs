@@ -8,7 +8,7 @@ use farcall_transport::replay::Playhead;
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let Ok((records, _)) = read_recording(&file.to_vec().into()) else { return };
-    let playhead = Playhead::new(records);
+    let playhead = Playhead::new(records, farcall_transport::system_platform());
     playhead.set_paused(true);
     for observes in [false, true] {
         let config = ClientConfig { observes, is_replay: true, ..ClientConfig::default() };

@@ -6,7 +6,7 @@ use std::{
 };
 
 use farcall_core::{Error, ErrorKind, Result};
-use rustls::pki_types::DnsName;
+use rustls_pki_types::DnsName;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Address {

@@ -7,7 +7,7 @@ use farcall_core::{Error, ErrorKind, Result};
 
 use crate::{
     address::{Address, normalize},
-    trust::fingerprint::Fingerprint,
+    fingerprint::Fingerprint,
 };
 
 const SCHEME: &str = "farcall://";

@@ -9,8 +9,6 @@ use std::{
 use bytes::Bytes;
 use farcall_core::link::{Bell, Carrier, ConnId, Lane, Link, LinkEvent, LinkStats, Platform, Pressure, Record, lock};
 
-use crate::system_platform;
-
 const CONN: ConnId = ConnId(0);
 /// Nothing rings when a record is due, so no wait is longer than this.
 const MAX_WAIT: Duration = Duration::from_millis(10);
@@ -33,10 +31,11 @@ struct State {
 }
 
 impl Playhead {
-    /// The records must begin with a welcome.
-    pub fn new(records: Vec<Record>) -> Arc<Self> {
+    /// Creates a playhead at the start of `records`, which must begin with a welcome. `system` is the real clock
+    /// that drives the playback.
+    pub fn new(records: Vec<Record>, system: Arc<dyn Platform>) -> Arc<Self> {
         let state = State { position: Duration::ZERO, since: None, speed: 1.0, is_paused: false, seeks: 0 };
-        Arc::new(Self { records, system: system_platform(), state: state.into() })
+        Arc::new(Self { records, system, state: state.into() })
     }
 
     fn start(&self) -> Duration {

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use farcall_core::{Error, ErrorKind, Result, Server};
 
-use crate::{Invite, address::canonical, trust::fingerprint::Fingerprint};
+use crate::{Invite, address::canonical, fingerprint::Fingerprint};
 
 /// Where a server listens, and its key.
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use farcall_core::{Escaped, Status};
 
-use crate::{Invite, address::Address, trust::fingerprint::Fingerprint};
+use crate::{Invite, address::Address, fingerprint::Fingerprint};
 
 const VERSION: &str = "1";
 /// With its key, a text fits the 255 bytes of a TXT string, and the whole record fits one packet.

@@ -15,19 +15,17 @@ use tokio::time::{Sleep, sleep};
 
 use super::{
     bad_network::BadNetwork,
-    reader::{Reader, Violation},
+    reader::Reader,
     settings::{CLOSE_NORMAL, CLOSE_VIOLATION, stream_window},
     shared::{ConnectionShared, LockedState, TaskGuard},
     system::now,
     wake_flag::WakeFlag,
     writer::Writer,
 };
-use crate::send_buffer::SendBuffer;
-
-/// The part of [`LINGER`] that is kept for the last packet.
-const LAST_PACKET: Duration = Duration::from_millis(100);
-/// How long, beyond a few round trips, a farewell may trail the data.
-const FAREWELL_WAIT: Duration = Duration::from_millis(250);
+use crate::{
+    lanes::{DELIVERY_TIMEOUT, Violation, peer_close_timeout},
+    send_buffer::SendBuffer,
+};
 
 pub(super) async fn run(connection: Connection, shared: Arc<ConnectionShared>, guard: TaskGuard) {
     {
@@ -90,12 +88,12 @@ impl ConnectionTask<'_, '_> {
         }
         match &state.closing {
             Some(closing) if !closing.deliver || self.deliver(cx, &mut state.send_buffer).is_ready() => {
-                self.connection.close(CLOSE_NORMAL, &closing.close_reason);
+                self.connection.close(CLOSE_NORMAL, &closing.reason);
                 // Nobody hears this cause, since the game itself closed.
                 return Poll::Ready(CloseCause::Lost);
             }
             Some(_) => {}
-            None if self.reader.finished => self.await_peer_close(cx),
+            None if self.reader.lanes().is_peer_closing() => self.await_peer_close(cx),
             None => self.write(cx, &mut state.send_buffer),
         }
         Poll::Pending
@@ -126,15 +124,15 @@ impl ConnectionTask<'_, '_> {
             self.reader.read(&mut bytes.context(), state, max_bytes)?;
             self.is_lane_throttled = state.is_recv_buffer_full;
         }
-        match ended {
-            Some(ConnectionError::ApplicationClosed(close)) if close.error_code == CLOSE_NORMAL => {
-                Ok(Some(CloseCause::Farewell(close.reason)))
-            }
-            Some(_) if self.reader.finished => Ok(Some(CloseCause::Farewell(Bytes::new()))),
-            Some(_) => Ok(Some(CloseCause::Lost)),
-            None if self.reader.abandoned && state.closing.is_none() => Err(Violation("a lane was reset")),
-            None => Ok(None),
-        }
+        let Some(error) = ended else {
+            self.reader.lanes().check_resets(state.closing.is_some())?;
+            return Ok(None);
+        };
+        let reason = match error {
+            ConnectionError::ApplicationClosed(close) if close.error_code == CLOSE_NORMAL => Some(close.reason),
+            _ => None,
+        };
+        Ok(Some(self.reader.lanes().close_cause(reason)))
     }
 
     fn write(&mut self, cx: &mut Context<'_>, send_buffer: &mut SendBuffer) {
@@ -155,18 +153,19 @@ impl ConnectionTask<'_, '_> {
     /// Ready when all has arrived, nobody is left to read it, or the time is up.
     fn deliver(&mut self, cx: &mut Context<'_>, send_buffer: &mut SendBuffer) -> Poll<()> {
         self.write(cx, send_buffer);
-        let nobody_reads = self.reader.abandoned || self.reader.finished;
-        if nobody_reads || (send_buffer.queued_bytes() == 0 && self.writer.poll_finish(cx).is_ready()) {
+        if self.reader.lanes().is_peer_done()
+            || (send_buffer.queued_bytes() == 0 && self.writer.poll_finish(cx).is_ready())
+        {
             return Poll::Ready(());
         }
-        self.deadline.get_or_insert_with(|| Box::pin(sleep(LINGER - LAST_PACKET))).as_mut().poll(cx)
+        self.deadline.get_or_insert_with(|| Box::pin(sleep(DELIVERY_TIMEOUT))).as_mut().poll(cx)
     }
 
     /// The farewell comes with the other side's close, so that side should close first.
     fn await_peer_close(&mut self, cx: &mut Context<'_>) {
         let deadline = self.deadline.get_or_insert_with(|| {
             self.writer.reset_main_lane(cx, self.connection);
-            Box::pin(sleep((FAREWELL_WAIT + 3 * self.connection.rtt()).min(LINGER - LAST_PACKET)))
+            Box::pin(sleep(peer_close_timeout(self.connection.rtt())))
         });
         if deadline.as_mut().poll(cx).is_ready() {
             // Closing wakes this task, which then reads the held lanes to their ends.

@@ -25,7 +25,7 @@ use super::{
 use crate::{
     Identity, Invite,
     address::{Address, normalize},
-    trust::{fingerprint::Fingerprint, identity::Credentials, tls},
+    trust::{certificate, identity::Credentials, tls},
 };
 
 const SOCKET_BUFFER_BYTES: usize = 8 << 20;
@@ -53,7 +53,7 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<impl Link + use<>> 
     let ips = socket::own_addresses(bound.ip());
     let mut invite = Invite {
         address: Address::Ip(SocketAddr::new(ips[0], bound.port())),
-        fingerprint: Some(Fingerprint::of(&credentials.chain[0]).map_err(bad_certificate)?),
+        fingerprint: Some(certificate::fingerprint(&credentials.chain[0]).map_err(bad_certificate)?),
         ticket: None,
     };
     if let Some(public) = &config.public_address {

@@ -1,27 +1,21 @@
-//! Reads the other side's streams into the inbox.
+//! Reads the peer's QUIC streams into the receive buffer.
 
 use std::{
     pin::pin,
     task::{Context, Poll},
 };
 
-use farcall_core::link::{LANES, Lane};
+use farcall_core::link::Lane;
 use quinn::{ReadError, RecvStream};
 
 use super::shared::LockedState;
-
-/// The other side did what no farcall peer does.
-pub(super) struct Violation(pub(super) &'static str);
+use crate::lanes::{IncomingLanes, StreamEnd, Violation};
 
 #[derive(Default)]
 pub(super) struct Reader {
-    /// A lane is known once its stream's first byte has come.
+    /// The open streams. A stream's lane is `None` until its prefix has arrived.
     streams: Vec<(RecvStream, Option<Lane>)>,
-    seen_lanes: u32,
-    /// Lane 0 has ended: the other side is closing, and all that it sent is here.
-    pub(super) finished: bool,
-    /// The other side has abandoned a stream, which is how it answers our own close.
-    pub(super) abandoned: bool,
+    lanes: IncomingLanes,
 }
 
 impl Reader {
@@ -30,7 +24,12 @@ impl Reader {
         self.streams.push((stream, None));
     }
 
-    /// Reads each lane until it is dry, or the inbox holds `most` bytes of it.
+    pub(super) fn lanes(&self) -> &IncomingLanes {
+        &self.lanes
+    }
+
+    /// Reads each lane until it has no more data, or until the receive buffer holds `max_bytes` of that lane.
+    /// Once the game has closed the connection, the data is read and discarded.
     pub(super) fn read(
         &mut self,
         cx: &mut Context<'_>,
@@ -49,19 +48,19 @@ impl Reader {
             match (next, *lane) {
                 (Poll::Pending, _) => index += 1,
                 (Poll::Ready(Ok(Some(chunk))), None) => {
-                    let Some(&number) = chunk.bytes.first() else { continue };
-                    if usize::from(number) >= LANES || self.seen_lanes & (1 << number) != 0 {
-                        return Err(Violation("a lane is repeated or out of range"));
+                    if let Some(&prefix) = chunk.bytes.first() {
+                        *lane = Some(self.lanes.handle_prefix(prefix)?);
                     }
-                    self.seen_lanes |= 1 << number;
-                    *lane = Some(number);
                 }
                 (Poll::Ready(Ok(Some(_))), Some(_)) if state.closing.is_some() => {}
                 (Poll::Ready(Ok(Some(chunk))), Some(lane)) => state.recv_buffer.push(lane, &chunk.bytes),
-                (Poll::Ready(Ok(None)), None) => return Err(Violation("a stream names no lane")),
-                (Poll::Ready(end), lane) => {
-                    self.finished |= lane == Some(0) && end.is_ok();
-                    self.abandoned |= matches!(end, Err(ReadError::Reset(_)));
+                (Poll::Ready(result), lane) => {
+                    let end = match result {
+                        Ok(_) => StreamEnd::Finished,
+                        Err(ReadError::Reset(_)) => StreamEnd::Reset,
+                        Err(_) => StreamEnd::Interrupted,
+                    };
+                    self.lanes.handle_end(lane, end)?;
                     self.streams.swap_remove(index);
                 }
             }

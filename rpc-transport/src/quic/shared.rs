@@ -15,7 +15,12 @@ use bytes::Bytes;
 use farcall_core::link::{Bell, CloseCause, ConnId, Lane, LinkStats, Pressure, lock};
 
 use super::{bad_network::BadNetwork, limiter::ConnectionPermit, system::now};
-use crate::{address::canonical, recv_buffer::RecvBuffer, send_buffer::SendBuffer};
+use crate::{
+    address::canonical,
+    lanes::{CloseRequest, OutgoingLanes},
+    recv_buffer::RecvBuffer,
+    send_buffer::SendBuffer,
+};
 
 /// One link's list of connections with news.
 #[derive(Default)]
@@ -105,34 +110,23 @@ pub(super) struct ConnectionShared {
 pub(super) struct LockedState {
     pub(super) recv_buffer: RecvBuffer,
     pub(super) send_buffer: SendBuffer,
-    pub(super) closing: Option<Closing>,
+    pub(super) closing: Option<CloseRequest>,
     pub(super) task: Option<Waker>,
     pub(super) connection: Option<quinn::Connection>,
     pub(super) is_in_ready_list: bool,
     /// The task has stopped reading a lane, and must be woken when the game has made room.
     pub(super) is_recv_buffer_full: bool,
-    begun_lanes: u32,
-}
-
-pub(super) struct Closing {
-    pub(super) close_reason: Bytes,
-    pub(super) deliver: bool,
+    lanes: OutgoingLanes,
 }
 
 impl LockedState {
     pub(super) fn send(&mut self, lane: Lane, priority: i8, bytes: Bytes) {
-        // A stream's first byte names its lane.
-        if self.begun_lanes & (1 << lane) == 0 {
-            self.begun_lanes |= 1 << lane;
-            self.send_buffer.push(lane, priority, vec![lane].into());
-        }
-        self.send_buffer.push(lane, priority, bytes);
+        self.lanes.send(&mut self.send_buffer, lane, priority, bytes);
     }
 
-    pub(super) fn close(&mut self, close_reason: Bytes, deliver: bool) {
-        // The end of lane 0 announces the close, so that lane must exist.
-        self.send(0, 0, Bytes::new());
-        self.closing.get_or_insert(Closing { close_reason, deliver });
+    pub(super) fn close(&mut self, reason: Bytes, deliver: bool) {
+        self.lanes.prepare_close(&mut self.send_buffer);
+        self.closing.get_or_insert(CloseRequest { reason, deliver });
     }
 }
 

@@ -13,8 +13,7 @@ use crate::{
     address::Address,
     listen,
     trust::{
-        fingerprint::Fingerprint,
-        known_servers,
+        certificate, known_servers,
         policy::{Policy, read_roots},
         tls,
     },
@@ -121,7 +120,7 @@ fn a_version_1_list_of_known_servers_is_read() {
 #[test]
 fn a_copied_certificate_without_its_key_is_rejected() {
     let (real, other) = (Identity::Ephemeral.load().unwrap(), Identity::Ephemeral.load().unwrap());
-    let pin = Policy::Pinned(Fingerprint::of(&real.chain[0]).unwrap());
+    let pin = Policy::Pinned(certificate::fingerprint(&real.chain[0]).unwrap());
     let key = tls::provider().key_provider.load_private_key(other.key).unwrap();
     let mut config = honest_tls();
     config.cert_resolver = Arc::new(SingleCertAndKey::from(CertifiedKey::new(real.chain, key)));

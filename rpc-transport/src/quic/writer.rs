@@ -1,7 +1,7 @@
 //! Writes the outbox's lanes to streams.
 
 use std::{
-    pin::{Pin, pin},
+    pin::pin,
     task::{Context, Poll},
 };
 
@@ -9,7 +9,11 @@ use farcall_core::link::Lane;
 use quinn::{Connection, SendStream};
 
 use super::settings::{CLOSE_NORMAL, MIN_SEND_WINDOW};
-use crate::{recv_buffer::grown, send_buffer::SendBuffer};
+use crate::{
+    lanes::{MAIN_LANE, StreamFinisher},
+    recv_buffer::grown,
+    send_buffer::SendBuffer,
+};
 
 /// What one lane writes before an equal one has its turn.
 const TURN_BYTES: usize = 16 << 10;
@@ -22,8 +26,7 @@ pub(super) struct Writer {
     streams: Vec<Option<(SendStream, i8)>>,
     send_window: u64,
     was_blocked: bool,
-    /// The finished streams whose acknowledgement is awaited.
-    unacknowledged: Vec<Pin<Box<dyn Future<Output = ()> + Send>>>,
+    finisher: StreamFinisher,
 }
 
 impl Writer {
@@ -81,28 +84,18 @@ impl Writer {
         Some(stream)
     }
 
-    /// Finishes the channels, and once they are acknowledged lane 0, so that its end means that nothing is missing.
+    /// Finishes all streams in the closing order, and is ready when the peer has acknowledged them.
     pub(super) fn poll_finish(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        loop {
-            self.unacknowledged.retain_mut(|ack| ack.as_mut().poll(cx).is_pending());
-            if !self.unacknowledged.is_empty() {
-                return Poll::Pending;
-            }
-            if self.streams.is_empty() {
-                return Poll::Ready(());
-            }
-            let first = usize::from(self.streams.len() > 1);
-            for (mut stream, _) in self.streams.drain(first..).flatten() {
-                let _ = stream.finish();
-                let ack = stream.stopped();
-                self.unacknowledged.push(Box::pin(async move { drop(ack.await) }));
-            }
-        }
+        self.finisher.poll_finish(cx, &mut self.streams, |(mut stream, _)| {
+            let _ = stream.finish();
+            let ack = stream.stopped();
+            async move { drop(ack.await) }
+        })
     }
 
-    /// Tells a closing peer that all has arrived. An acknowledgement would too, but QUIC delays those.
+    /// Resets lane 0, which tells a closing peer that all its data has arrived.
     pub(super) fn reset_main_lane(&mut self, cx: &mut Context<'_>, connection: &Connection) {
-        if let Some(stream) = self.stream(cx, connection, 0, 0) {
+        if let Some(stream) = self.stream(cx, connection, MAIN_LANE, 0) {
             let _ = stream.reset(CLOSE_NORMAL);
         }
     }

@@ -8,6 +8,7 @@ use farcall_core::link::{Bell, ConnId, LINGER, Lane, Link, LinkEvent, LinkStats,
 use super::{
     Network,
     end::{End, EndId, Phase},
+    invite::format_invite,
     state::{Event, SERVER, State},
 };
 
@@ -104,6 +105,10 @@ impl Link for SimLink {
 
     fn local_addr(&self) -> SocketAddr {
         self.network.state().nodes[self.node].address
+    }
+
+    fn invite(&self, ticket: Option<u128>) -> String {
+        format_invite(self.local_addr(), ticket)
     }
 
     fn redial(&mut self) {

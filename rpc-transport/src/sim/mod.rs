@@ -1,6 +1,7 @@
 //! A seeded network with a virtual clock and no threads: the same seed and steps give the same run.
 
 mod end;
+mod invite;
 mod lifecycle;
 mod link;
 mod state;
@@ -18,6 +19,7 @@ use farcall_core::{
     link::{Bell, Platform, lock},
 };
 
+pub use invite::parse_ticket;
 pub use link::SimLink;
 use state::{Event, State};
 

@@ -4,10 +4,11 @@ use std::{io, path::Path, sync::Mutex};
 
 use farcall_core::{Error, ErrorKind, Result, link::lock};
 
-use super::{fingerprint::Fingerprint, identity::unusable};
+use super::identity::unusable;
 use crate::{
     address::{Address, normalize},
     files::{IfExists, read_text, write_atomically},
+    fingerprint::Fingerprint,
 };
 
 const HEADER: &str = "farcall known-servers 1\n# One server a line: its address, then the fingerprint of its key.\n";

@@ -1,6 +1,6 @@
 //! Who a server is, and why a client believes it.
 
-pub(crate) mod fingerprint;
+pub(crate) mod certificate;
 pub(crate) mod identity;
 pub(crate) mod known_servers;
 pub(crate) mod policy;

@@ -9,12 +9,11 @@ use farcall_core::{Error, ErrorKind, Result};
 use rustls::{RootCertStore, client::WebPkiServerVerifier};
 
 use super::{
-    fingerprint::Fingerprint,
     identity::{read_certificates, unusable},
     known_servers, tls,
     verifier::Rule,
 };
-use crate::{Invite, address::Address};
+use crate::{Invite, address::Address, fingerprint::Fingerprint};
 
 pub(crate) const HOW_TO_TRUST: &str =
     "use the server's invite, or opt in with `ClientOptions::trust_on_first_use(path)`";

@@ -16,7 +16,8 @@ use rustls::{
     pki_types::{CertificateDer, ServerName, UnixTime},
 };
 
-use super::{fingerprint::Fingerprint, policy::HOW_TO_TRUST, tls::provider};
+use super::{certificate, policy::HOW_TO_TRUST, tls::provider};
+use crate::fingerprint::Fingerprint;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Rule {
@@ -86,7 +87,7 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let key = Fingerprint::of(certificate)?;
+        let key = certificate::fingerprint(certificate)?;
         let verdict = self
             .check_key(key, |authorities| authorities.verify_server_cert(certificate, intermediates, name, ocsp, now));
         let accepted = verdict.is_ok();

@@ -1,0 +1,21 @@
+//! The hash that identifies a server's key, and its text form. `trust/certificate.rs` computes it.
+
+use std::fmt;
+
+use crate::invite::{from_base32, to_base32};
+
+/// The SHA-256 hash of a public key (its SubjectPublicKeyInfo). It stays the same when the key gets a new certificate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Fingerprint(pub(crate) [u8; 32]);
+
+impl Fingerprint {
+    pub(crate) fn parse(text: &str) -> Option<Self> {
+        from_base32(text).map(Self)
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&to_base32(&self.0))
+    }
+}
