@@ -1,13 +1,14 @@
-//! What can name a server.
+//! The types that can be used as a server's address.
 
 use std::{
     borrow::Cow,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6},
 };
 
-/// An invite or a `host:port` as any string, a socket address, or a pair of host and port. It is sealed.
+/// A server's address: an invite or a `host:port` in any string type, a socket address, or a pair of host and port. The
+/// trait is sealed, so you cannot implement it for your own types.
 ///
-/// Pasted text may have stray spaces, quotes, a line end or upper case.
+/// Stray spaces, quotes, line ends and upper case in pasted text are ignored.
 pub trait Address: AsText {}
 
 impl<T: AsText + ?Sized> Address for T {}

@@ -17,12 +17,13 @@ const HEADER: &str = "\
 #   address 203.0.113.7
 version 1
 ";
-/// The last second of the year 9999, beyond which a date cannot be written.
+/// The last second of the year 9999. A later date cannot be written in the file.
 const LAST_DATE: Duration = Duration::from_secs(253_402_300_799);
 
 pub(crate) struct BanFile {
     path: PathBuf,
-    /// The time and length that the file had when it was last read; `None` inside if it was missing.
+    /// The file's modification time and length when it was last read. It is `None` before the first read, and
+    /// `Some(None)` if the file was missing.
     seen: Option<Option<(SystemTime, u64)>>,
 }
 
@@ -49,7 +50,8 @@ impl BanStore for BanFile {
         if self.seen.replace(state) == Some(state) {
             return Ok(None);
         }
-        let (mut bans, mut problems) = (Vec::new(), Vec::new());
+        let mut bans = Vec::new();
+        let mut problems = Vec::new();
         for (number, line) in (1..).zip(self.read()?.lines()) {
             match parse(line) {
                 Ok(ban) => bans.extend(ban),
@@ -63,7 +65,8 @@ impl BanStore for BanFile {
         }
     }
 
-    /// Every other line stays as it is, comments and unreadable ones too.
+    /// Replaces or removes the ban on `who`. All other lines are kept, including comments and lines that cannot be
+    /// parsed.
     fn replace(&mut self, who: &Banned, ban: Option<&Ban>) -> Result<()> {
         let is_kept = |line: &&str| !matches!(parse(line), Ok(Some(other)) if other.who.is_same_as(who));
         let mut text: String = self.read()?.lines().filter(is_kept).flat_map(|line| [line, "\n"]).collect();
@@ -134,10 +137,12 @@ fn parse_date(text: &str) -> Result<Duration, String> {
         .ok_or_else(|| format!("`{}` is not a date; write `2030-01-31` or `2030-01-31 18:30`, in UTC", Escaped(text)))
 }
 
-/// The words of a line, up to its comment. In quotes, spaces and `#` are text and `""` is a quote.
+/// Splits a line into words, up to its comment. Inside quotes, spaces and `#` are ordinary text, and `""` stands for
+/// one quote.
 fn split(line: &str) -> Result<Vec<String>, String> {
     let is_blank = |c: &char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}');
-    let (mut words, mut chars) = (Vec::new(), line.chars().peekable());
+    let mut words = Vec::new();
+    let mut chars = line.chars().peekable();
     while let Some(first) = chars.find(|c| !is_blank(c)).filter(|&first| first != '#') {
         let closing: &[char] = match first {
             '"' => &['"'],

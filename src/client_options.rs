@@ -12,16 +12,18 @@ use farcall_transport::{BadNetwork, DialConfig, Invite, dial};
 
 use crate::Address;
 
-/// Starts to connect to an invite, a host name with a public certificate, or loopback.
+/// Starts to connect to a server. `server` is an invite, a host name that has a public certificate, or a loopback
+/// address.
 ///
-/// It does not block: calls wait until the client is in, and a failure comes as `PeerEvent::Left`.
-/// [`ClientOptions`] is the builder behind it.
+/// This function does not block. Calls are queued until the client has joined, and a failure to join is reported as
+/// `PeerEvent::Left`. Use [`ClientOptions`] to change the defaults.
 pub fn connect(server: impl Address) -> Result<Client> {
     ClientOptions::new().connect(server)
 }
 
-/// Asks a server for its status, without joining. It blocks for a round trip or two, or up to
-/// `Limits::connect_timeout` if nothing answers. Nothing vouches for the answer.
+/// Asks a server for its status, without joining. It blocks for one or two round trips, or for up to
+/// `Limits::connect_timeout` if nothing answers. The server's key is not verified, so the answer could come from
+/// anyone.
 pub fn status(server: impl Address) -> Result<Status> {
     let mut options = ClientOptions::new();
     options.config.hello.status_only = true;
@@ -34,7 +36,7 @@ pub fn status(server: impl Address) -> Result<Status> {
         .ok_or_else(|| ended.map_or(Error::new(ErrorKind::Invalid, "the server gave no status"), Error::from))
 }
 
-/// How to start a client.
+/// The options for starting a client.
 ///
 /// ```
 /// # let server = farcall::bind("127.0.0.1:0")?;
@@ -50,43 +52,45 @@ pub struct ClientOptions {
 }
 
 impl ClientOptions {
-    /// The defaults: no name, no password, and the default limits.
+    /// Creates the default options: no name, no password, and the default limits.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The name that the player wants. Without one the server makes one up.
+    /// Sets the name that the player asks for. Without one, the server generates a name.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.config.hello.name = Some(name.into());
         self
     }
 
-    /// The game's name and version. A server that states others refuses.
+    /// Sets the game's name and version. A server that has set a different name or version refuses the client.
     pub fn game(mut self, name: impl Into<String>, version: impl Into<String>) -> Self {
-        (self.config.hello.game, self.config.hello.version) = (Some(name.into()), Some(version.into()));
+        self.config.hello.game = Some(name.into());
+        self.config.hello.version = Some(version.into());
         self
     }
 
-    /// The server's password.
+    /// Sets the password to send to the server.
     pub fn password(mut self, password: impl Into<String>) -> Self {
         self.config.hello.password = Some(password.into());
         self
     }
 
-    /// What the server's `approve_with` reads with `JoinRequest::credentials`: `Value::new(&login)?`.
+    /// Sets the login data to send to the server, for example `Value::new(&login)?`. The server's `approve_with`
+    /// callback reads it with `JoinRequest::credentials`.
     pub fn credentials(mut self, credentials: Value) -> Self {
         self.config.hello.credentials = Some(credentials);
         self
     }
 
-    /// A secret that only this player has, and that the game keeps between runs. After a crash, a
-    /// client with the same key replaces the old connection at once, in place of waiting for its time-out.
+    /// Sets a secret that only this player has, and that the game keeps between runs. After a crash, a client with the
+    /// same key replaces the old connection at once, instead of waiting for it to time out.
     pub fn player_key(mut self, secret: impl Into<String>) -> Self {
         self.config.hello.player_key = Some(secret.into()).filter(|secret| !secret.is_empty());
         self
     }
 
-    /// Ends the client when its connection is lost, where by default it tries to come back.
+    /// Makes the client end when its connection is lost. By default, it tries to reconnect and resume.
     pub fn never_resume(mut self) -> Self {
         self.config.never_resumes = true;
         self
@@ -98,14 +102,15 @@ impl ClientOptions {
         self
     }
 
-    /// Trusts the key that a server shows the first time, keeps it in this file, and refuses any other
-    /// from then on. It is for a bare address; an invite needs no such leap.
+    /// Trusts the key that a server presents the first time, stores it in this file, and refuses any other key from
+    /// that server afterwards. Use it to connect to a plain address. An invite does not need it, because an invite
+    /// already identifies the key.
     pub fn trust_on_first_use(mut self, known_servers: impl Into<PathBuf>) -> Self {
         self.network.known_servers = Some(known_servers.into());
         self
     }
 
-    /// Trusts the authorities in this PEM file for host names, besides the system's.
+    /// Trusts the certificate authorities in this PEM file for host names, in addition to those of the system.
     pub fn trust_authorities(mut self, pem_file: impl Into<PathBuf>) -> Self {
         self.network.extra_roots = Some(pem_file.into());
         self
@@ -117,21 +122,22 @@ impl ClientOptions {
         self
     }
 
-    /// Records all that the client receives to a new file, for [`Playback`](crate::Playback) and `farcall replay`.
-    /// Connecting fails if the file exists.
+    /// Records everything that the client receives to a new file, for [`Playback`](crate::Playback) and
+    /// `farcall replay`. Connecting fails if the file already exists.
     pub fn record(mut self, path: impl Into<PathBuf>) -> Self {
         self.recording = Some(path.into());
         self
     }
 
-    /// For the `farcall` command, which knows the world by the server's table alone.
+    /// Makes the client read the world through the server's schema alone, with no game types. The `farcall` command
+    /// uses it.
     #[doc(hidden)]
     pub fn observe(mut self) -> Self {
         self.config.observes = true;
         self
     }
 
-    /// For the test that stamps may wrap.
+    /// Sets the first stamp, for the test that checks that stamps can wrap around.
     #[doc(hidden)]
     pub fn first_stamp(mut self, stamp: u64) -> Self {
         self.config.first_stamp = stamp;
@@ -148,7 +154,7 @@ impl ClientOptions {
         Client::over(Box::new(link), self.into_config()?)
     }
 
-    /// As `server.local_client()`, with these options.
+    /// Creates a client in the same process, as `server.local_client()` does, but with these options.
     pub fn connect_locally(self, server: &mut Server) -> Result<Client> {
         server.local_client_from(self.into_config()?)
     }
@@ -165,7 +171,7 @@ impl ClientOptions {
     }
 }
 
-// It holds secrets.
+// `Debug` is written by hand, because the options hold secrets.
 impl fmt::Debug for ClientOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ClientOptions").field("name", &self.config.hello.name).finish_non_exhaustive()

@@ -1,5 +1,5 @@
-//! Finding games on the local network, and hosting behind a home router. It needs the cargo feature `lan`.
+//! Finds games on the local network, and opens a port on a home router. This module needs the cargo feature `lan`.
 //!
-//! Nothing here touches the network until its handle is started.
+//! Nothing in this module uses the network until you call its `start` function.
 
 pub use farcall_transport::lan::{Announcer, Browser, PortMapping};

@@ -10,10 +10,10 @@ use farcall_transport::{replay::Playhead, system_platform};
 
 use crate::ClientOptions;
 
-/// A recording, and the controls of its playing. Clones control the same one.
+/// A recording, with controls to pause it, change its speed and seek in it. All clones control the same playback.
 ///
-/// Its [`client`](Self::client) goes through what the recorded one did, as it is polled: the same objects, calls
-/// and events, at the same pace. Calls made on it fail.
+/// As you poll its [`client`](Self::client), that client sees the same objects, calls and events as the recorded client
+/// did, at the same pace. Calls that you make on that client fail.
 ///
 /// ```no_run
 /// let playback = farcall::Playback::open("match.farcall")?;
@@ -33,8 +33,8 @@ pub struct Playback {
 }
 
 impl Playback {
-    /// Reads a file that [`ClientOptions::record`] made, whole, into memory. One that a crash cut short plays up
-    /// to the cut.
+    /// Reads a whole file that [`ClientOptions::record`] made into memory. If a crash cut the file short, it plays up
+    /// to that point.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let failed = |kind, cause: &dyn fmt::Display| {
             Error::new(kind, format!("cannot play {}: {cause}", path.as_ref().display()))
@@ -44,58 +44,60 @@ impl Playback {
         Ok(Self { playhead: Playhead::new(records, system_platform()), is_cut_short })
     }
 
-    /// A client that follows the playback. The clock starts at its first `poll`.
+    /// Creates a client that plays the recording. The playback's clock starts at the client's first `poll`.
     pub fn client(&self) -> Result<Client> {
         self.client_with(ClientOptions::new())
     }
 
-    /// The same, with options. Only the limits matter here.
+    /// Like [`client`](Self::client), with options. Only the limits in the options have an effect.
     pub fn client_with(&self, options: ClientOptions) -> Result<Client> {
         Client::over(Box::new(self.playhead.link()), ClientConfig { is_replay: true, ..options.config })
     }
 
-    /// Stops the clock, or lets it run again.
+    /// Pauses or resumes the playback.
     pub fn set_paused(&self, is_paused: bool) {
         self.playhead.set_paused(is_paused);
     }
 
-    /// Whether the clock is stopped.
+    /// Returns whether the playback is paused.
     pub fn is_paused(&self) -> bool {
         self.playhead.is_paused()
     }
 
-    /// Plays so many times as fast. A negative speed, or NaN, counts as 0.
+    /// Sets the speed: 1 is normal, and 2 is twice as fast. A negative speed or NaN counts as 0.
     pub fn set_speed(&self, speed: f32) {
         self.playhead.set_speed(speed.max(0.0).into());
     }
 
-    /// Jumps, forward or back. The next `poll` brings the objects to that moment, and the calls in between do not
-    /// run. After a jump back, every object goes and appears again.
+    /// Jumps forward or back to `position`. The next `poll` brings the objects to their state at that moment, without
+    /// running the calls in between. After a jump back, every object is removed and then appears again.
     pub fn seek(&self, position: Duration) {
         self.playhead.seek(position, false);
     }
 
-    /// Moves forward at once, and the next `poll` runs every call in between. For stepping frame by frame while paused.
+    /// Moves forward by `time` at once. The next `poll` runs every call in between. Use it to step frame by frame while
+    /// the playback is paused.
     pub fn advance(&self, time: Duration) {
         self.playhead.seek(self.position().saturating_add(time), true);
     }
 
-    /// How far it has played.
+    /// Returns how much of the recording has been played.
     pub fn position(&self) -> Duration {
         self.playhead.position()
     }
 
-    /// How long it is.
+    /// Returns the length of the recording.
     pub fn length(&self) -> Duration {
         self.playhead.length()
     }
 
-    /// Whether the clock has reached the end. The next `poll` runs the last of it.
+    /// Returns whether the playback has reached the end. Call `poll` once more to run the last messages.
     pub fn is_finished(&self) -> bool {
         self.position() == self.length()
     }
 
-    /// Whether the file ends in the middle of a message, or is damaged from there on.
+    /// Returns whether the end of the recording is missing, because the file stops in the middle of a message or is
+    /// damaged from some point on.
     pub fn is_cut_short(&self) -> bool {
         self.is_cut_short
     }

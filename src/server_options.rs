@@ -10,14 +10,15 @@ use farcall_transport::{BadNetwork, Identity, ListenConfig, listen, system_platf
 
 use crate::{Address, ban_file::BanFile};
 
-/// Starts a server on `address`, such as `"0.0.0.0:4433"`, with a new key. `[::]` takes IPv4 too.
+/// Starts a server on `address`, such as `"0.0.0.0:4433"`, with a new key. The address `[::]` also accepts IPv4
+/// clients.
 ///
-/// It does not block. [`ServerOptions`] is the builder behind it.
+/// This function does not block. Use [`ServerOptions`] to change the defaults.
 pub fn bind(address: impl Address) -> Result<Server> {
     ServerOptions::new().bind(address)
 }
 
-/// How to start a server.
+/// The options for starting a server.
 ///
 /// ```
 /// let server = farcall::ServerOptions::new().game("outpost", "1.0").max_players(8).bind("127.0.0.1:0")?;
@@ -32,42 +33,46 @@ pub struct ServerOptions {
 }
 
 impl ServerOptions {
-    /// The defaults: a new key, no password, no cap, and the default limits.
+    /// Creates the default options: a new key, no password, no limit on players, and the default limits.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// The name that lists of servers show.
+    /// Sets the name that server lists show.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.config.name = name.into();
         self
     }
 
-    /// The game's name and version. A client that states others is refused; an empty one matches any.
+    /// Sets the game's name and version. A client that states a different name or version is refused. An empty name or
+    /// version matches any.
     pub fn game(mut self, name: impl Into<String>, version: impl Into<String>) -> Self {
-        (self.config.game, self.config.version) = (name.into(), version.into());
+        self.config.game = name.into();
+        self.config.version = version.into();
         self
     }
 
-    /// The password that clients must give.
+    /// Sets the password that clients must give.
     pub fn password(mut self, password: impl Into<String>) -> Self {
         self.config.password = Some(password.into()).filter(|password| !password.is_empty());
         self
     }
 
-    /// The most clients, counting held seats and those who wait for approval.
+    /// Sets the maximum number of clients. Held seats and clients that wait for approval count too.
     pub fn max_players(mut self, most: u32) -> Self {
         self.config.max_players = Some(most);
         self
     }
 
-    /// How long a client that has lost its connection keeps its place. The default is 30 s; zero turns resuming off.
+    /// Sets how long the server keeps the place of a client that has lost its connection, so that the client can
+    /// resume. The default is 30 s. Zero turns resuming off.
     pub fn resume_grace(mut self, grace: Duration) -> Self {
         self.config.resume_grace = grace;
         self
     }
 
-    /// Gives a leaver's objects to the server, where by default they despawn.
+    /// Makes the server the owner of a client's objects when that client leaves. By default, those objects are
+    /// despawned.
     pub fn keep_objects_of_leavers(mut self) -> Self {
         self.config.keeps_objects_of_leavers = true;
         self
@@ -79,32 +84,35 @@ impl ServerOptions {
         self
     }
 
-    /// Refuses a client whose remote types differ from the server's in any way, where by default only what does not
-    /// fit is unavailable. It keeps out old builds, not cheats.
+    /// Refuses a client whose remote types differ from the server's in any way. By default, such a client can join, and
+    /// only the parts that do not match are unavailable. This keeps out old builds, but not cheaters.
     pub fn require_same_build(mut self) -> Self {
         self.config.requires_same_build = true;
         self
     }
 
-    /// Keeps the doc comments of types, fields and methods from tools, which by default may ask for them.
+    /// Stops tools from reading the doc comments of types, fields and methods. By default, tools may ask the server for
+    /// them.
     pub fn withhold_docs(mut self) -> Self {
         self.config.withholds_docs = true;
         self
     }
 
-    /// The axes on which a view measures distance. The default is [`Plane::XY`].
+    /// Sets the axes on which a view measures distance. The default is [`Plane::XY`].
     pub fn plane(mut self, plane: Plane) -> Self {
         self.config.plane = plane;
         self
     }
 
-    /// The side of the grid's cells, which changes only speed. The default is the radius of the first view.
+    /// Sets the side length of the cells in the spatial grid. It affects only speed, and not what a client sees. The
+    /// default is the radius of the first view.
     pub fn cell_size(mut self, size: f32) -> Self {
         self.config.cell_size = Some(size);
         self
     }
 
-    /// The bytes per second that each client is sent, until `set_budget`. The default is 1 MiB.
+    /// Sets the bandwidth budget of each client, in bytes per second. `set_budget` changes it for one client. The
+    /// default is 1 MiB per second.
     pub fn budget(mut self, bytes_per_second: u32) -> Self {
         self.config.budget = bytes_per_second;
         self
@@ -116,8 +124,8 @@ impl ServerOptions {
         self
     }
 
-    /// Keeps the server's key in a file, so that its invite outlasts a restart. The file is made if
-    /// it is missing, and never overwritten.
+    /// Keeps the server's key in a file, so that its invite stays valid after a restart. The file is created if it is
+    /// missing, and is never overwritten.
     pub fn identity_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.network.identity = Identity::File(path.into());
         self
@@ -129,7 +137,7 @@ impl ServerOptions {
         self
     }
 
-    /// The host, or `host:port`, that the invite names in place of this machine's own address.
+    /// Sets the host, or `host:port`, to put in the invite instead of this machine's own address.
     pub fn public_address(mut self, address: impl Address) -> Self {
         self.network.public_address = Some(address.as_text());
         self
@@ -141,14 +149,14 @@ impl ServerOptions {
         self
     }
 
-    /// For the test that stamps may wrap.
+    /// Sets the first stamp, for the test that checks that stamps can wrap around.
     #[doc(hidden)]
     pub fn first_stamp(mut self, stamp: u64) -> Self {
         self.config.first_stamp = stamp;
         self
     }
 
-    /// For a zone, whose ledger numbers the starts.
+    /// Sets the number of this start of the server. A zone gets that number from its ledger.
     #[doc(hidden)]
     pub fn start_number(mut self, start: u64) -> Self {
         self.config.start = Some(start);
@@ -162,7 +170,7 @@ impl ServerOptions {
         Server::over(Box::new(listen(&address.as_text(), self.network)?), self.config)
     }
 
-    /// Starts a server with no socket, for single player: only local clients can join it.
+    /// Starts a server with no socket, for a single-player game. Only local clients can join it.
     pub fn offline(self) -> Result<Server> {
         self.over(LocalLink::listen(system_platform(), Arc::default()))
     }
@@ -172,7 +180,7 @@ impl ServerOptions {
     }
 }
 
-// It holds a password.
+// `Debug` is written by hand, because the options hold a password.
 impl fmt::Debug for ServerOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ServerOptions").field("name", &self.config.name).finish_non_exhaustive()

@@ -1,4 +1,4 @@
-//! A seeded network in virtual time, for testing a game with no socket and no sleep.
+//! A simulated network with a seed and a virtual clock, for testing a game without sockets or sleeping.
 //!
 //! ```
 //! use std::time::Duration;
@@ -9,7 +9,8 @@
 //!
 //! let net = Net::new(7);
 //! net.set_conditions(Conditions::default().delay(Duration::from_millis(80)).loss(0.1));
-//! let (mut server, mut client) = (net.server(), net.client());
+//! let mut server = net.server();
+//! let mut client = net.client();
 //! let door = server.spawn(Door { open: true });
 //! net.run(Duration::from_secs(3), &mut server, [&mut client]);
 //! assert!(client.get(door).unwrap().open);
@@ -28,19 +29,20 @@ use crate::{ClientOptions, ServerOptions};
 /// The time between two frames of [`Net::run`].
 const FRAME: Duration = Duration::from_millis(10);
 
-/// One server's address, its clients, and the paths between them. The same seed and steps give the same run.
+/// A simulated network with one server and any number of clients. The same seed and the same steps give the same run.
 ///
-/// Time passes only in [`run`](Self::run), [`advance`](Self::advance) and `wait`. Clones are the same network.
+/// Time passes only in [`run`](Self::run), in [`advance`](Self::advance), and in the `wait` of a server or client. All
+/// clones refer to the same network.
 #[derive(Clone, Debug)]
 pub struct Net(Network);
 
 impl Net {
-    /// A network with no delay and no loss, at time zero.
+    /// Creates a network with no delay and no loss, at time zero.
     pub fn new(seed: u64) -> Self {
         Self(Network::new(seed))
     }
 
-    /// Starts the server. There is one at a time, so a second is the first one restarted.
+    /// Starts the server. Only one server runs at a time, so calling this again acts as a restart of the server.
     ///
     /// # Panics
     /// If the program's remote types contradict each other.
@@ -49,7 +51,7 @@ impl Net {
         self.server_with(ServerOptions::new()).expect("the remote types are sound")
     }
 
-    /// The same, with options. Those about keys and sockets do nothing here.
+    /// Like [`server`](Self::server), with options. The options about keys and sockets have no effect here.
     pub fn server_with(&self, options: ServerOptions) -> Result<Server> {
         let link = self.0.listen(&options.config.limits);
         options.over(link)
@@ -64,17 +66,18 @@ impl Net {
         self.client_with(ClientOptions::new()).expect("the remote types are sound")
     }
 
-    /// The same, with options. Those about trust and sockets do nothing here.
+    /// Like [`client`](Self::client), with options. The options about trust and sockets have no effect here.
     pub fn client_with(&self, options: ClientOptions) -> Result<Client> {
         Client::over(Box::new(self.0.dial(&options.config.limits)), options.into_config()?)
     }
 
-    /// The same, from a given address.
+    /// Like [`client_with`](Self::client_with), but the client has the IP address `ip`.
     pub fn client_from(&self, ip: IpAddr, options: ClientOptions) -> Result<Client> {
         Client::over(Box::new(self.0.dial_from(ip, &options.config.limits)), options.into_config()?)
     }
 
-    /// The same, with an invite of this network's server: that of a held seat takes the seat.
+    /// Like [`client_with`](Self::client_with), with an invite from this network's server. If it is the invite of a
+    /// held seat, the client takes that seat.
     pub fn client_invited(&self, invite: &str, mut options: ClientOptions) -> Result<Client> {
         options.config.hello.ticket = parse_ticket(invite);
         self.client_with(options)
@@ -85,25 +88,28 @@ impl Net {
         self.0.set_conditions(conditions);
     }
 
-    /// Sets those of one client, both ways. A loss of 1 cuts it off.
+    /// Sets the conditions of one client, in both directions. A loss of 1 cuts the client off.
     pub fn set_conditions_for(&self, client: &Client, conditions: Conditions) {
         self.0.set_conditions_for(client.local_addr(), conditions);
     }
 
-    /// Ends a client as a crash does: with no goodbye.
+    /// Simulates a crash of the client. It stops without telling the server.
     pub fn crash_client(&self, client: Client) {
         self.0.crash(client.local_addr());
     }
 
-    /// Ends the server as a crash does: with no goodbye.
+    /// Simulates a crash of the server. It stops without telling its clients.
     pub fn crash_server(&self, server: Server) {
         self.0.crash(server.local_addr());
     }
 
-    /// Lets time pass in frames of 10 ms, in each of which the server and these clients poll and flush.
+    /// Advances time in frames of 10 ms. In each frame, the server and these clients poll and flush.
     pub fn run<'a>(&self, time: Duration, server: &mut Server, clients: impl IntoIterator<Item = &'a mut Client>) {
-        let (mut clients, end): (Vec<_>, _) = (clients.into_iter().collect(), self.now() + time);
-        clients.iter_mut().for_each(|client| client.flush());
+        let mut clients: Vec<_> = clients.into_iter().collect();
+        let end = self.now() + time;
+        for client in &mut clients {
+            client.flush();
+        }
         server.flush();
         while self.now() < end {
             self.advance(FRAME.min(end - self.now()));
@@ -116,12 +122,12 @@ impl Net {
         }
     }
 
-    /// Lets time pass while nobody polls.
+    /// Advances time without polling the server or any client.
     pub fn advance(&self, time: Duration) {
         self.0.advance(time);
     }
 
-    /// The time that has passed.
+    /// Returns the virtual time since the network was created.
     pub fn now(&self) -> Duration {
         self.0.now()
     }

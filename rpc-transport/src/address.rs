@@ -1,4 +1,4 @@
-//! A host and a port, as a person typed or pasted them.
+//! Parses a host and a port that a person typed or pasted.
 
 use std::{
     fmt,
@@ -14,7 +14,8 @@ pub(crate) enum Address {
     Name(String, u16),
 }
 
-/// Undoes what chat programs, shells and editors do to a pasted text.
+/// Removes what chat programs, shells and editors add to pasted text: spaces, invisible characters, quotes and final
+/// punctuation. It also converts the text to lower case.
 pub(crate) fn normalize(text: &str) -> String {
     let invisible = |c: char| {
         c.is_whitespace()
@@ -26,7 +27,8 @@ pub(crate) fn normalize(text: &str) -> String {
 }
 
 impl Address {
-    /// Reads a tidy text. No error repeats it, since a mangled invite may have a ticket anywhere.
+    /// Parses text that has been through [`normalize`]. Errors never quote the text, because a damaged invite may have
+    /// its secret ticket in any position.
     pub(crate) fn parse(text: &str, default_port: Option<u16>) -> Result<Self> {
         let error = |what| Error::new(ErrorKind::Address, format!("{what}; write it like `example.com:4433`"));
         let no_port = || error("the address has no port");
@@ -55,7 +57,8 @@ impl Address {
         }
     }
 
-    /// Where a dial goes, as far as that is known without a look-up. A wildcard means this machine.
+    /// Returns the socket addresses to dial that are known without a DNS look-up. A wildcard address means this
+    /// machine.
     pub(crate) fn known_targets(&self) -> Vec<SocketAddr> {
         let loopbacks =
             [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()].map(|ip| SocketAddr::new(ip, self.port()));
@@ -69,7 +72,8 @@ impl Address {
         }
     }
 
-    /// `localhost` is never looked up, so no resolver can point it elsewhere.
+    /// Returns whether the address is on loopback. The name `localhost` always is: it is never looked up, so no DNS
+    /// resolver can point it at another machine.
     pub(crate) fn is_loopback(&self) -> bool {
         self.known_targets().first().is_some_and(|target| target.ip().is_loopback())
     }
@@ -84,7 +88,7 @@ impl fmt::Display for Address {
     }
 }
 
-/// Undoes the IPv6 form in which a dual-stack socket reports IPv4 addresses.
+/// Converts an IPv4-mapped IPv6 address to plain IPv4. A dual-stack socket reports IPv4 peers in the mapped form.
 pub(crate) fn canonical(mut address: SocketAddr) -> SocketAddr {
     address.set_ip(address.ip().to_canonical());
     address

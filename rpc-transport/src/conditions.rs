@@ -1,8 +1,9 @@
-//! How bad a network is.
+//! The delay, jitter, loss and bandwidth of a simulated or a worsened network.
 
 use std::time::Duration;
 
-/// Longer than any time-out that makes sense, and short enough that sums of times cannot overflow.
+/// The upper bound for durations. It is longer than any useful time-out, and short enough that adding times cannot
+/// overflow.
 pub(crate) const FOREVER: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// What a network does to each packet, in each direction. The default is a perfect network.
@@ -28,23 +29,25 @@ pub struct Conditions {
 }
 
 impl Conditions {
-    /// The time that a packet takes one way. A round trip takes twice as long.
+    /// Sets the one-way delay of each packet. It applies in each direction, so the round trip (the ping) is twice this
+    /// value.
     pub fn delay(self, delay: Duration) -> Self {
         Self { delay: delay.min(FOREVER), ..self }
     }
 
-    /// A further delay, drawn for each packet between zero and `jitter`, so that packets overtake each other.
+    /// Adds a random delay between zero and `jitter` to each packet, so that packets can arrive out of order.
     pub fn jitter(self, jitter: Duration) -> Self {
         Self { jitter: jitter.min(FOREVER), ..self }
     }
 
-    /// The share of packets that are lost, clamped to between 0 and 1. Reliable data is sent again, and so
-    /// comes late. At 1 the cable is cut, and connections end after their idle time-out.
+    /// Sets the share of packets that are lost, clamped to between 0 and 1. Lost reliable data is sent again, so it
+    /// arrives late. At 1 nothing gets through, and connections end after their idle time-out.
     pub fn loss(self, share: f64) -> Self {
         Self { loss: if share.is_nan() { 0.0 } else { share.clamp(0.0, 1.0) }, ..self }
     }
 
-    /// The most that each direction carries, packet headers included. There is no cap by default; 0 counts as 1.
+    /// Limits the bandwidth of each direction, including packet headers. There is no limit by default. A value of 0
+    /// counts as 1.
     pub fn bandwidth(self, bits_per_second: u64) -> Self {
         Self { bits_per_second: Some(bits_per_second.max(1)), ..self }
     }
@@ -68,7 +71,7 @@ impl Conditions {
         2 * self.delay + self.jitter
     }
 
-    /// For how long a packet of this size occupies the line.
+    /// Returns how long the bandwidth limit takes to let a packet of this size through.
     pub(crate) fn transmission_time(&self, bytes: usize) -> Duration {
         self.bits_per_second.map_or(Duration::ZERO, |rate| Duration::from_nanos(bytes as u64 * 8_000_000_000 / rate))
     }

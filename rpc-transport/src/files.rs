@@ -1,4 +1,4 @@
-//! Small text files that people edit, and that must never be half written.
+//! Reads and writes small text files that people may edit, and that must never be left half written.
 
 use std::{
     fs,
@@ -6,16 +6,16 @@ use std::{
     path::Path,
 };
 
-/// What [`write_atomically`] does where the file exists.
+/// What [`write_atomically`] does if the file already exists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IfExists {
-    /// Replaces it.
+    /// Replaces the file.
     Replace,
-    /// Leaves it, and fails with [`io::ErrorKind::AlreadyExists`].
+    /// Leaves the file unchanged, and fails with [`io::ErrorKind::AlreadyExists`].
     Fail,
 }
 
-/// Reads UTF-8 or UTF-16, with or without a byte order mark. Every line end comes out as `\n`.
+/// Reads a UTF-8 or UTF-16 file, with or without a byte order mark, and converts every line end to `\n`.
 pub fn read_text(path: &Path) -> io::Result<String> {
     let bytes = fs::read(path)?;
     let text = match bytes.as_slice() {
@@ -38,7 +38,8 @@ fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Option<String> {
     char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
 }
 
-/// Writes a file whole or not at all, and makes its folder. On Unix only its owner can read it.
+/// Writes a file completely or not at all, and creates its folder if needed. On Unix, only the file's owner can read
+/// it.
 pub fn write_atomically(path: &Path, bytes: &[u8], if_exists: IfExists) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
@@ -49,7 +50,8 @@ pub fn write_atomically(path: &Path, bytes: &[u8], if_exists: IfExists) -> io::R
         IfExists::Replace => file.persist(path)?,
         IfExists::Fail => file.persist_noclobber(path)?,
     };
-    // This makes the new name survive a power cut. Not every system can open a folder.
+    // Syncing the folder makes the new name survive a power cut. Errors are ignored, because not every system can open
+    // a folder.
     let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! The one text that a client needs to join a server.
+//! Parses and formats invites. An invite is the only text that a client needs to join a server.
 
 use std::{fmt, str::FromStr};
 
@@ -12,10 +12,10 @@ use crate::{
 
 const SCHEME: &str = "farcall://";
 
-/// Where a server is, the fingerprint of its key, and perhaps a ticket: `farcall://HOST:PORT/FINGERPRINT[/TICKET]`.
+/// A server's address, the fingerprint of its key, and an optional ticket: `farcall://HOST:PORT/FINGERPRINT[/TICKET]`.
 ///
-/// A plain `host:port` parses too. Stray spaces, quotes, line ends and upper case do no harm.
-/// `Display` gives the whole text; `Debug` and errors leave the ticket out.
+/// A plain `host:port` also parses. Stray spaces, quotes, line ends and upper case are ignored. `Display` writes the
+/// whole invite. `Debug` and error messages leave out the ticket, because it is secret.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Invite {
     pub(crate) address: Address,
@@ -24,22 +24,22 @@ pub struct Invite {
 }
 
 impl Invite {
-    /// The server's `host:port`.
+    /// Returns the server's `host:port`.
     pub fn address(&self) -> String {
         self.address.to_string()
     }
 
-    /// The same invite for another `host:port`, or for another host with the same port.
+    /// Replaces the address with another `host:port`. If `address` has no port, the port stays the same.
     pub fn with_address(self, address: &str) -> Result<Self> {
         Ok(Self { address: Address::parse(&normalize(address), Some(self.address.port()))?, ..self })
     }
 
-    /// The secret that the client shows to the server.
+    /// Returns the ticket, which is the secret that a client sends to take a held seat.
     pub fn ticket(&self) -> Option<u128> {
         self.ticket
     }
 
-    /// The same invite with this ticket.
+    /// Sets the ticket.
     #[must_use]
     pub fn with_ticket(self, ticket: u128) -> Self {
         Self { ticket: Some(ticket), ..self }
@@ -76,8 +76,13 @@ impl fmt::Display for Invite {
             return self.address.fmt(f);
         }
         write!(f, "{SCHEME}{}/", self.address)?;
-        self.fingerprint.iter().try_for_each(|fingerprint| fingerprint.fmt(f))?;
-        self.ticket.iter().try_for_each(|ticket| write!(f, "/{}", to_base32(&ticket.to_be_bytes())))
+        if let Some(fingerprint) = self.fingerprint {
+            fingerprint.fmt(f)?;
+        }
+        if let Some(ticket) = self.ticket {
+            write!(f, "/{}", to_base32(&ticket.to_be_bytes()))?;
+        }
+        Ok(())
     }
 }
 

@@ -1,15 +1,17 @@
-//! What has arrived on one connection and waits for the game.
+//! Buffers the data that has arrived on one connection, until the game receives it.
 
 use std::{collections::VecDeque, mem, time::Duration};
 
 use bytes::{Bytes, BytesMut};
 use farcall_core::link::{CloseCause, ConnId, Lane, LinkEvent};
 
-/// Beyond either bound the oldest datagram goes, since it is the stalest.
+/// When this limit or [`MAX_DATAGRAM_BYTES`] is exceeded, the oldest datagram is dropped, because it is the most out of
+/// date.
 const MAX_DATAGRAMS: usize = 4_096;
 const MAX_DATAGRAM_BYTES: usize = 512 << 10;
 
-/// An idle one holds no buffer, as a server may have thousands.
+/// The received data of one connection. It keeps no stream buffer while idle, because a server may have thousands of
+/// connections.
 #[derive(Default)]
 pub(crate) struct RecvBuffer {
     newly_opened: bool,
@@ -38,7 +40,7 @@ impl RecvBuffer {
         self.lane(lane).paused = paused;
     }
 
-    /// Copies the bytes: a slice of one byte would keep its whole packet alive.
+    /// Appends a copy of the bytes. Keeping a slice instead would keep the whole packet in memory, even for one byte.
     pub(crate) fn push(&mut self, lane: Lane, bytes: &[u8]) {
         self.lane(lane).bytes.extend_from_slice(bytes);
     }
@@ -63,7 +65,8 @@ impl RecvBuffer {
             || self.lanes.iter().any(|lane| !lane.paused && !lane.bytes.is_empty())
     }
 
-    /// Reports the news, and says whether the connection's end was among them.
+    /// Moves everything that is ready into `events`, and returns whether the connection has ended. Paused lanes are
+    /// skipped, unless the connection has ended.
     pub(crate) fn drain(&mut self, conn: ConnId, events: &mut Vec<LinkEvent>) -> bool {
         if mem::take(&mut self.newly_opened) {
             events.push(LinkEvent::Opened(conn));
@@ -86,7 +89,7 @@ impl RecvBuffer {
     }
 }
 
-/// A lane's entry in a table that grows only as far as the lanes in use.
+/// Returns a lane's entry, and grows the table if needed. The table is only as long as the highest lane in use needs.
 pub(crate) fn grown<T: Default>(table: &mut Vec<T>, lane: Lane) -> &mut T {
     let index = usize::from(lane);
     if table.len() <= index {

@@ -1,4 +1,4 @@
-//! A link that plays a recording, on a clock that can be paused, hurried and moved.
+//! A link that plays a recording, on a clock that can be paused, sped up and moved.
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
@@ -10,10 +10,11 @@ use bytes::Bytes;
 use farcall_core::link::{Bell, Carrier, ConnId, Lane, Link, LinkEvent, LinkStats, Platform, Pressure, Record, lock};
 
 const CONN: ConnId = ConnId(0);
-/// Nothing rings when a record is due, so no wait is longer than this.
+/// The longest that a client sleeps. Nothing wakes the client when a record is due, so it must check often.
 const MAX_WAIT: Duration = Duration::from_millis(10);
 
-/// Where a playback is. Its clock is the recorded client's own.
+/// The current position in a recording. As a [`Platform`], it reports the time that the recorded client had at that
+/// position.
 pub struct Playhead {
     records: Vec<Record>,
     system: Arc<dyn Platform>,
@@ -22,11 +23,14 @@ pub struct Playhead {
 
 #[derive(Clone, Copy)]
 struct State {
-    /// Where it was, and the system's time then. It stands still until a client first polls.
+    /// The position at the time `since`.
     position: Duration,
+    /// The real time at which `position` was last updated. It is `None`, and the clock stands still, until a client
+    /// first polls.
     since: Option<Duration>,
     speed: f64,
     is_paused: bool,
+    /// Counts the jumps that skip calls, so that each link can notice a new one.
     seeks: u64,
 }
 
@@ -42,13 +46,15 @@ impl Playhead {
         self.records.first().map_or(Duration::ZERO, |first| first.taken)
     }
 
-    /// From the first record to the last.
+    /// Returns the time from the first record to the last.
     pub fn length(&self) -> Duration {
         self.records.last().map_or(Duration::ZERO, |last| last.taken - self.start())
     }
 
+    /// Advances the position by the real time that has passed, applies `change`, and returns the new state.
     fn change(&self, change: impl FnOnce(&mut State)) -> State {
-        let (mut state, now) = (lock(&self.state), self.system.now());
+        let mut state = lock(&self.state);
+        let now = self.system.now();
         if let Some(since) = &mut state.since {
             let passed = (now - std::mem::replace(since, now)).as_secs_f64();
             let played = if state.is_paused { 0.0 } else { passed * state.speed };
@@ -60,32 +66,35 @@ impl Playhead {
         *state
     }
 
-    /// How far it has played.
+    /// Returns how much of the recording has been played.
     pub fn position(&self) -> Duration {
         self.change(|_| {}).position
     }
 
-    /// Whether it stands still.
+    /// Returns whether the clock is paused.
     pub fn is_paused(&self) -> bool {
         lock(&self.state).is_paused
     }
 
-    /// Stops or restarts the clock.
+    /// Pauses or resumes the clock.
     pub fn set_paused(&self, is_paused: bool) {
         self.change(|state| state.is_paused = is_paused);
     }
 
-    /// The speed must not be negative or NaN.
+    /// Sets the playback speed, which must not be negative or NaN.
     pub fn set_speed(&self, speed: f64) {
         self.change(|state| state.speed = speed);
     }
 
-    /// Jumps. The calls in between run only if `runs_calls`.
+    /// Jumps to `position`. The calls that are skipped run only if `runs_calls` is true.
     pub fn seek(&self, position: Duration, runs_calls: bool) {
-        self.change(|state| (state.position, state.seeks) = (position, state.seeks + u64::from(!runs_calls)));
+        self.change(|state| {
+            state.position = position;
+            state.seeks += u64::from(!runs_calls);
+        });
     }
 
-    /// A link that follows it.
+    /// Creates a link that delivers the records as the playhead reaches them.
     pub fn link(self: &Arc<Self>) -> impl Link + use<> {
         ReplayLink { playhead: self.clone(), wake_signal: Arc::default(), next: 0, seeks: 0, is_seeking: false }
     }
@@ -120,8 +129,9 @@ impl Platform for Playhead {
 struct ReplayLink {
     playhead: Arc<Playhead>,
     wake_signal: Arc<Bell>,
-    /// The first record that has not been given.
+    /// The index of the first record that has not been delivered yet.
     next: usize,
+    /// The playhead's count of jumps at the last `receive`.
     seeks: u64,
     is_seeking: bool,
 }
@@ -142,11 +152,12 @@ impl Link for ReplayLink {
         let is_welcome = |record: &Record| record.carrier == Carrier::Welcome;
         self.is_seeking = std::mem::replace(&mut self.seeks, state.seeks) != state.seeks || due < self.next;
         if self.is_seeking {
-            // A world can only be built from its start.
+            // A world can only be built from its welcome onwards. So the link goes to the last welcome before the
+            // target, unless it is already between that welcome and the target.
             let welcome = records[..due].iter().rposition(is_welcome).unwrap_or(0);
             self.next = if (welcome..=due).contains(&self.next) { self.next } else { welcome };
         } else if let Some(later) = records[self.next..due].iter().skip(1).position(is_welcome) {
-            // One world is finished before the next begins.
+            // The link stops before the next welcome, so that the client finishes one world before it starts another.
             due = self.next + 1 + later;
             self.wake_signal.ring();
         }
@@ -176,7 +187,7 @@ impl Link for ReplayLink {
         LinkStats::default()
     }
 
-    // Nobody is at the other end.
+    // A replay has no server, so everything that the client sends is discarded.
     fn pause(&mut self, _: ConnId, _: Lane, _: bool) {}
     fn send(&mut self, _: ConnId, _: Lane, _: i8, _: Bytes) {}
     fn send_datagram(&mut self, _: ConnId, _: Bytes) {}

@@ -1,4 +1,4 @@
-//! What the game has sent on one connection and waits for the network, and which of it goes next.
+//! Buffers the data that the game has sent on one connection until the network has room, and chooses what to send next.
 
 use std::{cmp::Reverse, collections::VecDeque, time::Duration};
 
@@ -10,11 +10,12 @@ use crate::recv_buffer::grown;
 #[derive(Default)]
 pub(crate) struct SendBuffer {
     lanes: Vec<SendLane>,
+    /// Counts the writes, so that lanes of equal priority can take turns.
     turn: u64,
     queued_bytes: usize,
     datagrams: VecDeque<(Bytes, Duration)>,
     datagrams_blocked_since: Option<Duration>,
-    /// All the spells of waiting that have ended.
+    /// The total time that datagrams were blocked, not counting a wait that is still going on.
     past_datagram_wait: Duration,
 }
 
@@ -39,7 +40,8 @@ impl SendBuffer {
         self.queued_bytes
     }
 
-    /// The lane to serve, and its priority: the highest that has room, and of equals the one that waited longest.
+    /// Returns the next lane to send from, and its priority. Among the lanes that have data and room, the highest
+    /// priority wins. Among equal priorities, the lane that has waited longest wins.
     pub(crate) fn next_lane(&self, has_room: impl Fn(Lane) -> bool) -> Option<(Lane, i8)> {
         (0..)
             .zip(&self.lanes)
@@ -48,13 +50,13 @@ impl SendBuffer {
             .map(|(number, lane)| (number, lane.priority))
     }
 
-    /// The next bytes of a lane, as far as they lie in one piece.
+    /// Returns up to `max_bytes` from the front of a lane without removing them. It never joins two chunks.
     pub(crate) fn peek(&self, lane: Lane, max_bytes: usize) -> Option<Bytes> {
         let chunk = self.lanes.get(usize::from(lane))?.chunks.front()?;
         Some(chunk.slice(..max_bytes.min(chunk.len())))
     }
 
-    /// Removes the start of what `peek` gave, and ends the lane's turn.
+    /// Removes the first `count` bytes of what `peek` returned, and ends the lane's turn.
     pub(crate) fn consume(&mut self, lane: Lane, count: usize) {
         let lane = grown(&mut self.lanes, lane);
         let Some(chunk) = lane.chunks.front_mut() else { return };
@@ -85,7 +87,7 @@ impl SendBuffer {
         !self.datagrams.is_empty()
     }
 
-    /// Notes that the network has no room for the datagrams that are left.
+    /// Records that the network has no room for the remaining datagrams.
     pub(crate) fn mark_datagrams_blocked(&mut self, now: Duration) {
         if self.has_datagrams() {
             self.datagrams_blocked_since.get_or_insert(now);

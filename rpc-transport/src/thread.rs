@@ -1,8 +1,8 @@
-//! Tells threads apart.
+//! Gives each thread a unique number.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// A number that no other thread has had. Unlike a `ThreadId`, it fits in an atomic.
+/// Returns a number that no other thread has ever had. Unlike a `ThreadId`, it can be stored in an atomic.
 pub(crate) fn token() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     thread_local!(static TOKEN: u64 = NEXT.fetch_add(1, Ordering::Relaxed));

@@ -1,4 +1,4 @@
-//! QUIC on loopback keeps the promises of a link.
+//! Checks on loopback that the QUIC link behaves as the `Link` trait requires.
 
 mod common;
 
@@ -45,7 +45,9 @@ fn limits(change: impl FnOnce(&mut Limits)) -> Limits {
 fn lanes_arrive_in_order_under_loss() {
     let network = BadNetwork::new(Conditions::default().delay(ms(2)).jitter(ms(3)).loss(0.1));
     let (mut server, mut client) = pair(ListenConfig::default(), through(&network));
-    (0..16).for_each(|lane| client.send(lane, 0, noise(5_000 + usize::from(lane))));
+    for lane in 0..16 {
+        client.send(lane, 0, noise(5_000 + usize::from(lane)));
+    }
     server.until(|server| (0..16).all(|lane| server.lanes[lane] == noise(5_000 + lane)));
     assert!(client.link.stats(FIRST).packets_lost > 0);
 }
@@ -53,7 +55,9 @@ fn lanes_arrive_in_order_under_loss() {
 #[test]
 fn a_burst_of_the_largest_datagrams_arrives() {
     let (mut server, mut client) = plain_pair();
-    (0..10).for_each(|_| server.link.send_datagram(FIRST, noise(DATAGRAM_BYTES)));
+    for _ in 0..10 {
+        server.link.send_datagram(FIRST, noise(DATAGRAM_BYTES));
+    }
     server.link.commit();
     client.until(|client| client.datagrams.len() == 10);
     assert_eq!(server.link.stats(FIRST).address, Some(client.link.local_addr()));
@@ -67,7 +71,8 @@ fn a_paused_lane_holds_its_sender_back_and_no_other_lane() {
     thread::sleep(ms(500));
     client.send(0, 0, "main");
     server.until(|server| server.lanes[0] == b"main");
-    assert!(client.queued() >= 3 << 20 && server.lanes[1].is_empty());
+    assert!(client.queued() >= 3 << 20);
+    assert!(server.lanes[1].is_empty());
     server.link.pause(FIRST, 1, false);
     server.until(|server| server.lanes[1].len() == 4 << 20);
     assert!(server.lanes[1] == noise(4 << 20));
@@ -81,12 +86,13 @@ fn bulk_on_a_narrow_line_does_not_hold_up_a_higher_priority() {
     client.until(|client| client.lanes[1].len() > 50_000);
     server.send(0, 0, "urgent");
     client.until(|client| client.lanes[0] == b"urgent");
-    assert!(client.lanes[1].len() < 400_000 && server.queued() > 3 << 20);
+    assert!(client.lanes[1].len() < 400_000);
+    assert!(server.queued() > 3 << 20);
     server.link.close(FIRST, "".into(), false);
 }
 
 #[test]
-fn a_drop_delivers_says_farewell_and_frees_the_port() {
+fn a_drop_delivers_the_data_and_the_close_reason_and_frees_the_port() {
     let (mut server, mut client) = plain_pair();
     let address = server.link.local_addr();
     client.link.pause(FIRST, 2, true);
@@ -98,7 +104,8 @@ fn a_drop_delivers_says_farewell_and_frees_the_port() {
     assert!(start.elapsed() < LINGER * 3 / 4);
     UdpSocket::bind(address).unwrap();
     assert_eq!(client.until_closed(), CloseCause::Farewell("bye".into()));
-    assert!(client.lanes[0] == noise(300_000) && client.lanes[2] == noise(200_000));
+    assert!(client.lanes[0] == noise(300_000));
+    assert!(client.lanes[2] == noise(200_000));
 }
 
 #[test]
@@ -163,7 +170,8 @@ fn localhost_reaches_a_server_of_either_family() {
 
 #[test]
 fn another_servers_fingerprint_is_rejected() {
-    let (server, other) = (serve(ListenConfig::default()), serve(ListenConfig::default()));
+    let server = serve(ListenConfig::default());
+    let other = serve(ListenConfig::default());
     let invite =
         other.link.invite(None).parse::<Invite>().unwrap().with_address(&server.link.local_addr().to_string()).unwrap();
     let mut client = connect(&invite.to_string());
@@ -180,11 +188,16 @@ fn a_silent_address_is_unreachable() {
 }
 
 #[test]
-fn churn_during_a_stall_is_refused_until_the_game_looks() {
-    let limits = limits(|limits| (limits.connections_per_address, limits.pending_handshakes) = (1, 3));
+fn churn_during_a_stall_is_refused_until_the_game_polls() {
+    let limits = limits(|limits| {
+        limits.connections_per_address = 1;
+        limits.pending_handshakes = 3;
+    });
     let mut server = serve(ListenConfig { limits, ..Default::default() });
     let invite = server.link.invite(None);
-    (0..17).for_each(|_| connect(&invite).until_open());
+    for _ in 0..17 {
+        connect(&invite).until_open();
+    }
     assert!(
         matches!(connect(&invite).until_closed(), CloseCause::Unreachable(why) if why.contains("connections_per_address"))
     );

@@ -1,4 +1,4 @@
-//! Invites and identity files, as people handle them.
+//! Checks invites and identity files, including those that people have pasted, edited or damaged.
 
 use std::{fs, path::Path};
 
@@ -41,7 +41,8 @@ fn an_unreadable_identity_is_named_and_left_alone() {
     for (text, why) in [("", "not an identity"), (&SAMPLE[..150], "damaged"), (&newer, "newer version")] {
         fs::write(&file, text).unwrap();
         let error = fingerprint(file.path()).unwrap_err().to_string();
-        assert!(error.contains(why) && error.contains(file.path().to_str().unwrap()), "{error}");
+        assert!(error.contains(why), "{error}");
+        assert!(error.contains(file.path().to_str().unwrap()), "{error}");
         assert_eq!(fs::read_to_string(&file).unwrap(), text);
     }
 }
@@ -82,7 +83,8 @@ fn a_damaged_invite_says_what_is_wrong_and_never_shows_its_ticket() {
         (" ".into(), "empty"),
     ] {
         let error = damaged.parse::<Invite>().unwrap_err().to_string();
-        assert!(error.contains(what) && !error.contains(ticket), "{error}");
+        assert!(error.contains(what), "{error}");
+        assert!(!error.contains(ticket), "{error}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! The simulated network keeps the promises of a link.
+//! Checks that the simulated link behaves as the `Link` trait requires.
 
 mod common;
 
@@ -42,14 +42,17 @@ fn a_close_delivers_in_order_under_loss_after_the_link_is_dropped() {
     client.link.close(FIRST, "bye".into(), true);
     drop(client);
     assert_eq!(server.until_closed(), CloseCause::Farewell("bye".into()));
-    assert!(server.lanes[0] == noise(100_000) && server.lanes[3] == noise(50_000));
+    assert!(server.lanes[0] == noise(100_000));
+    assert!(server.lanes[3] == noise(50_000));
 }
 
 #[test]
 fn a_seed_decides_the_run_and_no_datagram_comes_twice() {
     let run = |seed| {
         let (net, mut server, mut client) = pair(seed, lossy());
-        (0..200).for_each(|n| client.link.send_datagram(FIRST, vec![n].into()));
+        for n in 0..200 {
+            client.link.send_datagram(FIRST, vec![n].into());
+        }
         client.link.commit();
         net.advance(ms(500));
         server.poll();
@@ -58,7 +61,8 @@ fn a_seed_decides_the_run_and_no_datagram_comes_twice() {
     assert_eq!(run(3), run(3));
     assert_ne!(run(3), run(4));
     let mut numbers: Vec<u8> = run(3).iter().map(|(bytes, _)| bytes[0]).collect();
-    assert!(!numbers.is_sorted() && (100..200).contains(&numbers.len()));
+    assert!(!numbers.is_sorted());
+    assert!((100..200).contains(&numbers.len()));
     numbers.sort();
     assert!(numbers.windows(2).all(|pair| pair[0] != pair[1]));
 }
@@ -93,7 +97,9 @@ fn a_narrow_line_serves_the_higher_priority_and_equals_in_turn() {
 #[test]
 fn datagrams_that_wait_too_long_are_dropped() {
     let (net, mut server, mut client) = pair(7, Conditions::default().bandwidth(1_000_000));
-    (0..100).for_each(|_| client.link.send_datagram(FIRST, noise(1_000)));
+    for _ in 0..100 {
+        client.link.send_datagram(FIRST, noise(1_000));
+    }
     client.link.commit();
     net.advance(ms(50));
     assert_eq!(client.link.pressure(FIRST).datagram_wait, ms(50));
@@ -101,7 +107,7 @@ fn datagrams_that_wait_too_long_are_dropped() {
     server.poll();
     let waited = client.link.pressure(FIRST).datagram_wait;
     assert_eq!(server.datagrams.len(), 13);
-    assert!((ms(100)..ms(110)).contains(&waited), "the wait ends with the shelf life: {waited:?}");
+    assert!((ms(100)..ms(110)).contains(&waited), "the wait ends when the datagrams expire: {waited:?}");
     net.advance(ms(2_000));
     assert_eq!(client.link.pressure(FIRST).datagram_wait, waited);
 }
@@ -109,14 +115,16 @@ fn datagrams_that_wait_too_long_are_dropped() {
 #[test]
 fn a_short_outage_is_survived_and_a_long_one_loses_both_sides() {
     let (net, mut server, mut client) = pair(8, lossy());
-    let (address, cut) = (client.link.local_addr(), lossy().loss(1.0));
+    let address = client.link.local_addr();
+    let cut = lossy().loss(1.0);
     net.set_conditions_for(address, cut);
     client.send(0, 0, "late");
     net.advance(ms(9_000));
     net.set_conditions_for(address, lossy());
     net.advance(ms(60_000));
     server.poll();
-    assert!(server.lanes[0] == b"late" && server.closed.is_empty());
+    assert!(server.lanes[0] == b"late");
+    assert!(server.closed.is_empty());
     net.set_conditions_for(address, cut);
     assert_eq!((server.until_closed(), client.until_closed()), (CloseCause::Lost, CloseCause::Lost));
 }

@@ -1,4 +1,4 @@
-//! Makes a server known on the local network.
+//! Announces a server on the local network.
 
 use std::{net::IpAddr, time::Duration};
 
@@ -12,20 +12,20 @@ use super::{
     worker::Worker,
 };
 
-/// mDNS allows one multicast of a record a second.
+/// mDNS allows a record to be multicast at most once a second.
 const UPDATE_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a server that crashed stays listed.
 const TTL_SECONDS: u32 = 15;
 
 /// Announces a server to every [`Browser`](super::Browser) on the local network, by mDNS.
 ///
-/// Dropping it withdraws the entry.
+/// Dropping the announcer removes the server from the browsers' lists.
 #[derive(Debug)]
 #[must_use = "dropping it withdraws the entry"]
 pub struct Announcer(Worker<Status>);
 
 impl Announcer {
-    /// Starts to announce, without blocking. It fails if the server is on loopback or has no socket.
+    /// Starts to announce the server, without blocking. It fails if the server listens on loopback or has no socket.
     pub fn start(server: &Server) -> Result<Self> {
         let endpoint = ServerEndpoint::of(server, "announce the server")?;
         let mut entry = Entry { daemon: Daemon::start()?, endpoint, label: random_label(), serial: 0 };
@@ -48,9 +48,10 @@ impl Announcer {
         Ok(Self(worker))
     }
 
-    /// Keeps the entry current: call it each frame, or after a change, with the server that it was started with.
+    /// Updates the announced status. Call it each frame, or after a change, with the server that you passed to
+    /// [`start`](Self::start).
     ///
-    /// The newest status goes out within a second, and only if it differs.
+    /// If the status has changed, the newest one is sent within a second.
     pub fn update(&mut self, server: &Server) {
         let status = server.status();
         self.0.with(|newest| *newest = status);
@@ -67,7 +68,8 @@ struct Entry {
 impl Entry {
     fn publish(&mut self, status: &Status) -> Result<()> {
         self.serial += 1;
-        let (bound, host) = (self.endpoint.bound, format!("{}.local.", self.label));
+        let bound = self.endpoint.bound;
+        let host = format!("{}.local.", self.label);
         let record = record::write(status, self.endpoint.fingerprint, self.serial);
         let ips: Vec<IpAddr> = Some(bound.ip()).filter(|ip| !ip.is_unspecified()).into_iter().collect();
         let mut info =
@@ -82,8 +84,10 @@ impl Entry {
     }
 }
 
-/// The server's name is no part of it, so any name fits and two servers may share one.
-/// The game may have seeded `fastrand`, which would give every host the same label.
+/// Returns a random mDNS instance name. It does not contain the server's name, so a server may have any name, and two
+/// servers may have the same one.
+///
+/// This does not use `fastrand`, because a game that seeds `fastrand` would give every host the same label.
 fn random_label() -> String {
     use std::hash::{BuildHasher, RandomState};
     format!("farcall-{:016x}", RandomState::new().hash_one(()))

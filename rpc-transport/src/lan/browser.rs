@@ -12,7 +12,7 @@ use super::{
     worker::Worker,
 };
 
-/// How soon the thread notices that its handle has gone.
+/// How often the thread checks whether its [`Browser`] has been dropped.
 const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Lists the servers that an [`Announcer`](super::Announcer) announces, without connecting to them.
@@ -21,10 +21,11 @@ const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 pub struct Browser(Worker<Listing>);
 
 impl Browser {
-    /// Starts to look, without blocking, for servers of any version of the game that `ServerOptions::game` names.
-    /// A server that names none has the game `""`.
+    /// Starts to search, without blocking, for servers of any version of `game`. That is the name that a server passes
+    /// to `ServerOptions::game`. A server that sets no game has the game `""`.
     pub fn start(game: &str) -> Result<Self> {
-        let (daemon, game) = (Daemon::start()?, record::escape_and_truncate(game));
+        let daemon = Daemon::start()?;
+        let game = record::escape_and_truncate(game);
         let events = daemon.browse(SERVICE).map_err(failed)?;
         let worker = Worker::spawn("farcall-browser", Listing::default(), move |shared| {
             let _daemon = daemon;
@@ -43,10 +44,10 @@ impl Browser {
         Ok(Self(worker))
     }
 
-    /// The servers that are there now, by name, and at most 256. It does not block.
+    /// Returns up to 256 servers that are announced at present, sorted by name. It does not block.
     ///
-    /// Anyone on the network may announce anything. Texts come with control characters escaped, and each
-    /// invite names an address on one of this machine's own networks.
+    /// Anyone on the network can announce anything, so do not trust the values. Control characters in the texts are
+    /// escaped, and each invite has an address on one of this machine's own networks.
     pub fn servers(&self) -> Vec<Status> {
         self.0.with(|listing| listing.by_name())
     }

@@ -8,7 +8,7 @@ use mdns_sd::{IfKind, ServiceDaemon};
 pub(super) const SERVICE: &str = "_farcall._udp.local.";
 const GOODBYE_TIME: Duration = Duration::from_millis(500);
 
-/// Dropping it withdraws what it announced.
+/// A running mDNS daemon. Dropping it withdraws everything that it announced.
 pub(super) struct Daemon(ServiceDaemon);
 
 impl Daemon {
@@ -29,7 +29,7 @@ impl Deref for Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
-        // The process may be about to exit, before the goodbye has left.
+        // The process may be about to exit, so this waits until the mDNS goodbye packet has been sent.
         if let Ok(ended) = self.0.shutdown() {
             let _ = ended.recv_timeout(GOODBYE_TIME);
         }

@@ -1,4 +1,4 @@
-//! Checks that other machines could reach a server at all.
+//! Finds a server's address and key, and checks that other machines can reach it.
 
 use std::net::SocketAddr;
 
@@ -6,7 +6,7 @@ use farcall_core::{Error, ErrorKind, Result, Server};
 
 use crate::{Invite, address::canonical, fingerprint::Fingerprint};
 
-/// Where a server listens, and its key.
+/// The address on which a server listens, and the fingerprint of its key.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ServerEndpoint {
     pub(super) bound: SocketAddr,
@@ -14,7 +14,7 @@ pub(super) struct ServerEndpoint {
 }
 
 impl ServerEndpoint {
-    /// `action` completes "cannot ..." in the error.
+    /// Fails if the server has no socket or listens on loopback. The error message begins with "cannot `action`".
     pub(super) fn of(server: &Server, action: &str) -> Result<Self> {
         let error = |why: &str| Error::new(ErrorKind::Invalid, format!("cannot {action}: {why}; bind it to `0.0.0.0`"));
         let bound = canonical(server.local_addr());

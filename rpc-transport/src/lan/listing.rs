@@ -1,4 +1,4 @@
-//! The servers that a browser has heard of.
+//! The list of servers that a browser has found.
 
 use std::{collections::BTreeMap, net::IpAddr};
 
@@ -7,7 +7,7 @@ use if_addrs::IfAddr;
 
 const MAX_SERVERS: usize = 256;
 
-/// By mDNS instance. When it is full, newcomers are left out.
+/// The servers, by mDNS instance name. When the list is full, new servers are ignored.
 #[derive(Debug, Default)]
 pub(super) struct Listing(BTreeMap<String, Status>);
 
@@ -27,12 +27,12 @@ impl Listing {
     }
 }
 
-/// The best of the announced addresses that lie on one of this machine's own networks.
-/// Any other is out of reach, or a stranger's attempt to send players elsewhere.
+/// Returns the best of the announced addresses that are on one of this machine's own networks. Any other address is
+/// either unreachable, or an attempt to send players to another machine.
 pub(super) fn reachable(announced: impl Iterator<Item = IpAddr>, own: &[IfAddr]) -> Option<IpAddr> {
     let is_on = |network: &IfAddr, ip: IpAddr| match (network, ip) {
         (IfAddr::V4(network), IpAddr::V4(ip)) => network.ip & network.netmask == ip & network.netmask,
-        // A link-local address means nothing without its interface.
+        // A link-local address cannot be used without knowing its interface.
         (IfAddr::V6(network), IpAddr::V6(ip)) => {
             !ip.is_unicast_link_local() && network.ip & network.netmask == ip & network.netmask
         }
@@ -40,7 +40,7 @@ pub(super) fn reachable(announced: impl Iterator<Item = IpAddr>, own: &[IfAddr])
     };
     announced
         .filter(|&ip| !ip.is_loopback() && own.iter().any(|network| is_on(network, ip)))
-        // Two machines may each have the same address on a virtual bridge.
+        // This machine's own addresses come last, because two machines may have the same address on a virtual bridge.
         .min_by_key(|&ip| (own.iter().any(|network| network.ip() == ip), ip))
 }
 
@@ -50,9 +50,12 @@ mod tests {
 
     #[test]
     fn a_full_listing_takes_updates_but_no_newcomers() {
-        let (mut listing, mut busy) = (Listing::default(), Status::default());
+        let mut listing = Listing::default();
+        let mut busy = Status::default();
         busy.players = 1;
-        (0..1_000).for_each(|n| listing.set(&n.to_string(), Some(Status::default())));
+        for n in 0..1_000 {
+            listing.set(&n.to_string(), Some(Status::default()));
+        }
         listing.set("0", Some(busy.clone()));
         assert_eq!(listing.by_name().len(), MAX_SERVERS);
         assert!(listing.by_name().contains(&busy));

@@ -12,37 +12,40 @@ use super::{
 use crate::{Invite, address::Address};
 
 const ACTION: &str = "open a port on the router";
-/// Short, so that the mapping of a game that crashed soon ends, and a restarted router soon has it again.
+/// The lease is short. So the mapping of a crashed game expires soon, and a restarted router gets the mapping again
+/// soon.
 const LEASE_SECONDS: u32 = 600;
 const RETRY_AFTER: Duration = Duration::from_secs(30);
 
-/// The public invite, or why there is none.
+/// The public invite, or the reason why there is none. It is `None` until the first attempt has finished.
 type Outcome = Option<Result<String, String>>;
 
-/// Has the home router forward a server's UDP port, by UPnP, so that players on the internet can join.
+/// Asks the home router, by UPnP, to forward a server's UDP port, so that players on the internet can join.
 ///
-/// A background thread renews the lease. Dropping the handle removes the mapping, and waits up to 2 s for that.
+/// A background thread renews the mapping's lease. Dropping the `PortMapping` removes the mapping, and blocks for up to
+/// 2 s to do so.
 #[derive(Debug)]
 #[must_use = "dropping it removes the mapping"]
 pub struct PortMapping(Worker<Outcome>);
 
 impl PortMapping {
-    /// Starts to look for the router, without blocking. It fails if the server is on loopback, on IPv6 only,
-    /// or has no socket.
+    /// Starts to search for the router, without blocking. It fails if the server listens on loopback, listens on IPv6
+    /// only, or has no socket.
     pub fn start(server: &Server) -> Result<Self> {
         Self::spawn(server, None, LEASE_SECONDS)
     }
 
-    /// For tests: searches at one address, in place of the whole network.
+    /// For tests: searches for the router at one address, instead of on the whole network.
     #[doc(hidden)]
     pub fn start_at(server: &Server, gateway: SocketAddr, lease_seconds: u32) -> Result<Self> {
         Self::spawn(server, Some(gateway), lease_seconds)
     }
 
-    /// The invite for players on the internet, or an error that tells the player what to do. `None` until the
-    /// router has answered, or 5 s have passed with none found. It does not block.
+    /// Returns the invite for players on the internet, or an error that tells the player what to do. It returns `None`
+    /// until the router has answered, or until 5 s have passed with no router found. It does not block.
     ///
-    /// The answer can change: a failure is tried again every 30 s, and a router may get a new address.
+    /// The result can change later, because a failed attempt is repeated every 30 s, and a router may get a new
+    /// address.
     pub fn invite(&self) -> Option<Result<String>> {
         let outcome = self.0.with(|outcome| outcome.clone())?;
         Some(outcome.map_err(|why| Error::new(ErrorKind::Io, format!("cannot {ACTION}: {why}"))))

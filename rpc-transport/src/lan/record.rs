@@ -1,4 +1,4 @@
-//! A server's status as a TXT record. docs/lan.md describes the format.
+//! Writes and reads a server's status as an mDNS TXT record. docs/lan.md describes the format.
 
 use std::net::SocketAddr;
 
@@ -7,10 +7,12 @@ use farcall_core::{Escaped, Status};
 use crate::{Invite, address::Address, fingerprint::Fingerprint};
 
 const VERSION: &str = "1";
-/// With its key, a text fits the 255 bytes of a TXT string, and the whole record fits one packet.
+/// With this limit, a key and its text fit into the 255 bytes of a TXT string, and the whole record fits into one
+/// packet.
 const MAX_TEXT_BYTES: usize = 200;
 
-/// `serial` makes each record new: a cache that still holds an equal one would report no change.
+/// Builds the record. `serial` makes it differ from all earlier records, because a cache that still holds an equal
+/// record would report no change.
 pub(super) fn write(status: &Status, key: Fingerprint, serial: u64) -> Vec<(&'static str, String)> {
     let mut record = vec![
         ("txtvers", VERSION.into()),
@@ -27,7 +29,7 @@ pub(super) fn write(status: &Status, key: Fingerprint, serial: u64) -> Vec<(&'st
     record
 }
 
-/// Reads a stranger's record. `None` if it is damaged or of another version.
+/// Reads an untrusted record. Returns `None` if the record is damaged or has another version.
 pub(super) fn read<'a>(get: impl Fn(&str) -> Option<&'a [u8]>, address: SocketAddr) -> Option<Status> {
     let text = |key| get(key).map(String::from_utf8_lossy);
     let number = |key| text(key)?.parse::<u32>().ok();
@@ -49,7 +51,7 @@ pub(super) fn read<'a>(get: impl Fn(&str) -> Option<&'a [u8]>, address: SocketAd
     Some(status)
 }
 
-/// Escapes a text and cuts it between two characters. Doing so twice changes nothing more.
+/// Escapes a text, and truncates it at a character boundary. Applying this to its own result changes nothing.
 pub(super) fn escape_and_truncate(text: &str) -> String {
     let mut text = Escaped(text).to_string();
     while text.len() > MAX_TEXT_BYTES {
@@ -64,7 +66,7 @@ mod tests {
 
     const SAMPLE: &str = include_str!("../../tests/samples/txt-1.txt");
 
-    /// The sample, with `changes` taking precedence.
+    /// Reads the sample record, with the values in `changes` replacing its own.
     fn sample_with(changes: &[(&str, &[u8])]) -> Option<Status> {
         let sample = SAMPLE.lines().filter_map(|line| line.split_once('=')).map(|(key, text)| (key, text.as_bytes()));
         let pairs: Vec<_> = changes.iter().copied().chain(sample).collect();

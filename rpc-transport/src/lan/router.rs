@@ -1,4 +1,4 @@
-//! Talks to a home router by UPnP IGD. Every call blocks, and every error is advice for a player.
+//! Talks to a home router by UPnP IGD. Every call blocks, and every error message tells the player what to do.
 
 use std::{
     fmt,
@@ -15,15 +15,15 @@ const MAX_ATTEMPTS: usize = 12;
 
 pub(super) struct Router {
     gateway: Gateway,
-    /// The server, as the router reaches it.
+    /// The server's address on the local network, to which the router forwards.
     inside: SocketAddr,
     lease_seconds: u32,
-    /// The outside port that was last granted.
+    /// The external port that the router last granted.
     mapped: Option<u16>,
 }
 
 impl Router {
-    /// Asks the whole network, or only `search_at`.
+    /// Searches for a router on the whole network, or only at `search_at` if that is set.
     pub(super) fn find(bound: SocketAddr, search_at: Option<SocketAddr>, lease_seconds: u32) -> Result<Self, String> {
         let absent = || {
             format!(
@@ -36,19 +36,20 @@ impl Router {
         options.bind_addr = (own_ip, 0).into();
         if let Some(address) = search_at {
             options.broadcast_address = address;
-            // A router on loopback is believed only where it was asked for.
+            // A router on loopback is accepted only if the search was sent to its address.
             options.allowed_gateway_ips = vec![address.ip()];
         }
         options.timeout = Some(SEARCH_TIME);
         let gateway = search_gateway(options).map_err(|_| absent())?;
-        // Connecting sends nothing: it only picks the interface that faces the router.
+        // Connecting a UDP socket sends nothing. It only selects the interface that leads to the router.
         let facing = UdpSocket::bind((own_ip, 0))
             .and_then(|socket| socket.connect(gateway.addr).and_then(|()| socket.local_addr()))
             .map_err(|_| absent())?;
         Ok(Self { gateway, inside: (facing.ip(), bound.port()).into(), lease_seconds, mapped: None })
     }
 
-    /// Takes over the port that an earlier search's router granted, so that invites stay good.
+    /// Keeps the external port of an earlier search if this is the same router, so that invites stay valid. Otherwise
+    /// it removes the earlier mapping.
     pub(super) fn take_over_from(&mut self, earlier: Self) {
         if (earlier.gateway.addr.ip(), earlier.inside) == (self.gateway.addr.ip(), self.inside) {
             self.mapped = earlier.mapped;
@@ -57,7 +58,7 @@ impl Router {
         }
     }
 
-    /// Makes or renews the mapping, and gives the public address.
+    /// Creates or renews the mapping, and returns the public address.
     pub(super) fn map(&mut self) -> Result<SocketAddr, String> {
         let ip = self.gateway.get_external_ip().map_err(|error| self.refused(error))?;
         check_public(ip)?;
@@ -72,7 +73,7 @@ impl Router {
                     self.lease_seconds = PERMANENT;
                 }
                 Err(AddPortError::PortInUse) => {
-                    // It is another machine's now, so not ours to remove.
+                    // The port belongs to another machine, so `unmap` must not remove its mapping.
                     self.mapped = None;
                     port = fastrand::u16(49_152..);
                 }
@@ -102,7 +103,7 @@ impl Router {
     }
 }
 
-/// An error may hold the router's own words, of any length.
+/// Escapes and shortens an error, which may contain text of any length from the router.
 fn quote(cause: impl fmt::Display) -> String {
     Escaped(cause.to_string().trim_end_matches('.')).to_string().chars().take(200).collect()
 }

@@ -8,7 +8,7 @@ use std::{
 
 use farcall_core::Result;
 
-/// The longest that a drop waits for the thread to undo its work.
+/// The longest that dropping a [`Worker`] waits for its thread to clean up.
 const CLEAN_UP_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]
@@ -59,14 +59,15 @@ impl<T> Shared<T> {
         visit(&mut self.lock().value)
     }
 
-    /// Makes a drop wait for the thread's end. False if the handle has gone, so that nothing may be begun.
+    /// Makes dropping the [`Worker`] wait for the thread to end. Returns false if the worker has already been dropped,
+    /// in which case the thread must not start anything that needs cleaning up.
     pub(super) fn require_clean_up(&self) -> bool {
         let mut state = self.lock();
         state.must_clean_up = true;
         !state.is_stopped
     }
 
-    /// False, at once, when the handle has gone.
+    /// Sleeps for `time`, and returns true. Returns false as soon as the [`Worker`] is dropped.
     pub(super) fn sleep(&self, time: Duration) -> bool {
         let woken = self.changed.wait_timeout_while(self.lock(), time, |state| !state.is_stopped);
         !woken.unwrap_or_else(PoisonError::into_inner).0.is_stopped

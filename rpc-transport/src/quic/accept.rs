@@ -1,4 +1,4 @@
-//! Decides which handshakes a server takes on.
+//! Accepts or refuses a server's incoming connections.
 
 use std::sync::Arc;
 
@@ -13,7 +13,8 @@ use super::{
     shared::TaskGuard,
 };
 
-/// Aborting it aborts the handshakes under way, and leaves open connections alone.
+/// Accepts connections until the endpoint closes. Aborting this task also aborts the handshakes in progress, but open
+/// connections stay open.
 pub(super) async fn run(endpoint: Endpoint, limits: Limits, limiter: Arc<ConnectionLimiter>, guard: TaskGuard) {
     let mut handshakes = JoinSet::new();
     while let Some(incoming) = endpoint.accept().await {
@@ -25,7 +26,8 @@ pub(super) async fn run(endpoint: Endpoint, limits: Limits, limiter: Arc<Connect
         } else if !is_validated && handshakes.len() >= limits.pending_handshakes / 4 {
             let _ = incoming.retry();
         } else if let Ok(connecting) = incoming.accept() {
-            // A forged address must not use up the seats of its real owner.
+            // An address that is not validated yet may be forged, and must not use up the permits of its real owner.
+            // Such a connection gets its permit after the handshake.
             let handshake =
                 finish_handshake(connecting, permit.filter(|_| is_validated), limiter.clone(), guard.clone());
             handshakes.spawn(timeout(limits.hello_timeout, handshake));

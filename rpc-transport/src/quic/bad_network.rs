@@ -1,4 +1,4 @@
-//! Makes a real socket slow and lossy.
+//! Adds delay, jitter, loss and a bandwidth limit to a real socket.
 
 use std::{
     collections::BTreeMap,
@@ -20,37 +20,37 @@ use tokio::time::{Instant, Sleep, sleep};
 
 use crate::Conditions;
 
-/// Like a router, a capped line drops a packet that would queue for longer than this.
+/// With a bandwidth limit, a packet that would queue for longer than this is dropped, as a router would drop it.
 const MAX_QUEUE_DELAY: Duration = Duration::from_millis(100);
 const MAX_PACKETS: usize = 16_384;
-/// How many batches one poll reads, so that a flood cannot keep the thread.
+/// The number of batches that one poll may read, so that a flood of packets cannot occupy the thread.
 const READS_PER_POLL: usize = 32;
 
 /// Adds [`Conditions`] to both directions of a real socket, to try a game on a bad network.
 ///
-/// Keep a clone to change them while the game runs. On a server, all clients share the bandwidth.
+/// Keep a clone to change the conditions while the game runs. On a server, all clients share the bandwidth.
 #[derive(Clone, Debug, Default)]
 pub struct BadNetwork(Arc<Mutex<Conditions>>);
 
 impl BadNetwork {
-    /// Starts with these conditions.
+    /// Creates a bad network with these conditions.
     pub fn new(conditions: Conditions) -> Self {
         Self(Arc::new(Mutex::new(conditions)))
     }
 
-    /// Changes them for every later packet, on every socket that was given a clone.
+    /// Changes the conditions for all later packets, on every socket that uses this `BadNetwork` or a clone of it.
     pub fn set(&self, conditions: Conditions) {
         *lock(&self.0) = conditions;
     }
 
-    /// The longest that a small packet is held.
+    /// Returns an upper bound on how long a small packet is delayed.
     pub(super) fn max_delay(&self) -> Duration {
         let conditions = self.get();
         let queue = if conditions.transmission_time(1_200).is_zero() { Duration::ZERO } else { MAX_QUEUE_DELAY };
         conditions.mean_round_trip() + queue
     }
 
-    /// Needs the runtime's context.
+    /// Wraps a socket. The caller must have entered the runtime, because this creates a timer.
     pub(super) fn wrap(&self, inner: Arc<dyn AsyncUdpSocket>) -> Arc<dyn AsyncUdpSocket> {
         let queues = Queues {
             outgoing: DelayQueue::new(),
@@ -72,7 +72,7 @@ struct Packet {
     local: Option<IpAddr>,
 }
 
-/// The packets under way in one direction.
+/// The delayed packets of one direction, ordered by the time at which they are due.
 struct DelayQueue {
     packets: BTreeMap<(Instant, u64), Packet>,
     count: u64,
@@ -113,7 +113,8 @@ struct Queues {
     reader: Option<Waker>,
 }
 
-/// QUIC reads a socket for as long as it has it, so reading also sends what is due, and no task is needed.
+/// A socket that delays and drops packets. It needs no task of its own: quinn polls a socket for reading as long as the
+/// socket exists, so `poll_recv` also sends the outgoing packets that are due.
 struct BadSocket {
     inner: Arc<dyn AsyncUdpSocket>,
     network: BadNetwork,
@@ -164,7 +165,9 @@ impl AsyncUdpSocket for BadSocket {
         let mut queues = lock(&self.queues);
         let packet = Packet { bytes: transmit.contents.to_vec(), remote: transmit.destination, local: transmit.src_ip };
         queues.outgoing.push(packet, self.network.get());
-        queues.reader.take().into_iter().for_each(Waker::wake);
+        if let Some(reader) = queues.reader.take() {
+            reader.wake();
+        }
         Ok(())
     }
 

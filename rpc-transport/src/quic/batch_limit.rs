@@ -1,7 +1,9 @@
-//! A server's socket, which has a crowd's packets sent one at a time.
+//! A socket wrapper that switches GSO off while a server has many connections.
 //!
-//! The first time that quinn sends two packets of a connection together, it reserves room for ten, and keeps it.
-//! Sending together speeds up bulk, but in a crowd it would add a third to each player's memory.
+//! With GSO (generic segmentation offload), quinn sends several packets of a connection in one system call, which
+//! speeds up bulk transfers. But the first time that quinn sends two packets of a connection together, it reserves a
+//! buffer for ten packets, and keeps it. On a server with many players, that would add a third to the memory for each
+//! player.
 
 use std::{
     io::{self, IoSliceMut},
@@ -18,9 +20,10 @@ use quinn::{
 
 use super::limiter::ConnectionLimiter;
 
-/// More connections than this are a crowd.
+/// GSO is off while the server has more connections than this.
 const MAX_GSO_CONNECTIONS: usize = 32;
 
+/// Switches GSO off above [`MAX_GSO_CONNECTIONS`], by telling quinn that the socket sends one packet at a time.
 #[derive(Debug)]
 pub(super) struct BatchLimitedSocket {
     pub(super) inner: Arc<dyn AsyncUdpSocket>,

@@ -1,4 +1,5 @@
-//! The task of one connection: moves bytes between QUIC and the slot, and closes.
+//! The task that runs one connection. It moves data between quinn and the shared buffers, and closes the connection in
+//! the order that `lanes.rs` describes.
 
 use std::{
     future::poll_fn,
@@ -55,23 +56,26 @@ pub(super) async fn run(connection: Connection, shared: Arc<ConnectionShared>, g
     })
     .await;
     shared.end(&guard.link, cause);
-    // The link may be waiting to end the runtime or the process, and the close must leave first.
+    // When this task ends, the link may stop the runtime, or the process may exit. So the task waits until the close
+    // packet has been sent.
     let delay = guard.conditions.as_ref().map_or(Duration::ZERO, BadNetwork::max_delay);
     sleep(Duration::from_millis(1) + delay.min(LINGER)).await;
 }
 
 struct ConnectionTask<'a, 'pin> {
     connection: &'a Connection,
-    /// For a new stream or the end, for a datagram, and for a stream's bytes.
+    /// One flag for each event source: a new stream or the end of the connection, a datagram, and data on a stream.
     wake_flags: [WakeFlag; 3],
-    /// A lane is unread for want of room, so QUIC will not say when it has more.
+    /// A lane was left unread because the receive buffer was full. quinn will not wake the task for that data, so the
+    /// task must try again by itself.
     is_lane_throttled: bool,
     reader: Reader,
     writer: Writer,
     next_stream: Pin<&'pin mut AcceptUni<'a>>,
     next_datagram: Pin<&'pin mut ReadDatagram<'a>>,
+    /// A datagram that waits for room in quinn's send buffer.
     blocked_datagram: Option<Pin<Box<SendDatagram<'a>>>>,
-    /// Set once either side has begun to close.
+    /// The time-out for closing. It is set once either side has started to close.
     deadline: Option<Pin<Box<Sleep>>>,
 }
 
@@ -89,7 +93,7 @@ impl ConnectionTask<'_, '_> {
         match &state.closing {
             Some(closing) if !closing.deliver || self.deliver(cx, &mut state.send_buffer).is_ready() => {
                 self.connection.close(CLOSE_NORMAL, &closing.reason);
-                // Nobody hears this cause, since the game itself closed.
+                // This cause is never reported, because the game itself closed the connection.
                 return Poll::Ready(CloseCause::Lost);
             }
             Some(_) => {}
@@ -99,10 +103,11 @@ impl ConnectionTask<'_, '_> {
         Poll::Pending
     }
 
-    /// Takes in what has arrived, and gives the cause if the connection has ended.
+    /// Moves incoming data into the receive buffer. Returns the cause if the connection has ended.
     fn read(&mut self, state: &mut LockedState) -> Result<Option<CloseCause>, Violation> {
         let [streams, datagrams, bytes] = &self.wake_flags;
-        let (has_stream, mut ended) = (streams.take(), None);
+        let has_stream = streams.take();
+        let mut ended = None;
         while has_stream && ended.is_none() {
             match self.next_stream.as_mut().poll(&mut streams.context()) {
                 Poll::Ready(Ok(stream)) => self.reader.add(stream),
@@ -115,10 +120,11 @@ impl ConnectionTask<'_, '_> {
         while has_datagram && let Poll::Ready(Ok(datagram)) = self.next_datagram.as_mut().poll(&mut datagrams.context())
         {
             self.next_datagram.set(self.connection.read_datagram());
-            // A copy, so that it does not keep a whole batch of packets alive.
+            // The datagram is copied, so that it does not keep a whole batch of packets in memory.
             state.recv_buffer.push_datagram(Bytes::copy_from_slice(&datagram), now());
         }
-        // At the end everything is read. QUIC's windows bound how much that is.
+        // When the connection has ended, all remaining data is read. QUIC's flow-control windows limit how much that
+        // can be.
         let max_bytes = if ended.is_some() { usize::MAX } else { stream_window(self.connection.side()) as usize };
         if bytes.take() || has_stream || self.is_lane_throttled {
             self.reader.read(&mut bytes.context(), state, max_bytes)?;
@@ -137,11 +143,12 @@ impl ConnectionTask<'_, '_> {
 
     fn write(&mut self, cx: &mut Context<'_>, send_buffer: &mut SendBuffer) {
         self.writer.write(cx, self.connection, send_buffer);
-        while self.blocked_datagram.as_mut().is_none_or(|held| held.as_mut().poll(cx).is_ready()) {
+        while self.blocked_datagram.as_mut().is_none_or(|blocked| blocked.as_mut().poll(cx).is_ready()) {
             self.blocked_datagram = None;
             let Some(datagram) = send_buffer.pop_datagram(now()) else { return };
             if self.connection.datagram_send_buffer_space() >= datagram.len() {
-                // It fails only where the path has shrunk or the connection has ended, and that is a loss like any.
+                // Sending fails only if the path MTU has shrunk or the connection has ended. Either counts as an
+                // ordinary packet loss.
                 let _ = self.connection.send_datagram(datagram);
             } else {
                 self.blocked_datagram = Some(Box::pin(self.connection.send_datagram_wait(datagram)));
@@ -150,7 +157,8 @@ impl ConnectionTask<'_, '_> {
         send_buffer.mark_datagrams_blocked(now());
     }
 
-    /// Ready when all has arrived, nobody is left to read it, or the time is up.
+    /// Sends the remaining data before a close. It is ready when all data has arrived, the peer needs no more, or the
+    /// time is up.
     fn deliver(&mut self, cx: &mut Context<'_>, send_buffer: &mut SendBuffer) -> Poll<()> {
         self.write(cx, send_buffer);
         if self.reader.lanes().is_peer_done()
@@ -161,14 +169,15 @@ impl ConnectionTask<'_, '_> {
         self.deadline.get_or_insert_with(|| Box::pin(sleep(DELIVERY_TIMEOUT))).as_mut().poll(cx)
     }
 
-    /// The farewell comes with the other side's close, so that side should close first.
+    /// Waits for a closing peer to close the connection, because the peer's reason comes with its close. After a
+    /// time-out, this side closes instead.
     fn await_peer_close(&mut self, cx: &mut Context<'_>) {
         let deadline = self.deadline.get_or_insert_with(|| {
             self.writer.reset_main_lane(cx, self.connection);
             Box::pin(sleep(peer_close_timeout(self.connection.rtt())))
         });
         if deadline.as_mut().poll(cx).is_ready() {
-            // Closing wakes this task, which then reads the held lanes to their ends.
+            // Closing wakes this task, which then reads the rest of the throttled lanes.
             self.connection.close(CLOSE_NORMAL, &[]);
         }
     }

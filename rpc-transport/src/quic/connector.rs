@@ -1,4 +1,4 @@
-//! Finds a client's server and shakes hands with it.
+//! Resolves the address of a client's server, and performs the handshake.
 
 use std::{
     future::poll_fn,
@@ -39,11 +39,12 @@ use crate::{
     },
 };
 
-/// The head start of each address over the next.
+/// When a server has several addresses, each attempt starts this long after the one before.
 const ATTEMPT_DELAY: Duration = Duration::from_millis(250);
-/// How long the other addresses may still take after one has said no.
+/// How long the attempts on the other addresses may continue after one address has failed.
 const FALLBACK_GRACE: Duration = Duration::from_secs(1);
 
+/// Makes a client's connections to one server.
 pub(super) struct Connector {
     endpoint: Endpoint,
     server: Address,
@@ -65,11 +66,12 @@ impl Connector {
         })
     }
 
-    /// Where the server was last thought to be.
+    /// Returns the server's socket addresses, as they were last resolved.
     pub(super) fn targets(&self) -> Vec<SocketAddr> {
         lock(&self.targets).clone()
     }
 
+    /// Connects, and then runs the connection until it ends. It gives up if the game closes the connection first.
     pub(super) async fn run(self: Arc<Self>, shared: Arc<ConnectionShared>, guard: TaskGuard) {
         let outcome = {
             let mut connecting = pin!(self.connect());
@@ -124,13 +126,16 @@ impl Connector {
 
     async fn resolve(&self) -> Result<Vec<SocketAddr>, CloseCause> {
         let mut targets = self.server.known_targets();
-        if let (Address::Name(name, port), true) = (&self.server, targets.is_empty()) {
+        if targets.is_empty()
+            && let Address::Name(name, port) = &self.server
+        {
             let found = lookup_host((name.as_str(), *port)).await.map_err(|error| self.unreachable(error))?;
             targets.extend(found.map(canonical));
         }
         let has_ipv6 = self.endpoint.local_addr().is_ok_and(|local| local.is_ipv6());
         targets.retain(|target| has_ipv6 || target.is_ipv4());
-        // The other family comes second, so that a broken one costs a single stagger.
+        // The second attempt uses the other IP version, so that a broken IPv4 or IPv6 route costs only one
+        // `ATTEMPT_DELAY`.
         if let Some(other) = targets.iter().position(|target| target.is_ipv4() != targets[0].is_ipv4()) {
             targets[1..=other].rotate_right(1);
         }
@@ -162,7 +167,7 @@ impl Connector {
             config.transport_config(self.transport.clone());
             match self.endpoint.connect_with(config, target, &name).map_err(|error| self.unreachable(error))?.await {
                 Ok(connection) => return Ok((connection, verifier)),
-                // That was the idle time-out, and the connect time-out may be longer.
+                // The handshake reached the idle time-out. The connect time-out may be longer, so the loop tries again.
                 Err(ConnectionError::TimedOut) => {}
                 Err(error) => {
                     return Err(verifier.rejection().map_or_else(|| self.explain(&error), |why| self.rejected(why)));
@@ -171,7 +176,7 @@ impl Connector {
         }
     }
 
-    /// Files are read and written elsewhere, since this thread carries every client's traffic.
+    /// Runs file I/O on another thread, because this thread carries the traffic of every client in the process.
     async fn run_blocking<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> farcall_core::Result<T> + Send + 'static,

@@ -22,22 +22,23 @@ use crate::{Invite, address::Address, trust::policy::Policy};
 
 const SOCKET_BUFFER_BYTES: usize = 2 << 20;
 
-/// How to [`dial`].
+/// The settings for [`dial`].
 #[derive(Clone, Debug, Default)]
 pub struct DialConfig {
-    /// The bounds on connecting and on silence.
+    /// The limits, of which the link uses the connect time-out and the idle time-out.
     pub limits: Limits,
-    /// Opts in to trust on first use, and names the file that remembers the keys.
+    /// The file that stores the keys of known servers. Setting it turns on trust on first use.
     pub known_servers: Option<PathBuf>,
-    /// A PEM file of authorities to trust for a host name, besides the system's.
+    /// A PEM file of certificate authorities to trust for a host name, in addition to those of the system.
     pub extra_roots: Option<PathBuf>,
-    /// Accepts any key. Nothing secret may be sent, and nothing received believed.
+    /// Accepts any server key. The caller must then send nothing secret, and trust nothing that it receives.
     pub unverified: bool,
-    /// Makes the real network worse.
+    /// Adds delay, jitter and loss to the real network.
     pub conditions: Option<BadNetwork>,
 }
 
-/// Starts to connect to an [`Invite`] or a `host:port`, as connection 0. It does not wait for the network.
+/// Starts to connect to an [`Invite`] or a `host:port`, and returns without waiting for the network. The first
+/// connection has the id 0.
 pub fn dial(target: &str, config: DialConfig) -> Result<impl Link + use<>> {
     let (invite, policy) = read_target(target, &config)?;
     start(invite.address, policy, config)
@@ -70,7 +71,7 @@ pub(super) fn start(server: Address, policy: Policy, config: DialConfig) -> Resu
     Ok(link)
 }
 
-/// A dialler with a socket of its own, and that socket's address.
+/// Creates a connector with its own socket, and returns it with that socket's local address.
 pub(super) fn new_connector(
     driver: &Driver,
     server: Address,
@@ -87,7 +88,7 @@ pub(super) fn new_connector(
 fn bind(targets: &[SocketAddr]) -> io::Result<UdpSocket> {
     let on = |ip: IpAddr| socket::bind(SocketAddr::new(ip, 0), SOCKET_BUFFER_BYTES);
     match targets {
-        // A socket on loopback makes no firewall ask the player.
+        // A socket that is bound to loopback does not make a firewall ask the player for permission.
         [SocketAddr::V4(only)] if only.ip().is_loopback() => on(Ipv4Addr::LOCALHOST.into()),
         [SocketAddr::V6(only)] if only.ip().is_loopback() => on(Ipv6Addr::LOCALHOST.into()),
         [SocketAddr::V4(_)] => on(Ipv4Addr::UNSPECIFIED.into()),

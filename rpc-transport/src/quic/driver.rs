@@ -1,7 +1,7 @@
-//! Who drives the I/O.
+//! Decides which thread runs the tokio runtime, and so drives the I/O.
 //!
-//! A background thread does, so that connections live while the game stalls. But a game thread that is idle
-//! in `wait` takes over, because handing each packet from thread to thread costs more than the packet does.
+//! Normally a background thread drives, so that connections stay alive while the game stalls. A game thread that is
+//! idle in `wait` takes over, because passing a packet between threads costs more than processing the packet.
 
 use std::{
     future::poll_fn,
@@ -25,18 +25,20 @@ use tokio::{
 
 use super::system::now;
 
-/// How long after a game thread has driven the background thread leaves the I/O to it.
+/// After a game thread has driven the I/O, the background thread stays away for this long. The game thread will
+/// probably be back soon.
 const LEASE: Duration = Duration::from_millis(2);
-/// A flush to more connections than this is sent in the background, while the game goes on.
+/// The most connections that a flush serves on the game's thread. A larger flush is sent in the background, while the
+/// game continues.
 const MAX_INLINE_TASKS: usize = 8;
-/// With more connections than that, the background thread rests this long whenever it runs out of work, and
-/// then takes many packets at one waking. A flush or a `wait` ends the rest.
+/// After a flush to more than [`MAX_INLINE_TASKS`] connections, the background thread pauses for this long whenever it
+/// runs out of work. It then handles many packets in one wake-up. A flush or a `wait` ends the pause.
 const BATCH_PAUSE: Duration = Duration::from_millis(2);
-/// After a wait shorter than this, the next one looks for packets this long before it sleeps. In a quick
-/// exchange, falling asleep and waking take longer than the answer does.
+/// If a wait took less than this, the next wait polls for packets for this long before it sleeps. In a quick exchange,
+/// going to sleep and waking up take longer than the reply takes to arrive.
 const SPIN: Duration = Duration::from_micros(100);
 
-/// A runtime and its background thread. Dropping it ends every task, and so closes their sockets.
+/// A runtime and its background thread. Dropping the driver ends every task, which closes their sockets.
 pub(super) struct Driver {
     pub(super) handle: Handle,
     state: Arc<DriverState>,
@@ -44,6 +46,7 @@ pub(super) struct Driver {
     running: Option<(Arc<Runtime>, JoinHandle<()>)>,
 }
 
+/// The state through which the game threads and the background thread take turns at the runtime.
 #[derive(Default)]
 struct DriverState {
     ownership: Mutex<Ownership>,
@@ -52,14 +55,17 @@ struct DriverState {
     has_many_connections: AtomicBool,
 }
 
+/// Records which threads may run the runtime at present.
 #[derive(Default)]
 struct Ownership {
-    /// The game threads that are driving.
+    /// The number of game threads that are driving the I/O.
     drivers: usize,
+    /// The time until which the background thread leaves the I/O to the game threads.
     leased_until: Duration,
-    /// Makes the background thread let go of the runtime.
+    /// Waking this makes the background thread release the runtime.
     background: Option<Waker>,
-    /// The background thread sleeps with no time-out, and must be told when the drivers have gone.
+    /// The background thread is waiting with no time-out, so it must be notified when the last game thread stops
+    /// driving.
     waits_without_timeout: bool,
     is_stopped: bool,
 }
@@ -69,7 +75,8 @@ impl DriverState {
         let mut state = lock(&self.ownership);
         while !state.is_stopped {
             let lease = state.leased_until.saturating_sub(now());
-            // A driver that has only just begun will likely be done soon, and telling this thread so would slow it.
+            // While the lease runs, this thread waits with a time-out. A game thread that has just started to drive
+            // will probably stop soon, and having to notify this thread would slow it down.
             state.waits_without_timeout = state.drivers > 0 && lease.is_zero();
             state = if state.waits_without_timeout {
                 self.changed.wait(state).unwrap_or_else(PoisonError::into_inner)
@@ -114,18 +121,27 @@ impl DriverState {
 static HAS_SPARE_CORE: LazyLock<bool> =
     LazyLock::new(|| thread::available_parallelism().is_ok_and(|cores| cores.get() > 1));
 
-/// Inside another runtime, blocking on ours would panic.
+/// Returns whether this thread may drive. Inside another tokio runtime it may not, because `block_on` would panic.
 fn may_drive() -> bool {
     Handle::try_current().is_err_and(|error| error.is_missing_context())
 }
 
+fn wake_all(tasks: &mut Vec<Waker>) {
+    for task in tasks.drain(..) {
+        task.wake();
+    }
+}
+
 impl Driver {
     pub(super) fn start(name: &str) -> io::Result<Arc<Self>> {
-        let (state, (report, started)) = (Arc::<DriverState>::default(), mpsc::channel());
+        let state = Arc::<DriverState>::default();
+        let (report, started) = mpsc::channel();
         let shared = state.clone();
-        // The runtime is born and dies on its thread, since the caller may be inside another, where a drop panics.
+        // The runtime is created and dropped on the background thread. The caller may be inside another runtime, and
+        // dropping a runtime there panics.
         let thread = thread::Builder::new().name(name.into()).spawn(move || {
-            let (state, background) = (shared.clone(), thread::current().id());
+            let state = shared.clone();
+            let background = thread::current().id();
             let pause = move || {
                 if state.has_many_connections.load(Relaxed) && thread::current().id() == background {
                     state.pause();
@@ -148,7 +164,7 @@ impl Driver {
         }))
     }
 
-    /// The one that all clients of the process share.
+    /// Returns the driver that all clients of the process share, and starts it on first use.
     pub(super) fn shared() -> io::Result<Arc<Self>> {
         static SHARED: Mutex<Option<Arc<Driver>>> = Mutex::new(None);
         let mut shared = lock(&SHARED);
@@ -162,11 +178,15 @@ impl Driver {
         if let Some((runtime, _)) = &self.running {
             self.state.change(|state| state.drivers += 1);
             runtime.block_on(until);
-            self.state.change(|state| (state.drivers, state.leased_until) = (state.drivers - 1, now() + LEASE));
+            self.state.change(|state| {
+                state.drivers -= 1;
+                state.leased_until = now() + LEASE;
+            });
         }
     }
 
-    /// Drives the I/O until the bell has rung or the time has passed. False if this thread cannot.
+    /// Drives the I/O until the wake signal is set or `max_wait` has passed. Returns false at once if this thread may
+    /// not drive.
     pub(super) fn drive_until(&self, wake_signal: &Bell, max_wait: Duration) -> bool {
         let may_drive = may_drive();
         if may_drive && !wake_signal.has_rung() {
@@ -186,7 +206,8 @@ impl Driver {
         may_drive
     }
 
-    /// Has these tasks run soon: on this thread if it has just been driving and they are few.
+    /// Wakes the tasks, and empties `tasks`. They run on this thread if they are few and a game thread has just been
+    /// driving. Otherwise they run in the background.
     pub(super) fn wake(&self, tasks: &mut Vec<Waker>) {
         if tasks.is_empty() {
             return;
@@ -195,16 +216,17 @@ impl Driver {
         let is_leased = lock(&self.state.ownership).leased_until > now();
         if is_leased && tasks.len() <= MAX_INLINE_TASKS && may_drive() {
             return self.drive(async {
-                tasks.drain(..).for_each(Waker::wake);
+                wake_all(tasks);
                 yield_now().await;
             });
         }
         if tasks.len() == 1 {
-            tasks.drain(..).for_each(Waker::wake);
+            wake_all(tasks);
         } else {
-            // One system call, where waking each from outside would make one apiece.
-            let tasks = std::mem::replace(tasks, Vec::with_capacity(tasks.len()));
-            self.handle.spawn(async move { tasks.into_iter().for_each(Waker::wake) });
+            // One task wakes all the others, which costs one system call. Waking them from outside the runtime would
+            // cost one call for each.
+            let mut tasks = std::mem::replace(tasks, Vec::with_capacity(tasks.len()));
+            self.handle.spawn(async move { wake_all(&mut tasks) });
         }
         if had_many_connections {
             self.state.pause_ended.notify_one();

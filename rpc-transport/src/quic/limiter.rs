@@ -1,4 +1,4 @@
-//! Counts a server's connections, as a backstop while its game is not looking.
+//! Limits the number of a server's connections, even while the game has stalled and does not poll.
 
 use std::{
     collections::HashMap,
@@ -8,7 +8,8 @@ use std::{
 
 use farcall_core::{Limits, link::lock};
 
-/// Allows a few more than the limits, so that the core can turn those away with a reason.
+/// Counts connections, in total and for each address. It allows a few more than the [`Limits`] say, so that the core
+/// can refuse those clients with a reason.
 #[derive(Debug)]
 pub(super) struct ConnectionLimiter {
     max_total: usize,
@@ -22,7 +23,8 @@ struct Counts {
     by_address: HashMap<IpAddr, usize>,
 }
 
-/// Held until the game has heard of the connection's end, which bounds what piles up during a stall.
+/// The permit for one connection. It is held until the game has received the end of the connection, which limits how
+/// many ended connections can pile up while the game stalls.
 pub(super) struct ConnectionPermit {
     limiter: Arc<ConnectionLimiter>,
     group: IpAddr,
@@ -41,6 +43,8 @@ impl ConnectionLimiter {
         lock(&self.counts).total
     }
 
+    /// Returns a permit, or `None` if a limit has been reached. All IPv6 addresses in one /64 network count as one
+    /// address.
     pub(super) fn try_acquire(self: &Arc<Self>, ip: IpAddr) -> Option<ConnectionPermit> {
         let group = match ip.to_canonical() {
             IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),

@@ -1,4 +1,4 @@
-//! The game's side of a QUIC server or client.
+//! The part of a QUIC server or client that the game's thread uses.
 
 use std::{
     collections::HashMap,
@@ -36,10 +36,10 @@ pub(super) struct QuicLink {
     shared: Arc<LinkShared>,
     address: SocketAddr,
     connections: HashMap<ConnId, Arc<ConnectionShared>>,
-    /// The tasks that the next commit wakes.
+    /// The tasks of the connections that have changed since the last commit. The next commit wakes them.
     tasks_to_wake: Vec<Waker>,
     tasks_ended: Mutex<mpsc::Receiver<()>>,
-    /// Last, so that a server's runtime outlives all that refers to its socket.
+    /// This field must be last, so that a server's runtime is dropped after everything that refers to its socket.
     driver: Arc<Driver>,
 }
 
@@ -60,6 +60,13 @@ impl QuicLink {
             tasks_ended: tasks_ended.into(),
             driver,
         }
+    }
+
+    fn close_all(&mut self, deliver: bool) {
+        for conn in self.connections.keys().copied().collect::<Vec<_>>() {
+            self.close(conn, Bytes::new(), deliver);
+        }
+        self.commit();
     }
 
     fn update(&mut self, conn: ConnId, change: impl FnOnce(&mut LockedState)) {
@@ -156,13 +163,7 @@ impl Link for QuicLink {
     }
 
     fn redirect(&mut self, invite: &str) -> Result<Option<u128>> {
-        self.connections
-            .keys()
-            .copied()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|conn| self.close(conn, Bytes::new(), false));
-        self.commit();
+        self.close_all(false);
         let Role::Client { connector, config, .. } = &mut self.role else { return Ok(None) };
         let (invite, policy) = dial::read_target(invite, config)?;
         (*connector, self.address) = dial::new_connector(&self.driver, invite.address, policy, config)?;
@@ -182,10 +183,7 @@ impl Drop for QuicLink {
         }
         self.shared.mark_dropped();
         self.connections.extend(self.shared.take_ready().into_iter().map(|connection| (connection.conn, connection)));
-        for conn in self.connections.keys().copied().collect::<Vec<_>>() {
-            self.close(conn, Bytes::new(), true);
-        }
-        self.commit();
+        self.close_all(true);
         let _ = lock(&self.tasks_ended).recv_timeout(LINGER);
     }
 }

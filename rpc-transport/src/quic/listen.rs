@@ -30,20 +30,20 @@ use crate::{
 
 const SOCKET_BUFFER_BYTES: usize = 8 << 20;
 
-/// How to [`listen`].
+/// The settings for [`listen`].
 #[derive(Clone, Debug, Default)]
 pub struct ListenConfig {
-    /// The bounds on connections, handshakes and silence.
+    /// The limits, of which the link uses those on connections, handshakes and idle time.
     pub limits: Limits,
     /// The server's key.
     pub identity: Identity,
-    /// The host, or `host:port`, that the invite names in place of this machine's own address.
+    /// The host, or `host:port`, to put in the invite instead of this machine's own address.
     pub public_address: Option<String>,
-    /// Makes the real network worse.
+    /// Adds delay, jitter and loss to the real network.
     pub conditions: Option<BadNetwork>,
 }
 
-/// Binds `address` and accepts connections on a thread of its own. `[::]` takes IPv4 too.
+/// Binds `address`, and accepts connections on a new thread. The address `[::]` also accepts IPv4 clients.
 pub fn listen(address: &str, config: ListenConfig) -> Result<impl Link + use<>> {
     let socket = bind(&Address::parse(&normalize(address), None)?)?;
     let bound = socket.local_addr()?;
@@ -101,7 +101,8 @@ fn server_config(credentials: &Credentials, limits: &Limits) -> Result<ServerCon
     Ok(config)
 }
 
-/// With keys that follow from the identity, a restarted server can reset its old clients at once.
+/// Derives the keys for stateless resets and connection ids from the server's identity. A restarted server then has the
+/// same keys, and can tell its old clients at once that their connections are gone.
 fn endpoint_config(credentials: &Credentials) -> EndpointConfig {
     let reset_key = hmac::Key::new(hmac::HMAC_SHA256, credentials.derive("farcall stateless reset").as_ref());
     let id_key =

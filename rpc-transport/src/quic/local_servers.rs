@@ -1,4 +1,5 @@
-//! The servers of this process and the threads that poll them, so that a client can tell when to wait is useless.
+//! Tracks the servers in this process, and which thread polls each. A client uses this to notice that blocking would
+//! stop its own server from answering.
 
 use std::{
     net::{IpAddr, SocketAddr},

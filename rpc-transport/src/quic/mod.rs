@@ -1,7 +1,7 @@
-//! Links over QUIC.
+//! The server's and the client's link over QUIC.
 //!
-//! The game's thread holds a `link`. Each connection is one task, the `pump`, on the `driver`'s thread.
-//! The two meet in a `slot`.
+//! The game's thread holds a `QuicLink` (`link.rs`). Each connection has one task (`connection_task.rs`), which runs on
+//! a tokio runtime (`driver.rs`). The link and the tasks exchange data through the buffers in `shared.rs`.
 
 mod accept;
 pub(crate) mod bad_network;

@@ -1,4 +1,4 @@
-//! What the game's thread and the connections' tasks share.
+//! The state that the game's thread shares with the connection tasks.
 
 use std::{
     mem,
@@ -22,7 +22,7 @@ use crate::{
     send_buffer::SendBuffer,
 };
 
-/// One link's list of connections with news.
+/// The state that a link shares with all its tasks.
 #[derive(Default)]
 pub(super) struct LinkShared {
     pub(super) wake_signal: Arc<Bell>,
@@ -30,13 +30,14 @@ pub(super) struct LinkShared {
     ready: Mutex<ReadyList>,
 }
 
+/// The connections that have events for the game.
 #[derive(Default)]
 struct ReadyList {
     connections: Vec<Arc<ConnectionShared>>,
     link_dropped: bool,
 }
 
-/// What each task holds of its link. A link that is dropped waits until none is left.
+/// Every task of a link holds a clone of this guard. When the link is dropped, it waits until all clones are gone.
 #[derive(Clone)]
 pub(super) struct TaskGuard {
     pub(super) link: Arc<LinkShared>,
@@ -45,7 +46,7 @@ pub(super) struct TaskGuard {
 }
 
 impl TaskGuard {
-    /// The receiver disconnects when the last clone has gone.
+    /// Returns the first guard, and a receiver that disconnects when the last clone of the guard is dropped.
     pub(super) fn new(conditions: Option<BadNetwork>) -> (Self, mpsc::Receiver<()>) {
         let (alive, all_dropped) = mpsc::channel();
         (Self { link: Arc::default(), conditions, _alive: alive }, all_dropped)
@@ -64,7 +65,7 @@ impl LinkShared {
         })
     }
 
-    /// Unlocks a slot, and tells the game if it has news.
+    /// Unlocks a connection. If the connection has events, this adds it to the ready list and wakes the game.
     pub(super) fn notify_if_ready(&self, shared: &Arc<ConnectionShared>, mut state: MutexGuard<'_, LockedState>) {
         if state.closing.is_some() || !state.recv_buffer.has_events() || mem::replace(&mut state.is_in_ready_list, true)
         {
@@ -76,7 +77,9 @@ impl LinkShared {
             drop(ready);
             let mut state = shared.lock();
             state.close(Bytes::new(), false);
-            state.task.take().into_iter().for_each(Waker::wake);
+            if let Some(task) = state.task.take() {
+                task.wake();
+            }
         } else {
             ready.connections.push(shared.clone());
             drop(ready);
@@ -88,15 +91,16 @@ impl LinkShared {
         mem::take(&mut lock(&self.ready).connections)
     }
 
-    /// From now on, a connection that opens closes again by itself.
+    /// Records that the link has been dropped. A connection that opens later closes itself.
     pub(super) fn mark_dropped(&self) {
         lock(&self.ready).link_dropped = true;
     }
 }
 
+/// The value of `datagrams_blocked_since` while no datagram is blocked.
 const NOT_BLOCKED: u64 = u64::MAX;
 
-/// One connection.
+/// The state that a link shares with the task of one connection. The times are in microseconds.
 pub(super) struct ConnectionShared {
     pub(super) conn: ConnId,
     state: Mutex<LockedState>,
@@ -106,6 +110,7 @@ pub(super) struct ConnectionShared {
     _permit: Option<ConnectionPermit>,
 }
 
+/// The part of a [`ConnectionShared`] that is behind its lock.
 #[derive(Default)]
 pub(super) struct LockedState {
     pub(super) recv_buffer: RecvBuffer,
@@ -114,7 +119,7 @@ pub(super) struct LockedState {
     pub(super) task: Option<Waker>,
     pub(super) connection: Option<quinn::Connection>,
     pub(super) is_in_ready_list: bool,
-    /// The task has stopped reading a lane, and must be woken when the game has made room.
+    /// The task has stopped reading a lane, and must be woken when the game has emptied the receive buffer.
     pub(super) is_recv_buffer_full: bool,
     lanes: OutgoingLanes,
 }
@@ -142,7 +147,7 @@ impl ConnectionShared {
         link.notify_if_ready(self, state);
     }
 
-    /// Copies the outbox's figures to where they can be read without the lock.
+    /// Copies the send buffer's backpressure figures into atomics, so that the game can read them without the lock.
     pub(super) fn publish_backpressure(&self, send_buffer: &SendBuffer) {
         self.queued_bytes.store(send_buffer.queued_bytes(), Relaxed);
         let since = send_buffer.datagrams_blocked_since().map_or(NOT_BLOCKED, |since| since.as_micros() as u64);

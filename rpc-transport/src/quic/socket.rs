@@ -1,4 +1,4 @@
-//! UDP sockets, and the addresses at which they can be reached.
+//! Opens UDP sockets, and finds the addresses at which they can be reached.
 
 use std::{
     io,
@@ -14,10 +14,10 @@ use super::{bad_network::BadNetwork, batch_limit::BatchLimitedSocket, driver::Dr
 pub(super) fn bind(address: SocketAddr, buffer_bytes: usize) -> io::Result<UdpSocket> {
     let socket = Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
     if address.is_ipv6() {
-        // Dual stack is not every system's default, and a few have none.
+        // Not every system accepts IPv4 on an IPv6 socket by default. A few cannot at all, so an error is ignored.
         let _ = socket.set_only_v6(false);
     }
-    // Some systems refuse a size above their limit, where others cut it down.
+    // Some systems refuse a buffer size above their limit instead of reducing it, so smaller sizes are tried too.
     for set in [Socket::set_recv_buffer_size, Socket::set_send_buffer_size] {
         let _ = (0..4).any(|halvings| set(&socket, buffer_bytes >> halvings).is_ok());
     }
@@ -44,7 +44,8 @@ pub(super) fn endpoint(
     Endpoint::new_with_abstract_socket(config, server, socket, Arc::new(TokioRuntime))
 }
 
-/// The addresses at which a socket bound to `bound` listens, the best for an invite first. It sends nothing.
+/// Returns the addresses at which a socket that is bound to `bound` listens. The best address for an invite comes
+/// first. This sends no packets.
 pub(super) fn own_addresses(bound: IpAddr) -> Vec<IpAddr> {
     if !bound.is_unspecified() {
         return vec![bound];

@@ -12,7 +12,7 @@ use ring::rand::SystemRandom;
 
 use super::{driver::Driver, timers};
 
-/// The real clock, the system's randomness, and real sleep.
+/// Returns the platform that uses the real clock, the system's randomness, and real sleep.
 pub fn system_platform() -> Arc<dyn Platform> {
     Arc::new(System(Weak::new()))
 }
@@ -22,7 +22,8 @@ pub(super) fn now() -> Duration {
     START.elapsed()
 }
 
-/// It sleeps by driving this driver's I/O. The hold is weak, since a local client may outlive its server's port.
+/// The real platform. While a thread waits, it drives the I/O of this driver, if there is one. The reference is weak,
+/// because a local client may outlive its server, and must not keep the server's port open.
 pub(super) struct System(pub(super) Weak<Driver>);
 
 impl Platform for System {
@@ -55,7 +56,8 @@ impl Platform for System {
     }
 
     fn ring_after(&self, wake_signal: &Arc<Bell>, delay: Duration) {
-        // With no thread for a timer, ringing early is safe and never ringing is not.
+        // If no thread can be started for the timer, the caller is woken at once. Waking too early is safe, but never
+        // waking is not.
         let Ok(driver) = Driver::shared() else { return wake_signal.ring() };
         timers::notify_after(&driver.handle, wake_signal, delay);
     }

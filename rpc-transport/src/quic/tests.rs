@@ -1,4 +1,4 @@
-//! What the public API cannot reach on loopback: the stricter kinds of trust, and peers that break the rules.
+//! Tests for what the public API cannot reach on loopback: the stricter trust policies, and peers that break the rules.
 
 use std::{fs, path::Path, sync::Arc, time::Duration};
 
@@ -32,7 +32,7 @@ fn first_event(link: &mut impl Link, wanted: fn(&LinkEvent) -> bool) -> LinkEven
     }
 }
 
-/// Why the dial was rejected, if it was.
+/// Dials a server, and returns the reason if the client rejects it.
 fn rejection(server: Address, policy: Policy) -> Option<String> {
     match first_event(&mut start(server, policy, DialConfig::default()).unwrap(), |_| true) {
         LinkEvent::Opened(_) => None,
@@ -41,7 +41,7 @@ fn rejection(server: Address, policy: Policy) -> Option<String> {
     }
 }
 
-/// A bare QUIC server.
+/// Starts a plain QUIC server with no farcall logic, and passes its first connection to `with`.
 fn bare_server(
     config: rustls::ServerConfig,
     with: impl FnOnce(quinn::Connection) + Send + 'static,
@@ -102,7 +102,8 @@ fn the_first_key_is_remembered_and_a_changed_one_is_rejected() {
     drop(server);
     let _server = listen(&address.to_string(), ListenConfig::default()).unwrap();
     let why = rejection(address.clone(), policy()).unwrap();
-    assert!(why.contains("has changed") && why.contains(file.to_str().unwrap()), "{why}");
+    assert!(why.contains("has changed"), "{why}");
+    assert!(why.contains(file.to_str().unwrap()), "{why}");
     assert_eq!(fs::read_to_string(&file).unwrap(), edited);
 
     fs::write(&file, "farcall known-servers 1\n\nnonsense\n").unwrap();
@@ -114,12 +115,14 @@ fn a_version_1_list_of_known_servers_is_read() {
     let sample = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/samples/known-servers-1.txt"));
     let key = |server: &str| known_servers::look_up(sample, &Address::parse(server, None).unwrap()).unwrap();
     assert!(key("192.0.2.7:4433").unwrap().to_string().starts_with("aaaqeaye"));
-    assert!(key("play.example.org:4433").unwrap().to_string().starts_with("eaqseize") && key("192.0.2.7:1").is_none());
+    assert!(key("play.example.org:4433").unwrap().to_string().starts_with("eaqseize"));
+    assert!(key("192.0.2.7:1").is_none());
 }
 
 #[test]
 fn a_copied_certificate_without_its_key_is_rejected() {
-    let (real, other) = (Identity::Ephemeral.load().unwrap(), Identity::Ephemeral.load().unwrap());
+    let real = Identity::Ephemeral.load().unwrap();
+    let other = Identity::Ephemeral.load().unwrap();
     let pin = Policy::Pinned(certificate::fingerprint(&real.chain[0]).unwrap());
     let key = tls::provider().key_provider.load_private_key(other.key).unwrap();
     let mut config = honest_tls();

@@ -1,4 +1,4 @@
-//! Tells a task which of the things that it waits for has woken it.
+//! Tells a task which of its event sources woke it.
 
 use std::{
     sync::{
@@ -8,7 +8,8 @@ use std::{
     task::{Context, Wake, Waker},
 };
 
-/// Asking QUIC for news that it does not have costs about as much as taking a packet.
+/// A waker that sets a flag before it wakes its task. With one flag for each event source, the task polls only the
+/// sources that have something. This matters because an empty poll of quinn costs about as much as reading a packet.
 pub(super) struct WakeFlag {
     inner: Arc<Inner>,
     waker: Waker,
@@ -27,18 +28,18 @@ impl Wake for Inner {
 }
 
 impl WakeFlag {
-    /// It starts raised.
+    /// Creates a flag that is already set, so that the source is polled once and can register the waker.
     pub(super) fn new(task: &Waker) -> Self {
         let inner = Arc::new(Inner { is_set: AtomicBool::new(true), task: task.clone() });
         Self { waker: inner.clone().into(), inner }
     }
 
-    /// Whether it has been woken since the last time.
+    /// Clears the flag, and returns whether it was set.
     pub(super) fn take(&self) -> bool {
         self.inner.is_set.swap(false, Ordering::Acquire)
     }
 
-    /// What to poll with, so that a wake-up raises it.
+    /// Returns the context to poll the source with, so that the source's wake-up sets this flag.
     pub(super) fn context(&self) -> Context<'_> {
         Context::from_waker(&self.waker)
     }

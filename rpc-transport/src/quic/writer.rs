@@ -1,4 +1,4 @@
-//! Writes the outbox's lanes to streams.
+//! Writes the lanes of the send buffer to QUIC streams.
 
 use std::{
     pin::pin,
@@ -15,14 +15,14 @@ use crate::{
     send_buffer::SendBuffer,
 };
 
-/// What one lane writes before an equal one has its turn.
+/// The most that one lane writes before another lane of the same priority gets its turn.
 const TURN_BYTES: usize = 16 << 10;
-/// A write this small is not worth a look at the congestion window.
+/// For a write of this size or less, reading the congestion window costs more than it gains.
 const SMALL_BYTES: usize = 1 << 10;
 
 #[derive(Default)]
 pub(super) struct Writer {
-    /// By lane, with the priority that QUIC was last told.
+    /// The streams, indexed by lane. Each has the priority that quinn was last given for it.
     streams: Vec<Option<(SendStream, i8)>>,
     send_window: u64,
     was_blocked: bool,
@@ -45,15 +45,17 @@ impl Writer {
                 .map(|stream| pin!(stream.write_chunks(&mut piece)).poll(cx));
             match written {
                 Some(Poll::Ready(Ok(written))) => send_buffer.consume(lane, written.bytes),
-                // A lane that fails for good piles up like any that is not read, until the core drops the peer.
+                // If a stream has failed permanently, its data piles up as if the peer did not read it. The core then
+                // disconnects the peer.
                 _ => blocked |= 1 << lane,
             }
         }
         self.was_blocked = blocked != 0;
     }
 
-    /// All streams share QUIC's send buffer. Kept near what is in flight, it cannot fill with bulk that
-    /// the main log would wait behind, and the backlog stays in the outbox, where the core can see it.
+    /// Keeps quinn's send buffer, which all streams share, at about twice the congestion window. A larger buffer could
+    /// fill with bulk data that the main log would have to wait behind (head-of-line blocking). A small one also leaves
+    /// the backlog in the [`SendBuffer`], where the core can measure it.
     fn fit_send_window(&mut self, connection: &Connection) {
         let wanted = (2 * connection.stats().path.cwnd).max(MIN_SEND_WINDOW);
         if wanted.abs_diff(self.send_window) > self.send_window / 8 {
@@ -70,7 +72,7 @@ impl Writer {
         priority: i8,
     ) -> Option<&mut SendStream> {
         let entry = grown(&mut self.streams, lane);
-        // A farcall peer allows all lanes from the start, so there is never anything to wait for.
+        // A farcall peer allows a stream for every lane from the start, so opening one never has to wait.
         if entry.is_none()
             && let Poll::Ready(Ok(stream)) = pin!(connection.open_uni()).poll(cx)
         {

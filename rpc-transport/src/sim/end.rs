@@ -1,4 +1,4 @@
-//! One side of a simulated connection.
+//! One end of a simulated connection.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -13,12 +13,12 @@ use crate::{
     send_buffer::SendBuffer,
 };
 
-/// The stream bytes in one packet.
+/// The most stream bytes that one packet carries.
 const PACKET_BYTES: usize = 1_200;
-/// How far a sender may be ahead of the game that reads the lane.
+/// The flow-control window: how many bytes of a lane may be sent before the receiving game has read them.
 pub(super) const WINDOW: u64 = 1 << 20;
 
-/// A client's end is even, and the server's end of that connection is the next number.
+/// Identifies one end of a connection. The client's end has an even number, and the server's end has the next number.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct EndId(pub(super) u64);
 
@@ -33,7 +33,7 @@ pub(super) enum Phase {
     #[default]
     Dialling,
     Open,
-    /// It is over, and the game has yet to hear so.
+    /// The connection has ended, but the game has not received that event yet.
     Ended,
 }
 
@@ -43,7 +43,7 @@ pub(super) enum Packet {
 }
 
 impl Packet {
-    /// With QUIC's header, frame and tag.
+    /// Returns the size on the wire, including QUIC's packet header, frame header and authentication tag.
     pub(super) fn size(&self) -> usize {
         let (Self::Stream { bytes, .. } | Self::Datagram(bytes)) = self;
         bytes.len() + 32
@@ -54,18 +54,21 @@ impl Packet {
 pub(super) struct End {
     pub(super) conn: u64,
     pub(super) node: usize,
-    /// The node whose conditions rule this connection.
+    /// The client's node, whose conditions apply to both ends of this connection.
     pub(super) client: usize,
     pub(super) phase: Phase,
     pub(super) recv_buffer: RecvBuffer,
     pub(super) send_buffer: SendBuffer,
-    /// Set once the game has closed it.
+    /// The reason for closing. It is set once the game has closed this end.
     pub(super) close_reason: Option<Bytes>,
+    /// The time since which nothing can arrive from the peer. The idle time-out counts from here.
     pub(super) silent_since: Option<Duration>,
+    /// The time at which the bandwidth limit allows the next packet.
     pub(super) line_free_at: Duration,
+    /// Whether an `Event::LineFree` is scheduled for this end.
     pub(super) awaits_line: bool,
     pub(super) to_resend: VecDeque<Packet>,
-    /// Stream packets that have left the outbox and not yet arrived.
+    /// The number of stream packets that have left the send buffer and have not arrived yet.
     pub(super) in_flight: usize,
     pub(super) stats: LinkStats,
     pub(super) lanes: Vec<LaneOffsets>,
@@ -75,11 +78,11 @@ pub(super) struct End {
 #[derive(Default)]
 pub(super) struct LaneOffsets {
     sent: u64,
-    /// How much of `sent` the other game is known to have read.
+    /// How many of the `sent` bytes the peer's game is known to have read.
     pub(super) credited: u64,
     received: u64,
     out_of_order: BTreeMap<u64, Bytes>,
-    /// What this game has read without the sender knowing.
+    /// How many bytes this game has read that have not been reported to the sender yet.
     pub(super) unreported: u64,
 }
 
@@ -92,7 +95,7 @@ impl End {
         self.in_flight == 0 && self.send_buffer.queued_bytes() == 0
     }
 
-    /// Datagrams go ahead of streams, as in QUIC.
+    /// Returns the next packet to send. Datagrams go before stream data, as in QUIC.
     pub(super) fn next_packet(&mut self, now: Duration) -> Option<Packet> {
         self.send_buffer
             .pop_datagram(now)

@@ -10,7 +10,7 @@ use super::{
     traffic::resend_delay,
 };
 
-/// How often a dial tries again while nothing can answer.
+/// How often a dial tries again while no server can answer.
 const DIAL_RETRY_INTERVAL: Duration = Duration::from_millis(100);
 
 impl State {
@@ -31,10 +31,11 @@ impl State {
         self.ends.entry(id).or_insert(end)
     }
 
-    /// A round trip after a client knocked: opens both ends, or knocks again.
+    /// Runs one round trip after a client's attempt to connect. It opens both ends, or schedules another attempt.
     pub(super) fn finish_handshake(&mut self, id: EndId) {
         let Some(end) = self.ends.get(&id).filter(|end| end.phase == Phase::Dialling) else { return };
-        let (client, conditions) = (end.client, self.conditions_of(end));
+        let client = end.client;
+        let conditions = self.conditions_of(end);
         let Some(server) = self.server.filter(|_| !conditions.loses_everything() && !self.nodes[client].crashed) else {
             return self.schedule(DIAL_RETRY_INTERVAL.max(conditions.mean_round_trip()), Event::Handshake(id));
         };
@@ -57,14 +58,17 @@ impl State {
         self.update_idle_timers(Some(node));
     }
 
-    /// Looks again at the connections of one node, or of all, after their conditions changed.
+    /// Updates the idle timers after the conditions have changed. It covers the connections of `node`, or all
+    /// connections if `node` is `None`.
     pub(super) fn update_idle_timers(&mut self, node: Option<usize>) {
         let mut ids: Vec<EndId> = match node {
             Some(node) => self.nodes[node].ends.values().flat_map(|id| [*id, id.peer()]).collect(),
             None => self.ends.keys().copied().collect(),
         };
         ids.sort_unstable();
-        ids.into_iter().for_each(|id| self.update_idle_timer(id));
+        for id in ids {
+            self.update_idle_timer(id);
+        }
         self.run_due();
     }
 
@@ -91,7 +95,7 @@ impl State {
         }
     }
 
-    /// Ends a connection for a reason that is not this side's own.
+    /// Ends a connection that this side did not close, and reports `cause` to the game.
     pub(super) fn terminate(&mut self, id: EndId, cause: CloseCause) {
         let Some(end) = self.ends.get_mut(&id).filter(|end| end.phase != Phase::Ended) else { return };
         if end.close_reason.is_some() {
@@ -103,7 +107,7 @@ impl State {
         self.update_idle_timer(id.peer());
     }
 
-    /// Finishes a close: sends the farewell, if it can get through, and forgets the end.
+    /// Finishes a close. It sends the reason to the peer, if packets can get through, and removes this end.
     pub(super) fn finish_close(&mut self, id: EndId) {
         let Some(end) = self.ends.get(&id) else { return };
         if end.phase == Phase::Open && end.silent_since.is_none() {

@@ -1,4 +1,4 @@
-//! A server's or a client's handle on the simulated network.
+//! The link of a server or a client on the simulated network.
 
 use std::{fmt, net::SocketAddr, sync::Arc, time::Duration};
 
@@ -12,12 +12,12 @@ use super::{
     state::{Event, SERVER, State},
 };
 
-/// One machine on a [`Network`]. After it is dropped, its connections go on closing as time passes.
+/// One machine on a [`Network`]. After the link is dropped, its connections finish closing as simulated time passes.
 pub struct SimLink {
     network: Network,
     node: usize,
     to_transmit: Vec<EndId>,
-    /// Closes that await the commit, and whether each delivers first.
+    /// The ends that the next commit closes, and whether each delivers its queued data first.
     closed: Vec<(EndId, bool)>,
 }
 
@@ -26,7 +26,7 @@ impl SimLink {
         Self { network, node, to_transmit: Vec::new(), closed: Vec::new() }
     }
 
-    /// The end of a connection that this side has not closed.
+    /// Returns this side's end of a connection, unless this side has closed it.
     fn find(&self, state: &State, conn: ConnId) -> Option<EndId> {
         let id = *state.nodes[self.node].ends.get(&conn)?;
         state.ends[&id].close_reason.is_none().then_some(id)
@@ -81,7 +81,9 @@ impl Link for SimLink {
                 state.finish_close(id);
             }
         }
-        self.to_transmit.drain(..).for_each(|id| state.transmit(id));
+        for id in self.to_transmit.drain(..) {
+            state.transmit(id);
+        }
         state.run_due();
     }
 
@@ -130,7 +132,9 @@ impl Drop for SimLink {
             state.nodes[self.node].ends.keys().copied().collect()
         };
         conns.sort_unstable();
-        conns.into_iter().for_each(|conn| self.close(conn, Bytes::new(), true));
+        for conn in conns {
+            self.close(conn, Bytes::new(), true);
+        }
         self.commit();
     }
 }

@@ -1,4 +1,4 @@
-//! A seeded network with a virtual clock and no threads: the same seed and steps give the same run.
+//! A simulated network with a virtual clock and no threads. The same seed and the same steps give the same run.
 
 mod end;
 mod invite;
@@ -28,23 +28,24 @@ use crate::{Conditions, thread};
 /// The calendar time at which every run starts: the first second of 2030.
 const START_DATE: Duration = Duration::from_secs(1_893_456_000);
 
-/// One server's address, its clients, and the paths between them. Clones are the same network.
+/// A simulated network with one server and any number of clients. All clones refer to the same network.
 #[derive(Clone)]
 pub struct Network(Arc<Mutex<State>>);
 
 impl Network {
-    /// A perfect network at time zero.
+    /// Creates a network with no delay and no loss, at time zero.
     pub fn new(seed: u64) -> Self {
         Self(Arc::new(Mutex::new(State::new(seed))))
     }
 
-    /// Starts the server. There is one at a time, always at the same address: one that still runs crashes.
+    /// Starts the server, which always has the same address. Only one server runs at a time: if one is still running,
+    /// it crashes.
     pub fn listen(&self, limits: &Limits) -> SimLink {
         let node = self.state().add_server(limits);
         SimLink::new(self.clone(), node)
     }
 
-    /// Whether a server runs.
+    /// Returns whether a server is running.
     pub fn is_listening(&self) -> bool {
         self.state().server.is_some()
     }
@@ -68,7 +69,7 @@ impl Network {
         state.update_idle_timers(None);
     }
 
-    /// Sets the conditions of the client at this address, both ways, for its later connections too.
+    /// Sets the conditions of the client at this address, in both directions. They also apply to its later connections.
     pub fn set_conditions_for(&self, client: SocketAddr, conditions: Conditions) {
         let mut state = self.state();
         if let Some(&node) = state.addresses.get(&client) {
@@ -77,7 +78,7 @@ impl Network {
         }
     }
 
-    /// Silences the client or server at this address for good, with no farewell.
+    /// Crashes the client or server at this address. It sends nothing more, not even a close.
     pub fn crash(&self, address: SocketAddr) {
         let mut state = self.state();
         if let Some(&node) = state.addresses.get(&address) {
@@ -85,12 +86,12 @@ impl Network {
         }
     }
 
-    /// Lets time pass.
+    /// Advances the virtual clock, and delivers the packets that are due.
     pub fn advance(&self, time: Duration) {
         self.state().run_for(time, || false);
     }
 
-    /// The time that has passed.
+    /// Returns the virtual time since the network was created.
     pub fn now(&self) -> Duration {
         self.state().now
     }

@@ -1,4 +1,4 @@
-//! The machines of a simulated network, its clock, and what is due when.
+//! The machines of a simulated network, its clock, and its queue of future events.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -17,12 +17,12 @@ use rustc_hash::FxHashMap;
 use super::end::{End, EndId, Packet, Phase};
 use crate::conditions::{Conditions, FOREVER};
 
-/// In 198.18.0.0/15, which is set aside for tests. Clients take the addresses after it.
+/// The server's address is in 198.18.0.0/15, which is reserved for tests. Clients get the addresses after it.
 const SERVER_IP: Ipv4Addr = Ipv4Addr::new(198, 18, 0, 1);
 pub(super) const SERVER: SocketAddr = SocketAddr::new(IpAddr::V4(SERVER_IP), 4433);
 const CLIENT_IPS: usize = (1 << 17) - 3;
 
-/// Each names the end at which it happens.
+/// Something that happens at a scheduled time. The `EndId` is the end at which it happens.
 pub(super) enum Event {
     Handshake(EndId),
     DialTimeout(EndId),
@@ -52,7 +52,8 @@ pub(super) struct Node {
 pub(super) struct State {
     pub(super) now: Duration,
     pub(super) rng: fastrand::Rng,
-    /// Apart from `rng`, so that a game that draws a number does not change which packets are lost.
+    /// The random numbers for the game. They are separate from `rng`, so that drawing one does not change which packets
+    /// are lost.
     pub(super) game_rng: fastrand::Rng,
     pub(super) conditions: Conditions,
     pub(super) nodes: Vec<Node>,
@@ -60,7 +61,7 @@ pub(super) struct State {
     pub(super) server: Option<usize>,
     pub(super) ends: FxHashMap<EndId, End>,
     pub(super) dials: u64,
-    /// By time, then in the order of scheduling.
+    /// The future events, ordered by their time and then by the order in which they were scheduled.
     events: BTreeMap<(Duration, u64), Event>,
     scheduled: u64,
 }
@@ -122,7 +123,7 @@ impl State {
         self.nodes[end.client].conditions.unwrap_or(self.conditions)
     }
 
-    /// Tells an end's game if there is something for it to receive.
+    /// Wakes the game that owns this end, if the end has events for it.
     pub(super) fn notify_if_ready(&mut self, id: EndId) {
         if let Some(end) = self.ends.get(&id).filter(|end| end.close_reason.is_none() && end.recv_buffer.has_events()) {
             let node = &mut self.nodes[end.node];
@@ -167,7 +168,11 @@ impl State {
             Event::Resend(id, packet) => self.update(id, |end| end.to_resend.push_back(packet)),
             Event::Credit(id, lane, bytes) => self.update(id, |end| end.lanes[usize::from(lane)].credited += bytes),
             Event::PeerClosed(id, reason) => self.terminate(id, CloseCause::Farewell(reason)),
-            Event::Wake(wake_signal) => wake_signal.upgrade().iter().for_each(|wake_signal| wake_signal.ring()),
+            Event::Wake(wake_signal) => {
+                if let Some(wake_signal) = wake_signal.upgrade() {
+                    wake_signal.ring();
+                }
+            }
         }
     }
 }

@@ -10,13 +10,13 @@ use super::{
 };
 use crate::{Conditions, recv_buffer::grown};
 
-/// How long a sender takes to notice a loss.
+/// Returns how long a sender takes to notice that a packet was lost.
 pub(super) fn resend_delay(conditions: &Conditions) -> Duration {
     (conditions.mean_round_trip() * 3 / 2).max(Duration::from_millis(10))
 }
 
 impl State {
-    /// Changes an end, if it is still there, and sends what that makes possible.
+    /// Changes an end, if it still exists, and then sends whatever it can send.
     pub(super) fn update(&mut self, id: EndId, change: impl FnOnce(&mut End)) {
         if let Some(end) = self.ends.get_mut(&id) {
             change(end);
@@ -24,7 +24,7 @@ impl State {
         }
     }
 
-    /// Sends until the line is busy or nothing is left.
+    /// Sends packets until the bandwidth limit is reached or nothing is left.
     pub(super) fn transmit(&mut self, id: EndId) {
         let Some(conditions) = self.ends.get(&id).map(|end| self.conditions_of(end)) else { return };
         let now = self.now;
@@ -32,7 +32,8 @@ impl State {
             if end.close_reason.is_some() && end.has_delivered_all() && !end.send_buffer.has_datagrams() {
                 return self.finish_close(id);
             }
-            // Streams wait out a silence, which spares the agenda a resend of each packet every few milliseconds.
+            // While the peer cannot be reached, datagrams are dropped and stream data waits. Otherwise the event queue
+            // would get a resend of each packet every few milliseconds.
             if end.silent_since.is_some() {
                 while end.send_buffer.pop_datagram(now).is_some() {}
                 return;
@@ -75,7 +76,7 @@ impl State {
         }
     }
 
-    /// Hands a node's game what has arrived, and lets the senders go on.
+    /// Gives a node's game the events that have arrived, and gives the senders flow-control credit for what it read.
     pub(super) fn receive(&mut self, node: usize, events: &mut Vec<LinkEvent>) {
         for id in mem::take(&mut self.nodes[node].ready) {
             let Some(end) = self.ends.get_mut(&id).filter(|end| end.close_reason.is_none()) else { continue };

@@ -18,16 +18,16 @@ const VERSION: &str = "1";
 /// Where a server's key comes from.
 #[derive(Clone, Debug, Default)]
 pub enum Identity {
-    /// A new key at each start, so an invite lasts as long as its server.
+    /// A new key is generated at each start, so an invite is valid only until the server stops.
     #[default]
     Ephemeral,
-    /// A key kept in this file, which is made if it is missing and never overwritten.
+    /// The key is stored in this file. The file is created if it is missing, and is never overwritten.
     File(PathBuf),
-    /// A certificate from an authority.
+    /// The server uses a certificate from a certificate authority.
     Pem {
-        /// The PEM file of certificates, the server's own first.
+        /// The PEM file with the certificate chain. The server's own certificate comes first.
         chain: PathBuf,
-        /// The PEM file of its private key.
+        /// The PEM file with the certificate's private key.
         key: PathBuf,
     },
 }
@@ -38,7 +38,8 @@ pub(crate) struct Credentials {
 }
 
 impl Credentials {
-    /// A secret that is the same whenever the key is, and differs for each purpose.
+    /// Derives a secret from the private key. The same key and purpose always give the same secret, and each purpose
+    /// gives a different one.
     pub(crate) fn derive(&self, purpose: &str) -> hmac::Tag {
         hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, self.key.secret_der()), purpose.as_bytes())
     }
@@ -70,7 +71,7 @@ fn load_or_create_key(path: &Path) -> Result<KeyPair> {
         let text =
             format!("{HEADER} {VERSION}\n# A server's private key. Keep it secret.\n{}", new_key()?.serialize_pem());
         match write_atomically(path, text.as_bytes(), IfExists::Fail) {
-            // Where another process was first, its key counts.
+            // `AlreadyExists` is not an error: another process created the file first, and its key is used.
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
                 return Err(Error::new(ErrorKind::Io, format!("cannot write {}: {error}", path.display())));
             }
@@ -103,7 +104,7 @@ pub(crate) fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'stati
         .ok_or_else(|| unusable(path, "it holds no whole PEM certificate"))
 }
 
-// The parser's own errors quote the file, which is secret.
+// The parser's errors are not passed on, because they quote the file, which is secret.
 fn read_key(path: &Path) -> Result<PrivateKeyDer<'static>> {
     PrivateKeyDer::from_pem_slice(read_pem(path)?.as_bytes())
         .map_err(|_| unusable(path, "it holds no unencrypted PEM private key"))

@@ -22,9 +22,9 @@ pub(crate) fn look_up(path: &Path, server: &Address) -> Result<Option<Fingerprin
     Ok(found)
 }
 
-/// Sets one server's line and keeps all others, comments too.
+/// Adds or replaces the line for one server. All other lines are kept, including comments.
 pub(crate) fn remember(path: &Path, server: &Address, key: Fingerprint) -> Result<()> {
-    // Clients in one process must not undo each other's additions.
+    // The lock stops two clients in one process from overwriting each other's additions.
     static WRITING: Mutex<()> = Mutex::new(());
     let _writing = lock(&WRITING);
     let old = read(path)?;

@@ -1,4 +1,4 @@
-//! Who a server is, and why a client believes it.
+//! A server's identity, and how a client verifies it.
 
 pub(crate) mod certificate;
 pub(crate) mod identity;

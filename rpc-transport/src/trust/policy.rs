@@ -1,4 +1,4 @@
-//! Which keys a client accepts from the server that it dials.
+//! Decides which keys a client accepts from the server that it dials.
 
 use std::{
     path::{Path, PathBuf},
@@ -19,17 +19,18 @@ pub(crate) const HOW_TO_TRUST: &str =
     "use the server's invite, or opt in with `ClientOptions::trust_on_first_use(path)`";
 
 pub(crate) enum Policy {
+    /// Accepts any key.
     Anyone,
+    /// Accepts only the key that the invite names.
     Pinned(Fingerprint),
-    /// By an authority, for a host name, or else by memory. At least one is set.
-    CaOrKnown {
-        extra_roots: Option<RootCertStore>,
-        known_servers: Option<PathBuf>,
-    },
+    /// Accepts a key that a certificate authority has signed for the host name. Failing that, it uses the file of known
+    /// servers (trust on first use). At least one of the two fields is set.
+    CaOrKnown { extra_roots: Option<RootCertStore>, known_servers: Option<PathBuf> },
 }
 
 impl Policy {
-    /// Reads the user's files at once, so that a mistake in them is an error of the call.
+    /// Chooses the policy for an invite. It reads the user's files at once, so that a mistake in them is reported by
+    /// the call that connects, and not later.
     pub(crate) fn choose(invite: &Invite, known_servers: Option<&Path>, extra_roots: Option<&Path>) -> Result<Self> {
         let address = &invite.address;
         if let Some(fingerprint) = invite.fingerprint {
@@ -50,7 +51,7 @@ impl Policy {
         Ok(Self::CaOrKnown { extra_roots, known_servers: known_servers.map(Path::to_owned) })
     }
 
-    /// The rule for one dial. It may read files, so it blocks.
+    /// Returns the rule for one dial. It may read files, so it can block.
     pub(crate) fn rule(&self, server: &Address) -> Result<Rule> {
         Ok(match self {
             Self::Anyone => Rule::Anyone,
@@ -66,11 +67,13 @@ impl Policy {
 
 pub(crate) fn read_roots(path: &Path) -> Result<RootCertStore> {
     let mut roots = RootCertStore::empty();
-    read_certificates(path)?.into_iter().try_for_each(|root| roots.add(root)).map_err(|error| unusable(path, error))?;
+    for root in read_certificates(path)? {
+        roots.add(root).map_err(|error| unusable(path, error))?;
+    }
     Ok(roots)
 }
 
-/// `None` where there is no authority at all.
+/// Builds a verifier from the system's certificate authorities and `extra`. Returns `None` if there are none at all.
 fn authorities(extra: &RootCertStore) -> Option<Arc<WebPkiServerVerifier>> {
     static SYSTEM: LazyLock<RootCertStore> = LazyLock::new(|| {
         let mut roots = RootCertStore::empty();
@@ -96,6 +99,7 @@ mod tests {
         }
         assert!(matches!(choose("localhost.example.com:1"), Ok(Policy::CaOrKnown { .. })));
         let error = choose("192.0.2.1:1").err().unwrap();
-        assert!(error.kind() == ErrorKind::Trust && error.to_string().contains("trust_on_first_use"));
+        assert!(error.kind() == ErrorKind::Trust);
+        assert!(error.to_string().contains("trust_on_first_use"));
     }
 }

@@ -1,4 +1,5 @@
-//! The TLS settings of both sides: version 1.3, X25519, and no resumption, hence no replayable early data.
+//! The TLS settings of both sides: TLS 1.3 with X25519. Session resumption is off, so there is no 0-RTT data that an
+//! attacker could replay.
 
 use std::sync::{Arc, LazyLock};
 
@@ -13,7 +14,8 @@ use rustls::{
 
 use super::{identity::Credentials, verifier::Verifier};
 
-/// Always named: rustls panics when left to choose in a program that links two providers.
+/// Returns the cryptography provider. It is always passed explicitly, because rustls panics if it has to choose one in
+/// a program that links two.
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but needs no build tool beyond a C compiler")]
 pub(crate) fn provider() -> Arc<CryptoProvider> {
     static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {

@@ -1,4 +1,4 @@
-//! Judges a server's certificate during the handshake.
+//! Verifies a server's certificate during the handshake.
 
 use std::{
     path::PathBuf,
@@ -19,6 +19,7 @@ use rustls::{
 use super::{certificate, policy::HOW_TO_TRUST, tls::provider};
 use crate::fingerprint::Fingerprint;
 
+/// A [`Policy`](super::policy::Policy) whose files have been read, so that the handshake does not have to block.
 #[derive(Clone, Debug)]
 pub(crate) enum Rule {
     Anyone,
@@ -26,11 +27,12 @@ pub(crate) enum Rule {
     CaOrKnown { authorities: Option<Arc<WebPkiServerVerifier>>, file: Option<PathBuf>, known: Option<Fingerprint> },
 }
 
-/// Serves one handshake.
+/// Verifies the certificate of one handshake.
 #[derive(Debug)]
 pub(crate) struct Verifier {
     rule: Rule,
-    /// Kept here and not in the TLS error, whose text goes to the server.
+    /// The accepted key, or the reason for rejecting it. The reason is kept out of the TLS error, because the text of
+    /// that error is sent to the server.
     verdict: OnceLock<Result<Fingerprint, String>>,
 }
 
@@ -43,8 +45,11 @@ impl Verifier {
         self.verdict.get()?.clone().err()
     }
 
-    /// A key to write down once the handshake has proved that the server holds it. One that an authority
-    /// vouched for counts too, or an impostor could later pass as a first use.
+    /// Returns the key to store in the file of known servers, and that file's path. Call it only after the handshake
+    /// has proved that the server holds the key.
+    ///
+    /// A key that a certificate authority signed is stored too. Otherwise an impostor could later be accepted as a
+    /// first use.
     pub(crate) fn key_to_remember(&self) -> Option<(PathBuf, Fingerprint)> {
         let Rule::CaOrKnown { file: Some(file), known, .. } = &self.rule else { return None };
         let key = *self.verdict.get()?.as_ref().ok()?;

@@ -1,4 +1,4 @@
-//! A link together with all that it has reported.
+//! A test helper that wraps a link, and collects every event that the link reports.
 #![allow(dead_code, reason = "each test file uses a part")]
 
 use std::time::Duration;
@@ -12,7 +12,7 @@ pub(crate) fn ms(count: u64) -> Duration {
     Duration::from_millis(count)
 }
 
-/// Bytes in which any swap, gap or repeat shows.
+/// Returns pseudo-random bytes, so that a comparison notices any reordered, missing or repeated data.
 pub(crate) fn noise(len: usize) -> Bytes {
     let mut bytes = vec![0; len];
     fastrand::Rng::with_seed(len as u64).fill(&mut bytes);
@@ -55,10 +55,12 @@ impl Side {
         }
     }
 
-    /// Sleeps on the bell alone, so a missed ring fails the test.
+    /// Polls until `done` returns true. Between polls it waits only for the wake signal, so a missed wake-up fails the
+    /// test.
     #[track_caller]
     pub(crate) fn until(&mut self, done: impl Fn(&Self) -> bool) {
-        let (platform, wake_signal) = (self.link.platform(), self.link.bell());
+        let platform = self.link.platform();
+        let wake_signal = self.link.bell();
         self.poll();
         while !done(self) {
             platform.park(&wake_signal, Duration::from_secs(30));
