@@ -33,16 +33,3 @@ pub mod prelude {
         AnyId, Client, ClientCx, Cx, Fault, Heard, Id, Lifecycle, PeerEvent, PeerId, Remote, Reply, Server, ServerCx,
     };
 }
-
-/// Compiles and runs the Rust in the manual.
-#[cfg(doctest)]
-mod manual {
-    macro_rules! pages {
-        ($($page:ident),*) => {$(
-            #[doc = include_str!(concat!("../docs/", stringify!($page), ".md"))]
-            mod $page {}
-        )*};
-    }
-
-    pages!(objects, delivery, hosting, joining, lan, replay, security, testing, versions, zones);
-}

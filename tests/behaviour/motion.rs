@@ -157,7 +157,6 @@ fn a_type_of_the_games_own_can_be_interpolated() {
     assert!(drawn[100..].windows(2).all(|pair| (0.08..0.12).contains(&(pair[1] - pair[0]))));
 }
 
-#[cfg(feature = "glam")]
 #[test]
 fn glams_vectors_and_quaternions_can_be_interpolated() {
     use glam::{Quat, Vec3};

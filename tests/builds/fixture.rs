@@ -25,7 +25,7 @@ pub(crate) fn release(program: &str) -> PathBuf {
 
 fn build(args: &[&str]) -> PathBuf {
     static LOCKED: Once = Once::new();
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
     let (fixtures, target) =
         (root.join("tests/builds/fixtures"), Path::new(env!("CARGO_TARGET_TMPDIR")).join("builds"));
     // With the workspace's own versions, there is nothing to download.

@@ -163,8 +163,8 @@ impl Chaos {
 #[test]
 #[ignore = "needs PostgreSQL and NATS installed"]
 fn each_item_exists_exactly_once_after_chaos() {
-    let program = std::env::current_exe().unwrap().parent().unwrap().with_file_name("examples").join("zones");
-    assert!(program.exists(), "first run `cargo build --example zones`");
+    let program = std::env::current_exe().unwrap().parent().unwrap().with_file_name("zones");
+    assert!(program.exists(), "first run `cargo build -p zones`");
     let seed = std::env::var("FARCALL_CHAOS_SEED").map_or(1, |seed| seed.parse().unwrap());
     let (postgres, nats, chance) = (Postgres::start(None), Nats::start(&[]), fastrand::Rng::with_seed(seed));
     let ledger = postgres.new_database();

@@ -1,0 +1,11 @@
+//! Compiles and runs the Rust in the manual, as doc tests.
+
+macro_rules! pages {
+    ($($page:ident),*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../docs/", stringify!($page), ".md"))]
+        mod $page {}
+    )*};
+}
+
+pages!(objects, delivery, hosting, joining, lan, replay, security, testing, versions, zones);
