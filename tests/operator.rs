@@ -130,3 +130,35 @@ fn faults_are_counted_and_not_logged_one_by_one_and_secrets_stay_out() {
     assert_eq!(["farcall_peers", "farcall_objects"].map(|name| f64::from_bits(board.read(name))), [1.0, 1.0]);
     assert!(f64::from_bits(board.read("farcall_backlog_bytes")) < 100_000.0);
 }
+
+#[derive(Remote, Default)]
+struct Fuse;
+
+#[farcall::methods]
+impl Fuse {
+    #[rpc(to = all)]
+    fn blow(&self, cx: &mut Cx<Self>, on_server: bool) {
+        assert!(cx.server().is_some() != on_server, "blown on the server: {on_server}");
+    }
+}
+
+#[test]
+fn panics_that_clients_report_do_not_hide_the_servers_own() {
+    let page = Page::default();
+    let writer = page.clone();
+    let subscriber = tracing_subscriber::fmt().with_ansi(false).with_writer(move || writer.clone()).finish();
+    let _logging = tracing::subscriber::set_default(subscriber);
+
+    let net = Net::new(1);
+    let mut server = net.server();
+    let mut client = net.client();
+    let fuse = server.spawn(Fuse);
+    for on_server in [false, false, true] {
+        net.run(Duration::from_secs(1), &mut server, [&mut client]);
+        server.at(fuse).blow(on_server);
+    }
+    let log = String::from_utf8(page.0.lock().unwrap().clone()).unwrap();
+    let level_of = |text: &str| log.lines().find(|line| line.contains(text))?.split_whitespace().nth(1);
+    assert_eq!(level_of("blown on the server: true"), Some("ERROR"), "{log}");
+    assert_eq!(level_of("its message is on the other machine"), Some("WARN"), "{log}");
+}

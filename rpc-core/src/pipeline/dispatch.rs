@@ -164,7 +164,7 @@ impl<S: Side> World<S> {
                 let fault = Fault::dropped(CallError::new(event, target, reason));
                 // A listener of faults that panics must not be told so, and panic again.
                 if news.topic == Topic::FAULTS && matches!(fault, Fault::Panicked(_)) {
-                    self.hub.fault_log.note(news.caller, &fault);
+                    self.hub.fault_log.note(news.caller, &fault, false);
                 } else {
                     self.fault(news.caller, fault);
                 }

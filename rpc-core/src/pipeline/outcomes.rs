@@ -158,7 +158,8 @@ impl<S: Side> World<S> {
     pub(crate) fn take_refusal(&mut self, from: PeerId, request: u64, named: Named, reason: &[u8]) {
         let reason = read_refusal(reason);
         if request == 0 {
-            self.fault(from, Fault::refused(CallError::new(named.method, named.target, reason)));
+            let fault = Fault::refused(CallError::new(named.method, named.target, reason));
+            self.hub.report(from, self.objects.server_time, fault, true);
         } else {
             self.take_answer(from, request, Err(reason));
         }

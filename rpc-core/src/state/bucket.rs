@@ -23,8 +23,11 @@ impl Bucket {
     }
 
     /// Allows for what piled up while this side could not listen.
-    pub(crate) fn excuse(&mut self, pause: Duration) {
-        self.tokens = self.tokens.min(self.burst) + pause.as_secs_f64() * self.per_second;
+    pub(crate) fn excuse(&mut self, pause: Duration, kept: Duration, now: Duration) {
+        self.refill(now.saturating_sub(pause).max(self.filled_at));
+        let most_kept = self.burst + kept.as_secs_f64() * self.per_second;
+        self.tokens = self.tokens.min(most_kept) + (now - self.filled_at).as_secs_f64() * self.per_second;
+        self.filled_at = now;
     }
 
     /// Takes one token if there is one.

@@ -77,7 +77,7 @@ impl Meter {
 pub(crate) struct FaultLog {
     /// A host has a server and a client in one process, and both see a refusal.
     side: &'static str,
-    counts: FxHashMap<(&'static str, &'static str), u64>,
+    counts: FxHashMap<(&'static str, &'static str, bool), u64>,
 }
 
 impl FaultLog {
@@ -85,11 +85,12 @@ impl FaultLog {
         Self { side, counts: FxHashMap::default() }
     }
 
-    pub(crate) fn note(&mut self, peer: PeerId, fault: &Fault) {
+    /// Faults that the other machine reported are counted apart, so that they cannot hide this machine's own.
+    pub(crate) fn note(&mut self, peer: PeerId, fault: &Fault, is_remote: bool) {
         let error = fault.error();
         let (method, reason) = (error.own_method().unwrap_or("other"), error.reason().label());
         counter!("farcall_faults_total", "method" => method, "reason" => reason, "side" => self.side).increment(1);
-        let count = self.counts.entry((method, reason)).or_default();
+        let count = self.counts.entry((method, reason, is_remote)).or_default();
         *count += 1;
         // Each of the first mismatches, or unreadable objects, names something else.
         let is_report = (matches!(fault, Fault::Incompatible(_)) || reason == "storage") && *count < 100;
@@ -100,7 +101,7 @@ impl FaultLog {
             // A decoder's message may quote the value, which may be a secret.
             Reason::BadValue(_) => tracing::warn!(?peer, count, "`{method}` failed: bad value; its `Fault` says more"),
             Reason::NoTarget => tracing::debug!(?peer, count, "{fault}"),
-            Reason::Panicked(_) | Reason::Storage(_) => tracing::error!(?peer, count, "{fault}"),
+            Reason::Panicked(_) | Reason::Storage(_) if !is_remote => tracing::error!(?peer, count, "{fault}"),
             _ => tracing::warn!(?peer, count, "{fault}"),
         }
     }

@@ -142,7 +142,11 @@ impl Hub {
     }
 
     pub(crate) fn fault(&mut self, peer: PeerId, sent: Duration, fault: Fault) {
-        self.fault_log.note(peer, &fault);
+        self.report(peer, sent, fault, false);
+    }
+
+    pub(crate) fn report(&mut self, peer: PeerId, sent: Duration, fault: Fault, is_remote: bool) {
+        self.fault_log.note(peer, &fault, is_remote);
         self.announce(Topic::FAULTS, peer.0, sent, || Body::Fault(fault));
     }
 
@@ -159,7 +163,9 @@ impl Hub {
             if Arc::strong_count(&slot) > 1 {
                 self.failed_replies.extend(slot.is_unread().then_some((slot, peer, kind)));
             } else if let Some(Err(reason)) = slot.take() {
-                self.fault(peer, sent, kind(slot.error(reason)));
+                let fault = kind(slot.error(reason));
+                let is_remote = !matches!(fault, Fault::Dropped(_));
+                self.report(peer, sent, fault, is_remote);
             }
         }
     }

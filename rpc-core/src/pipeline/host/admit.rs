@@ -35,6 +35,10 @@ pub(super) struct Guard {
     bytes: Bucket,
     relayed: Bucket,
     last_burden: usize,
+    /// When the client was last heard from, or last given credit.
+    counted_until: Duration,
+    /// The calls that the client was sent, less those that it reported as failed.
+    pub(super) reportable_calls: u64,
     rates: FxHashMap<usize, Bucket>,
     /// The newest `latest` calls that wait for their method's `rate`, with their send times.
     delayed: IndexMap<Key, (Encoded, Duration), FxBuildHasher>,
@@ -51,6 +55,8 @@ impl Guard {
             bytes: bytes(limits.bytes_per_second),
             relayed: bytes(limits.relayed_bytes_per_second),
             last_burden: 0,
+            counted_until: now,
+            reportable_calls: 0,
             rates: FxHashMap::default(),
             delayed: IndexMap::default(),
         }
@@ -65,12 +71,14 @@ impl Guard {
     }
 
     pub(super) fn refill(&mut self, now: Duration) {
+        self.counted_until = now;
         [&mut self.calls, &mut self.bytes, &mut self.relayed].into_iter().for_each(|bucket| bucket.refill(now));
     }
 
-    pub(super) fn excuse(&mut self, pause: Duration) {
+    pub(super) fn excuse(&mut self, pause: Duration, kept: Duration, now: Duration) {
+        let pause = pause.min(now.saturating_sub(std::mem::replace(&mut self.counted_until, now)));
         let all = [&mut self.calls, &mut self.bytes, &mut self.relayed].into_iter().chain(self.rates.values_mut());
-        all.for_each(|bucket| bucket.excuse(pause));
+        all.for_each(|bucket| bucket.excuse(pause, kept, now));
     }
 
     /// Counts what arrived. Fails with the limit that the client keeps passing although it is refused.
@@ -89,6 +97,13 @@ impl Guard {
             self.relayed.spend(self.last_burden);
         }
         Err(limit)
+    }
+
+    /// Whether a report of a failed call is to be believed. One about a call that was never sent counts as a call.
+    pub(super) fn count_report(&mut self) -> bool {
+        let was_sent = self.reportable_calls > 0;
+        self.reportable_calls -= u64::from(was_sent);
+        was_sent || self.count_call().is_ok()
     }
 
     fn count_burden(&mut self, bytes: usize) {

@@ -106,6 +106,7 @@ impl World<ServerSide> {
         }
         let frame = CallFrame { method: call.method.index, handle: self.store.part(at).handle, kind, args: &call.args };
         self.side.peers.session(slot).put_call(call.method, frame);
+        self.side.peers[slot].guard.reportable_calls += 1;
         self.side.meter.count(call.method, Direction::Out, 1, call.args.len());
         Ok(())
     }
@@ -145,7 +146,10 @@ impl World<ServerSide> {
             None => recipients.extend_from_slice(self.side.interest.viewers(object)),
         }
         let frame = CallFrame { method: method.index, handle, kind, args: run.args };
-        recipients.iter().for_each(|&slot| self.side.peers.session(slot as usize).put_call(method, frame));
+        for &slot in &recipients {
+            self.side.peers.session(slot as usize).put_call(method, frame);
+            self.side.peers[slot as usize].guard.reportable_calls += 1;
+        }
         self.side.meter.count(method, Direction::Out, recipients.len(), run.args.len());
         if is_reliable && method.lane == 0 && self.store.has_dirty() {
             self.publish(&recipients, run.args);

@@ -64,6 +64,8 @@ pub(super) struct Door {
     verdicts: Verdicts,
     pub(super) gate: Option<Gate>,
     pub(super) held_seats: HashSet<u128>,
+    /// The seats of clients that are not in yet. Each is held again if its client does not get in.
+    pub(super) claimed_seats: HashMap<Route, u128>,
     /// Why each recent leaver was sent away, by its token.
     pub(super) farewells: HashMap<u128, LeaveReason>,
 }
@@ -71,6 +73,17 @@ pub(super) struct Door {
 impl Door {
     pub(super) fn len(&self) -> usize {
         self.visitors.len() + self.approving + self.held_seats.len() + self.farewells.len()
+    }
+
+    /// Says whether the seat was still held.
+    pub(super) fn release_seat(&mut self, ticket: u128) -> bool {
+        self.claimed_seats.retain(|_, claimed| *claimed != ticket);
+        self.held_seats.remove(&ticket)
+    }
+
+    fn abandon(&mut self, route: Route) {
+        self.remove(route);
+        self.held_seats.extend(self.claimed_seats.remove(&route));
     }
 
     pub(super) fn remove(&mut self, route: Route) -> Option<Visitor> {
@@ -127,7 +140,7 @@ impl World<ServerSide> {
             LinkEvent::Stream(_, lane, bytes) => self.read_hello(route, lane, &bytes),
             LinkEvent::Datagram(..) => Ok(()),
             LinkEvent::Closed(..) => {
-                self.side.door.remove(route);
+                self.side.door.abandon(route);
                 self.side.routes.remove(route);
                 Ok(())
             }
@@ -225,6 +238,7 @@ impl World<ServerSide> {
             return Err(Refusal::WrongBuild);
         }
         hello.ticket = hello.ticket.filter(|ticket| self.side.door.held_seats.remove(ticket));
+        self.side.door.claimed_seats.extend(hello.ticket.map(|ticket| (route, ticket)));
         let given = hello.password.take().unwrap_or_default();
         let is_wrong = |password: &String| password.as_bytes().ct_ne(given.as_bytes()).into();
         if hello.ticket.is_none() && config.password.as_ref().is_some_and(is_wrong) {
@@ -275,7 +289,7 @@ impl World<ServerSide> {
     }
 
     pub(super) fn dismiss_visitor(&mut self, route: Route, greeting: &Greeting, reason: &LeaveReason) {
-        self.side.door.remove(route);
+        self.side.door.abandon(route);
         self.side.routes.remove(route);
         let link = self.side.routes.link_mut(route.is_local);
         link.send(route.conn, 0, 0, greeting::write(greeting));

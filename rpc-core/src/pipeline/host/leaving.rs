@@ -95,7 +95,7 @@ impl World<ServerSide> {
         }
         let (id, away_since) = (peer.id, peer.away_since.take());
         let away_for = away_since.map(|since| self.hub.now.saturating_sub(since)).unwrap_or_default();
-        peer.guard.excuse(away_for + self.hub.limits.idle_timeout);
+        peer.guard.excuse(away_for + self.hub.limits.idle_timeout, self.hub.limits.idle_timeout, self.hub.now);
         (peer.closed, peer.is_local, peer.profile.address) = (None, route.is_local, address);
         peer.session.inbound.restart();
         let link = side.routes.link_mut(route.is_local);

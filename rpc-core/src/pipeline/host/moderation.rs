@@ -157,7 +157,7 @@ impl World<ServerSide> {
 
     /// Frees a held seat early. False if it has been taken, or its time is up.
     pub fn release_seat(&mut self, seat: &Seat) -> bool {
-        self.side.door.held_seats.remove(&seat.ticket)
+        self.side.door.release_seat(seat.ticket)
     }
 
     /// The held seat that a client took.

@@ -14,7 +14,7 @@ use crate::{
     reflection::{descriptor::Lent, registry::registry},
     state::{meter::Meter, reply::Answer},
     surface::world::{ServerSide, World},
-    vocabulary::{limits::Limit, reason::LeaveReason},
+    vocabulary::{limits::Limit, reason::LeaveReason, route::RunsOn},
     wire::{
         frame::{CallFrame, Frame},
         link::LinkEvent,
@@ -38,7 +38,7 @@ impl World<ServerSide> {
         self.read_clock();
         let gap = self.hub.now.saturating_sub(mem::replace(&mut self.side.polled_at, self.hub.now));
         if gap > STALL {
-            self.side.peers.iter_mut().for_each(|peer| peer.guard.excuse(gap));
+            self.side.peers.iter_mut().for_each(|peer| peer.guard.excuse(gap, Duration::ZERO, self.hub.now));
         }
         self.publish_changes();
         self.release_orphans();
@@ -118,10 +118,10 @@ impl World<ServerSide> {
 
     /// Runs one client's messages, up to its share of a poll. Says whether it may have more.
     fn serve_peer(&mut self, slot: usize, mut lent: Lent<'_>) -> Result<bool, LeaveReason> {
-        self.side.peers[slot].guard.refill(self.hub.now);
         let mut share = self.hub.limits.messages_per_poll;
         while share > 0 && self.side.peers[slot].leaving.is_none() {
             let Some(batch) = self.side.peers[slot].session.inbound.next()? else { return Ok(false) };
+            self.side.peers[slot].guard.refill(self.hub.now);
             if batch.frames.is_empty() {
                 return Err(Malformed("a batch is empty").into());
             }
@@ -199,6 +199,12 @@ impl World<ServerSide> {
             }
             (Frame::Refusal { request, method, handle, reason }, Source::Lane(_)) => {
                 let method = registry().methods.get(method).ok_or(Malformed("a refusal of no known method"))?;
+                if method.descriptor.to == RunsOn::Server {
+                    return Err(Malformed("a refusal of a method that runs only on the server").into());
+                }
+                if request == 0 && !peer.guard.count_report() {
+                    return Ok(rest);
+                }
                 let target = self.store.resolve(handle).map(|at| self.store.part(at).id);
                 self.take_refusal(from, request, Named { method: &method.name, target }, reason);
                 self.run_continuations(lent);
@@ -238,7 +244,7 @@ impl World<ServerSide> {
                         self.run_delayed(slot, false, lent.as_deref_mut());
                     }
                 }
-                Timer::Seat(ticket) => _ = self.side.door.held_seats.remove(&ticket),
+                Timer::Seat(ticket) => _ = self.side.door.release_seat(ticket),
                 Timer::Farewell(token) => _ = self.side.door.farewells.remove(&token),
                 Timer::Bans => self.watch_bans(),
             }

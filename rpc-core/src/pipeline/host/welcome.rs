@@ -35,6 +35,7 @@ impl World<ServerSide> {
             None => {}
         }
         self.remove_leavers();
+        self.side.door.claimed_seats.remove(&route);
 
         let number = self.side.next_number();
         let mut spare_names = (number..).map(|number| format!("Player {number}"));
