@@ -7,7 +7,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use farcall_core::{Ban, Banned, Error, ErrorKind, Escaped, Result, link::BanStore};
+use farcall_core::{Ban, Banned, Error, ErrorKind, Escaped, Result, internal::link::BanStore};
 use farcall_transport::files::{IfExists, read_text, write_atomically};
 
 const VERSION: &str = "1";

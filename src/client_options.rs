@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use farcall_core::{Client, Error, ErrorKind, Limits, Result, Server, Status, Value, link::ClientConfig};
+use farcall_core::{Client, Error, ErrorKind, Limits, Result, Server, Status, Value, internal::link::ClientConfig};
 use farcall_transport::{BadNetwork, DialConfig, Invite, dial};
 
 use crate::Address;
@@ -29,7 +29,7 @@ pub fn status(server: impl Address) -> Result<Status> {
     options.config.hello.status_only = true;
     options.config.limits.approval_timeout = options.config.limits.connect_timeout;
     let link = dial(&server.as_text(), DialConfig { unverified: true, ..DialConfig::default() })?;
-    let mut client = Client::over(Box::new(link), options.config)?;
+    let mut client = Client::over(link.context(), Box::new(link), options.config)?;
     let ended = client.block_until_connected().err();
     client
         .take_status()
@@ -138,6 +138,7 @@ impl ClientOptions {
     }
 
     /// Sets the first stamp, for the test that checks that stamps can wrap around.
+    #[cfg(feature = "test-hooks")]
     #[doc(hidden)]
     pub fn first_stamp(mut self, stamp: u64) -> Self {
         self.config.first_stamp = stamp;
@@ -151,7 +152,7 @@ impl ClientOptions {
         self.config.check()?;
         self.network.limits = self.config.limits.clone();
         let link = dial(&server, self.network.clone())?;
-        Client::over(Box::new(link), self.into_config()?)
+        Client::over(link.context(), Box::new(link), self.into_config()?)
     }
 
     /// Creates a client in the same process, as `server.local_client()` does, but with these options.
@@ -165,7 +166,7 @@ impl ClientOptions {
                 let fix = if path.exists() { "; a recording is never overwritten, so choose another name" } else { "" };
                 Error::new(ErrorKind::Io, format!("cannot record to {}: {error}{fix}", path.display()))
             })?;
-            self.config.tape = Some(Arc::new(Mutex::new(file)));
+            self.config.recording = Some(Arc::new(Mutex::new(file)));
         }
         Ok(self.config)
     }

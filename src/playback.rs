@@ -4,7 +4,7 @@ use std::{fmt, fs, path::Path, sync::Arc, time::Duration};
 
 use farcall_core::{
     Client, Error, ErrorKind, Result,
-    link::{ClientConfig, read_recording},
+    internal::link::{ClientConfig, LinkContext, read_recording},
 };
 use farcall_transport::{replay::Playhead, system_platform};
 
@@ -51,7 +51,9 @@ impl Playback {
 
     /// Like [`client`](Self::client), with options. Only the limits in the options have an effect.
     pub fn client_with(&self, options: ClientOptions) -> Result<Client> {
-        Client::over(Box::new(self.playhead.link()), ClientConfig { is_replay: true, ..options.config })
+        let context = LinkContext::new(self.playhead.clone());
+        let link = self.playhead.link(context.wake.clone());
+        Client::over(context, Box::new(link), ClientConfig { is_replay: true, ..options.config })
     }
 
     /// Pauses or resumes the playback.

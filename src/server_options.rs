@@ -1,10 +1,10 @@
 //! Starts a server.
 
-use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
+use std::{fmt, path::PathBuf, time::Duration};
 
 use farcall_core::{
     Limits, Plane, Result, Server,
-    link::{Link, LocalLink, ServerConfig},
+    internal::link::{LinkContext, ServerConfig},
 };
 use farcall_transport::{BadNetwork, Identity, ListenConfig, listen, system_platform};
 
@@ -150,6 +150,7 @@ impl ServerOptions {
     }
 
     /// Sets the first stamp, for the test that checks that stamps can wrap around.
+    #[cfg(feature = "test-hooks")]
     #[doc(hidden)]
     pub fn first_stamp(mut self, stamp: u64) -> Self {
         self.config.first_stamp = stamp;
@@ -167,16 +168,13 @@ impl ServerOptions {
     pub fn bind(mut self, address: impl Address) -> Result<Server> {
         self.config.limits.check()?;
         self.network.limits = self.config.limits.clone();
-        Server::over(Box::new(listen(&address.as_text(), self.network)?), self.config)
+        let link = listen(&address.as_text(), self.network)?;
+        Server::over(link.context(), vec![Box::new(link)], self.config)
     }
 
     /// Starts a server with no socket, for a single-player game. Only local clients can join it.
     pub fn offline(self) -> Result<Server> {
-        self.over(LocalLink::listen(system_platform(), Arc::default()))
-    }
-
-    pub(crate) fn over(self, link: impl Link + 'static) -> Result<Server> {
-        Server::over(Box::new(link), self.config)
+        Server::over(LinkContext::new(system_platform()), Vec::new(), self.config)
     }
 }
 

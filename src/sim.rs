@@ -18,11 +18,8 @@
 
 use std::{net::IpAddr, time::Duration};
 
-use farcall_core::{Client, Result, Server};
-use farcall_transport::{
-    Conditions,
-    sim::{Network, parse_ticket},
-};
+use farcall_core::{Client, Result, Server, internal::link::plain_invite_ticket};
+use farcall_transport::{Conditions, sim::Network};
 
 use crate::{ClientOptions, ServerOptions};
 
@@ -54,7 +51,7 @@ impl Net {
     /// Like [`server`](Self::server), with options. The options about keys and sockets have no effect here.
     pub fn server_with(&self, options: ServerOptions) -> Result<Server> {
         let link = self.0.listen(&options.config.limits);
-        options.over(link)
+        Server::over(link.context(), vec![Box::new(link)], options.config)
     }
 
     /// Starts a client, with an IP address of its own.
@@ -68,18 +65,20 @@ impl Net {
 
     /// Like [`client`](Self::client), with options. The options about trust and sockets have no effect here.
     pub fn client_with(&self, options: ClientOptions) -> Result<Client> {
-        Client::over(Box::new(self.0.dial(&options.config.limits)), options.into_config()?)
+        let link = self.0.dial(&options.config.limits);
+        Client::over(link.context(), Box::new(link), options.into_config()?)
     }
 
     /// Like [`client_with`](Self::client_with), but the client has the IP address `ip`.
     pub fn client_from(&self, ip: IpAddr, options: ClientOptions) -> Result<Client> {
-        Client::over(Box::new(self.0.dial_from(ip, &options.config.limits)), options.into_config()?)
+        let link = self.0.dial_from(ip, &options.config.limits);
+        Client::over(link.context(), Box::new(link), options.into_config()?)
     }
 
     /// Like [`client_with`](Self::client_with), with an invite from this network's server. If it is the invite of a
     /// held seat, the client takes that seat.
     pub fn client_invited(&self, invite: &str, mut options: ClientOptions) -> Result<Client> {
-        options.config.hello.ticket = parse_ticket(invite);
+        options.config.hello.ticket = plain_invite_ticket(invite);
         self.client_with(options)
     }
 

@@ -2,7 +2,7 @@
 #![no_main]
 
 use farcall::Client;
-use farcall_core::link::{ClientConfig, read_recording};
+use farcall_core::internal::link::{ClientConfig, LinkContext, read_recording};
 use farcall_fuzz::wire;
 use farcall_transport::replay::Playhead;
 
@@ -12,7 +12,9 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     playhead.set_paused(true);
     for observes in [false, true] {
         let config = ClientConfig { observes, is_replay: true, ..ClientConfig::default() };
-        let mut client = Client::over(Box::new(playhead.link()), config).unwrap();
+        let context = LinkContext::new(playhead.clone());
+        let link = playhead.link(context.wake.clone());
+        let mut client = Client::over(context, Box::new(link), config).unwrap();
         for (quarters, runs_calls) in [(1, true), (4, true), (2, false), (4, true)] {
             playhead.seek(playhead.length() / 4 * quarters, runs_calls);
             wire::draw(&farcall::sim::Net::new(1), &mut client);

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use farcall::{Limits, Schema, prelude::*, sim::Net};
-use farcall_core::link::{ConnId, Link};
+use farcall_core::internal::link::{ConnId, Link};
 use farcall_transport::sim::SimLink;
 
 use crate::game::{Grown, Unit};

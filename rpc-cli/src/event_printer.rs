@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use farcall::{AnyId, PeerId};
-use farcall_core::tools::{Seen, SeenField, Sighting};
+use farcall_core::internal::inspect::{Observed, ObservedEvent, ObservedField};
 
 use crate::{
     failure::Outcome,
@@ -41,7 +41,7 @@ impl EventPrinter {
     /// Prints the events of the last poll.
     pub(crate) fn print(&mut self, world: &mut World<'_>) -> Outcome {
         self.filter.resolve_targets(world);
-        for mut observed in world.inspector.take_sightings() {
+        for mut observed in world.inspector.take_events() {
             let parts = self.affected_parts(&observed);
             if !self.is_done()
                 && self.filter.wants_object(observed.object, parts.into_iter(), world)
@@ -55,42 +55,45 @@ impl EventPrinter {
     }
 
     /// Updates `parts` with the event, and returns the type indices of the parts that the event is about.
-    fn affected_parts(&mut self, observed: &Sighting) -> Vec<usize> {
-        let type_index = observed.of;
+    fn affected_parts(&mut self, observed: &ObservedEvent) -> Vec<usize> {
+        let type_index = observed.type_index;
         let parts = self.parts.entry(observed.object).or_default();
         match observed.what {
-            Seen::Appeared(_) if !parts.contains(&type_index) => parts.push(type_index),
-            Seen::Detached => parts.retain(|&part| part != type_index),
-            Seen::NewOwner(_) => return parts.clone(),
-            Seen::Despawned | Seen::OutOfSight => return self.parts.remove(&observed.object).unwrap_or_default(),
+            Observed::Appeared(_) if !parts.contains(&type_index) => parts.push(type_index),
+            Observed::Detached => parts.retain(|&part| part != type_index),
+            Observed::NewOwner(_) => return parts.clone(),
+            Observed::Despawned | Observed::OutOfSight => {
+                return self.parts.remove(&observed.object).unwrap_or_default();
+            }
             _ => {}
         }
         vec![type_index]
     }
 }
 
-fn print(observed: &Sighting, formatter: ValueFormatter<'_>) -> Outcome {
-    let type_info = &formatter.world.types()[observed.of];
-    let describe_fields = |fields: &[SeenField]| {
-        let named =
-            NamedValues(fields.iter().map(|entry| formatter.field(observed.of, entry.field, &entry.value)).collect());
+fn print(observed: &ObservedEvent, formatter: ValueFormatter<'_>) -> Outcome {
+    let type_info = &formatter.world.types()[observed.type_index];
+    let describe_fields = |fields: &[ObservedField]| {
+        let named = NamedValues(
+            fields.iter().map(|entry| formatter.field(observed.type_index, entry.field, &entry.value)).collect(),
+        );
         (named.to_text(), vec![("fields", named.into_json())])
     };
     let (kind, (text, details)) = match &observed.what {
-        Seen::Appeared(fields) => ("appeared", describe_fields(fields)),
-        Seen::Changed(fields) => ("changed", describe_fields(fields)),
-        Seen::Called { method, caller, args } => {
+        Observed::Appeared(fields) => ("appeared", describe_fields(fields)),
+        Observed::Changed(fields) => ("changed", describe_fields(fields)),
+        Observed::Called { method, caller, args } => {
             ("called", describe_call(&type_info.methods[*method], *caller, Datum::decode(args), formatter))
         }
-        Seen::NewOwner(owner) => {
+        Observed::NewOwner(owner) => {
             ("new_owner", (formatter.peer(*owner), vec![("owner", Datum::Text(formatter.peer(*owner)))]))
         }
-        Seen::Detached => ("detached", Default::default()),
-        Seen::Despawned => ("despawned", Default::default()),
-        Seen::OutOfSight => ("out_of_sight", Default::default()),
+        Observed::Detached => ("detached", Default::default()),
+        Observed::Despawned => ("despawned", Default::default()),
+        Observed::OutOfSight => ("out_of_sight", Default::default()),
     };
     let time = observed.sent.as_millis() as f64 / 1e3;
-    let label = formatter.world.label_as(observed.object, observed.of);
+    let label = formatter.world.label_as(observed.object, observed.type_index);
     if !formatter.output.is_json {
         return formatter.output.line(format_args!("{time:9.3}  {label} {kind} {text}"));
     }

@@ -39,7 +39,7 @@ impl Failure {
 
     /// Returns the failure for an unknown name. It suggests the nearest of the known names.
     pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Self {
-        Self::usage(farcall_core::tools::unknown(what, name, known))
+        Self::usage(farcall_core::internal::inspect::unknown(what, name, known))
     }
 
     pub(crate) fn hint(self, hint: impl fmt::Display) -> Self {

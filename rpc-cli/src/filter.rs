@@ -1,7 +1,7 @@
 //! Chooses which events `watch` and `replay` print.
 
 use farcall::{AnyId, MethodInfo, Schema, TypeInfo};
-use farcall_core::tools::{Seen, Sighting};
+use farcall_core::internal::inspect::{Observed, ObservedEvent};
 
 use crate::{
     failure::{Failure, Outcome},
@@ -85,19 +85,19 @@ impl Filter {
     }
 
     /// Removes the unwanted fields from the event, and returns whether anything is left to print.
-    pub(crate) fn narrow(&self, observed: &mut Sighting, world: &World<'_>) -> bool {
-        let type_info = &world.types()[observed.of];
+    pub(crate) fn narrow(&self, observed: &mut ObservedEvent, world: &World<'_>) -> bool {
+        let type_info = &world.types()[observed.type_index];
         let wants_all = self.methods.is_empty() && self.fields.is_empty();
-        let is_appearance = matches!(observed.what, Seen::Appeared(_));
+        let is_appearance = matches!(observed.what, Observed::Appeared(_));
         match &mut observed.what {
-            Seen::Called { method, .. } => {
+            Observed::Called { method, .. } => {
                 wants_all
                     || method_names(type_info, &type_info.methods[*method]).any(|name| self.methods.contains(&name))
             }
-            Seen::Appeared(fields) | Seen::Changed(fields) => {
+            Observed::Appeared(fields) | Observed::Changed(fields) => {
                 let is_wanted =
                     |field: &str| field_names(type_info, field).iter().any(|name| self.fields.contains(name));
-                fields.retain(|entry| entry.is_news && (wants_all || is_wanted(&type_info.fields[entry.field].name)));
+                fields.retain(|entry| entry.is_new && (wants_all || is_wanted(&type_info.fields[entry.field].name)));
                 !fields.is_empty() || (wants_all && is_appearance)
             }
             _ => wants_all,

@@ -1,7 +1,7 @@
 //! `farcall objects`.
 
 use farcall::AnyId;
-use farcall_core::tools::SeenPart;
+use farcall_core::internal::inspect::ObservedPart;
 
 use crate::{
     failure::Outcome,
@@ -29,9 +29,9 @@ pub(crate) fn run(world: &World<'_>, args: &Args, output: Output) -> Outcome {
 
 pub(crate) fn print(world: &World<'_>, is_wanted: impl Fn(AnyId) -> bool, output: Output) -> Outcome {
     let formatter = ValueFormatter { world, output };
-    let name = |part: &SeenPart| world.types()[part.of].name.as_str();
-    let fields = |part: &SeenPart| {
-        NamedValues(part.fields.iter().map(|(&field, value)| formatter.field(part.of, field, value)).collect())
+    let name = |part: &ObservedPart| world.types()[part.type_index].name.as_str();
+    let fields = |part: &ObservedPart| {
+        NamedValues(part.fields.iter().map(|(&field, value)| formatter.field(part.type_index, field, value)).collect())
     };
     let objects = world.objects().iter().filter(|&(&id, _)| is_wanted(id));
     if output.is_json {

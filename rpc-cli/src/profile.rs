@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use farcall_core::tools::Seen;
+use farcall_core::internal::inspect::Observed;
 
 use crate::{
     failure::Outcome,
@@ -86,14 +86,14 @@ impl Costs {
     }
 
     fn count(&mut self, world: &mut World<'_>) {
-        for observed in world.inspector.take_sightings() {
-            let type_info = &world.types()[observed.of];
+        for observed in world.inspector.take_events() {
+            let type_info = &world.types()[observed.type_index];
             let mut bytes = observed.bytes;
             match &observed.what {
-                Seen::Called { method, .. } => {
+                Observed::Called { method, .. } => {
                     self.add(format!("{}.{}", type_info.name, type_info.methods[*method].name), "method", bytes);
                 }
-                Seen::Changed(fields) => {
+                Observed::Changed(fields) => {
                     for entry in fields {
                         self.add(
                             format!("{}.{}", type_info.name, type_info.fields[entry.field].name),
@@ -104,7 +104,7 @@ impl Costs {
                     }
                     self.add(type_info.name.clone(), "overhead", bytes);
                 }
-                Seen::Appeared(_) => self.add(type_info.name.clone(), "appearing", bytes),
+                Observed::Appeared(_) => self.add(type_info.name.clone(), "appearing", bytes),
                 _ => self.add(type_info.name.clone(), "overhead", bytes),
             }
         }

@@ -3,7 +3,7 @@
 use std::{fs, path::Path, time::Duration};
 
 use farcall::{Client, ClientOptions, ConnectionState, PeerEvent, Playback};
-use farcall_core::link::read_recording;
+use farcall_core::internal::link::read_recording;
 
 use crate::{
     failure::{Failure, Outcome},

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use farcall::{AnyId, Client, PeerId, Schema, TypeInfo, Value};
-use farcall_core::tools::{Inspector, SeenObject, id_from_bits, id_to_bits};
+use farcall_core::internal::inspect::{Inspector, ObservedObject, id_from_bits, id_to_bits};
 
 use crate::failure::{Code, Failure, Outcome};
 
@@ -63,13 +63,13 @@ impl<'a> World<'a> {
         self.schema().types()
     }
 
-    pub(crate) fn objects(&self) -> &BTreeMap<AnyId, SeenObject> {
+    pub(crate) fn objects(&self) -> &BTreeMap<AnyId, ObservedObject> {
         self.inspector.objects()
     }
 
     /// Returns the type indices of the object's parts. There are none if the object is not in sight.
     pub(crate) fn parts(&self, id: AnyId) -> impl Iterator<Item = usize> {
-        self.objects().get(&id).into_iter().flat_map(|object| &object.parts).map(|part| part.of)
+        self.objects().get(&id).into_iter().flat_map(|object| &object.parts).map(|part| part.type_index)
     }
 
     pub(crate) fn is_mine(&self, id: AnyId) -> bool {

@@ -1,7 +1,7 @@
 //! The messages that zones send to each other over the bus. The format's version is part of each mailbox's name.
 
 use farcall::{Reason, Value};
-use farcall_core::{__private as codec, zone::ForeignCall};
+use farcall_core::internal::zone::{self, CodecOptions, ZoneCall};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 /// Why a hand-off failed. The player stays in this zone, with all of its objects.
@@ -47,7 +47,7 @@ pub(crate) enum BusMessage {
     Call {
         request: u64,
         account: Option<String>,
-        call: Box<ForeignCall>,
+        call: Box<ZoneCall>,
     },
     Answer {
         request: u64,
@@ -71,11 +71,11 @@ pub(crate) enum BusMessage {
 /// the game's types.
 pub(crate) fn encode(message: &impl Serialize) -> Vec<u8> {
     let mut bytes = Vec::new();
-    let _ = codec::encode(message, &mut bytes, codec::Rules::default());
+    let _ = zone::encode(message, &mut bytes, CodecOptions::default());
     bytes
 }
 
 /// Decodes a message with the core's codec, which limits how deeply the bytes may nest and how much they may allocate.
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
-    codec::decode(bytes, codec::Rules::default()).ok()
+    zone::decode(bytes, CodecOptions::default()).ok()
 }

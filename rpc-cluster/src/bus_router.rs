@@ -9,10 +9,7 @@ use std::{
 };
 
 use farcall::{Limit, Reason, Value};
-use farcall_core::{
-    link::Bell,
-    zone::{Abroad, Backstage, Export, ForeignCall},
-};
+use farcall_core::internal::zone::{OutgoingZoneCall, WakeSignal, ZoneCall, ZoneHooks, ZoneTarget};
 
 use crate::{
     World,
@@ -68,7 +65,7 @@ pub(crate) struct BusRouter {
     pub(crate) sender: Sender,
     incoming: Receiver<Vec<u8>>,
     /// The messages that wait for the ledger to say which zone they go to.
-    unrouted: HashMap<Abroad, Vec<BusMessage>>,
+    unrouted: HashMap<ZoneTarget, Vec<BusMessage>>,
     unrouted_count: usize,
     /// The messages that have arrived, and the error answers that this zone made for messages that it could not send.
     received: Vec<Envelope>,
@@ -79,13 +76,13 @@ impl BusRouter {
         bus: Arc<dyn Bus>,
         world: String,
         lease: &Lease,
-        wake_signal: Arc<Bell>,
+        wake_signal: Arc<WakeSignal>,
     ) -> Result<Self, String> {
         let own_mailbox = mailbox(&world, &lease.zone, lease.epoch);
         let (arrivals, incoming) = sync_channel(MAX_WAITING);
         let deliver = move |message| {
             let _ = arrivals.try_send(message);
-            wake_signal.ring();
+            wake_signal.notify();
         };
         bus.listen(&own_mailbox, Box::new(deliver))?;
         Ok(Self {
@@ -110,18 +107,18 @@ impl BusRouter {
     }
 
     pub(crate) fn send_calls(&mut self, world: &mut World, ledger: &LedgerHandle) {
-        for Export { to, request, call } in Backstage(world).take_exports() {
-            let account = if let Abroad::Account(account) = &to { Some(account.clone()) } else { None };
+        for OutgoingZoneCall { to, request, call } in ZoneHooks(world).take_outgoing_calls() {
+            let account = if let ZoneTarget::Account(account) = &to { Some(account.clone()) } else { None };
             self.send(world, ledger, to, BusMessage::Call { request, account, call: Box::new(call) });
         }
     }
 
-    pub(crate) fn send(&mut self, world: &mut World, ledger: &LedgerHandle, to: Abroad, message: BusMessage) {
+    pub(crate) fn send(&mut self, world: &mut World, ledger: &LedgerHandle, to: ZoneTarget, message: BusMessage) {
         let is_lookup_pending = self.unrouted.contains_key(&to);
         let needs_lookup = match &to {
-            Abroad::Zone(name) => zone_shared(world).directory.find(name).is_none_or(|entry| !entry.is_live),
-            Abroad::AllZones => false,
-            Abroad::Account(account) => is_account(account),
+            ZoneTarget::Zone(name) => zone_shared(world).directory.find(name).is_none_or(|entry| !entry.is_live),
+            ZoneTarget::AllZones => false,
+            ZoneTarget::Account(account) => is_account(account),
         };
         if !needs_lookup && !is_lookup_pending {
             self.route(world, &to, None, message);
@@ -138,7 +135,7 @@ impl BusRouter {
 
     /// Sends the messages that waited for the ledger to locate `to`. If `to` is an account, `zone` is the zone that
     /// holds it.
-    pub(crate) fn handle_located(&mut self, world: &mut World, to: &Abroad, zone: Option<&str>) {
+    pub(crate) fn handle_located(&mut self, world: &mut World, to: &ZoneTarget, zone: Option<&str>) {
         let messages = self.unrouted.remove(to).unwrap_or_default();
         self.unrouted_count -= messages.len();
         for message in messages {
@@ -146,14 +143,14 @@ impl BusRouter {
         }
     }
 
-    fn route(&mut self, world: &mut World, to: &Abroad, zone_of_account: Option<&str>, message: BusMessage) {
+    fn route(&mut self, world: &mut World, to: &ZoneTarget, zone_of_account: Option<&str>, message: BusMessage) {
         let directory: &Directory = &zone_shared(world).directory;
         let zone = match to {
-            Abroad::Zone(name) => directory.find(name).ok_or_else(|| format!("there is no zone `{name}`")),
-            Abroad::Account(name) => {
+            ZoneTarget::Zone(name) => directory.find(name).ok_or_else(|| format!("there is no zone `{name}`")),
+            ZoneTarget::Account(name) => {
                 zone_of_account.and_then(|zone| directory.find(zone)).ok_or_else(|| format!("no zone holds `{name}`"))
             }
-            Abroad::AllZones => {
+            ZoneTarget::AllZones => {
                 let zones = directory.live().filter(|entry| !entry.info.is_service);
                 let sent = zones.map(|zone| self.sender.send_to(zone, &message)).reduce(Result::or);
                 let sent = sent.unwrap_or_else(|| Err(Reason::NoServer("no zone is live".into())));
@@ -180,7 +177,7 @@ impl BusRouter {
     fn fail_unsent(&mut self, world: &mut World, message: BusMessage, reason: Reason, zone_exists: bool) {
         let message = match message {
             BusMessage::Call { request: 0, call, .. } => {
-                return Backstage(world).fault(call.name(), Some(call.target), reason);
+                return ZoneHooks(world).fault(call.name(), Some(call.target), reason);
             }
             BusMessage::Call { request, .. } => BusMessage::Answer { request, outcome: Err(reason) },
             BusMessage::Reserve { number, .. } => {
@@ -190,7 +187,7 @@ impl BusRouter {
             BusMessage::Answer { .. } | BusMessage::Reserved { .. } => return,
         };
         self.received.push(Envelope { from: String::new(), message });
-        zone_shared(world).wake_signal.ring();
+        zone_shared(world).wake_signal.notify();
     }
 
     /// Queues another zone's call for this `poll`, and arranges for its answer to be sent back.
@@ -200,12 +197,12 @@ impl BusRouter {
         from: String,
         request: u64,
         account: Option<String>,
-        call: &ForeignCall,
+        call: &ZoneCall,
     ) {
         let absent = |account| Reason::NoServer(format!("`{account}` is not playing, or is between two zones"));
         let peer =
             account.map(|account| zone_shared(world).peers.get(&account).copied().ok_or_else(|| absent(account)));
-        match peer.transpose().and_then(|peer| Backstage(world).import(call, peer, request != 0)) {
+        match peer.transpose().and_then(|peer| ZoneHooks(world).handle_call(call, peer, request != 0)) {
             Ok(None) => {}
             Ok(Some(reply)) => {
                 let sender = self.sender.clone();
@@ -213,7 +210,7 @@ impl BusRouter {
                     sender.answer(&from, request, outcome.map_err(|error| error.reason().clone()));
                 });
             }
-            Err(reason) if request == 0 => Backstage(world).fault(call.name(), Some(call.target), reason),
+            Err(reason) if request == 0 => ZoneHooks(world).fault(call.name(), Some(call.target), reason),
             Err(reason) => self.sender.answer(&from, request, Err(reason)),
         }
     }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use farcall::{LeaveReason, Reason};
-use farcall_core::zone::Backstage;
+use farcall_core::internal::zone::ZoneHooks;
 
 use crate::{
     World,
@@ -72,7 +72,7 @@ impl CommitScheduler {
 
     /// Starts a commit, unless there is nothing to store and nobody waits. No other commit may be in flight.
     pub(crate) fn commit(&mut self, world: &mut World, ledger: &LedgerHandle) -> Result<(), String> {
-        let changes = Backstage(world).take_changes()?;
+        let changes = ZoneHooks(world).take_changes()?;
         let waiters = mem::take(&mut zone_shared(world).waiters);
         let moves = mem::take(&mut self.moves);
         self.last_started = Instant::now();

@@ -13,7 +13,7 @@ use std::{
 };
 
 use farcall::LeaveReason;
-use farcall_core::zone::{Abroad, Backstage};
+use farcall_core::internal::zone::{ZoneHooks, ZoneTarget};
 
 use crate::{
     World,
@@ -64,7 +64,7 @@ impl HandOffs {
             router.send(
                 world,
                 ledger,
-                Abroad::Zone(hand_off.to.clone()),
+                ZoneTarget::Zone(hand_off.to.clone()),
                 BusMessage::Reserve { number: self.last_number, name },
             );
             self.awaiting_seat.insert(self.last_number, (hand_off, Instant::now() + RESERVE_TIMEOUT));
@@ -87,8 +87,8 @@ impl HandOffs {
             (None, _) => refuse(hand_off, HandOffError::NoPlayer),
             (_, Err(why)) => refuse(hand_off, why),
             (Some(player), Ok(invite)) => {
-                Backstage(world).direct(hand_off.peer, logins.redirect_targets(&player, [invite]));
-                Backstage(world).dismiss(hand_off.peer, LeaveReason::Moved(hand_off.to.clone()));
+                ZoneHooks(world).send_redirect_targets(hand_off.peer, logins.redirect_targets(&player, [invite]));
+                ZoneHooks(world).disconnect(hand_off.peer, LeaveReason::Moved(hand_off.to.clone()));
                 scheduler.record_move(player.account, hand_off.to);
                 hand_off.responder.send(Ok(()));
             }

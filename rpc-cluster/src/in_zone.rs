@@ -1,7 +1,7 @@
 //! What game code can do in a zone.
 
 use farcall::{Caller, Id, PeerId, Reason, Reply, Scope, ServerCx, ServerSide};
-use farcall_core::zone::{Abroad, Backstage, THEIRS, fail_responder};
+use farcall_core::internal::zone::{THEIRS, ZoneHooks, ZoneTarget, fail_responder};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -32,7 +32,7 @@ pub trait InZone: HasWorld {
         match self.world().try_state::<ZoneShared>() {
             Some(shared) => {
                 shared.hand_offs.push(HandOff { peer, to: zone.into(), responder });
-                shared.wake_signal.ring();
+                shared.wake_signal.notify();
             }
             None => responder.send(Err(HandOffError::NoPlayer)),
         }
@@ -55,7 +55,7 @@ pub trait InZone: HasWorld {
                     Ok(()) => responder.send(value),
                     Err(reason) => fail_responder(responder, reason),
                 }));
-                shared.wake_signal.ring();
+                shared.wake_signal.notify();
             }
             None => fail_responder(responder, Reason::Storage("this server is not a zone, and saves nothing".into())),
         }
@@ -64,19 +64,19 @@ pub trait InZone: HasWorld {
 
     /// Sends the next call to one zone or service: `to_zone("chat").at(Chat::ID).say(text)`.
     fn to_zone(&mut self, name: &str) -> Caller<'_, ServerSide> {
-        Backstage(self.world()).caller(Abroad::Zone(name.into()))
+        ZoneHooks(self.world()).caller(ZoneTarget::Zone(name.into()))
     }
 
     /// Sends the next call to every live zone that accepts players, including this one. The reply gives the first
     /// answer that arrives.
     fn to_all_zones(&mut self) -> Caller<'_, ServerSide> {
-        Backstage(self.world()).caller(Abroad::AllZones)
+        ZoneHooks(self.world()).caller(ZoneTarget::AllZones)
     }
 
     /// Sends the next call to the zone in which an account is playing: `to_account("ada").at(theirs::<Hero>()).wave()`.
     /// A `to = peer` or `to = all` method reaches only that player's client.
     fn to_account(&mut self, account: &str) -> Caller<'_, ServerSide> {
-        Backstage(self.world()).caller(Abroad::Account(account.into()))
+        ZoneHooks(self.world()).caller(ZoneTarget::Account(account.into()))
     }
 
     /// Returns the live zones and services with their load, sorted by name. The list is about half a second old.

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use farcall_core::{link::Bell, zone::Abroad};
+use farcall_core::internal::zone::{WakeSignal, ZoneTarget};
 
 use crate::{
     directory::Directory,
@@ -31,7 +31,7 @@ pub(crate) enum LedgerRequest {
         account: String,
     },
     /// Looks up the target of a message: finds the zone of an account, or else reads the directory again.
-    Locate(Abroad),
+    Locate(ZoneTarget),
     /// Marks the zone as down, and ends the thread.
     Release,
 }
@@ -45,7 +45,7 @@ pub(crate) enum LedgerEvent {
         found: Option<AccountLocation>,
     },
     /// Answers `Locate`. If the target is an account, the second value is the zone that holds it.
-    Located(Abroad, Option<String>),
+    Located(ZoneTarget, Option<String>),
     Directory(Directory),
     /// `Some` says that the ledger has stopped answering, and why. `None` says that it answers again.
     Outage(Option<String>),
@@ -73,7 +73,7 @@ impl LedgerHandle {
         lease: Lease,
         lease_time: Duration,
         accepts_players: bool,
-        wake_signal: Arc<Bell>,
+        wake_signal: Arc<WakeSignal>,
     ) -> std::io::Result<Self> {
         let (requests, request_receiver) = channel();
         let (event_sender, events) = channel();
@@ -134,7 +134,7 @@ struct LedgerWorker {
     lease: Lease,
     accepts_players: bool,
     event_sender: Sender<LedgerEvent>,
-    wake_signal: Arc<Bell>,
+    wake_signal: Arc<WakeSignal>,
     shared: Arc<ThreadShared>,
     heartbeat_period: Duration,
     next_heartbeat: Instant,
@@ -166,7 +166,7 @@ impl LedgerWorker {
 
     fn emit(&self, event: LedgerEvent) {
         let _ = self.event_sender.send(event);
-        self.wake_signal.ring();
+        self.wake_signal.notify();
     }
 
     /// Reports an outage when the ledger starts to fail, and again when it recovers. Returns the value, if there is
@@ -204,10 +204,10 @@ impl LedgerWorker {
         Ok(())
     }
 
-    fn locate(&mut self, to: Abroad) {
+    fn locate(&mut self, to: ZoneTarget) {
         let zone = match &to {
-            Abroad::Account(account) => self.ledger.zone_of(account),
-            Abroad::Zone(_) | Abroad::AllZones => {
+            ZoneTarget::Account(account) => self.ledger.zone_of(account),
+            ZoneTarget::Zone(_) | ZoneTarget::AllZones => {
                 self.read_directory();
                 Ok(None)
             }

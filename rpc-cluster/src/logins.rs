@@ -11,7 +11,7 @@ use std::{
 };
 
 use farcall::{Inbox, LeaveReason, PeerEvent, Reason, Refusal, Seat};
-use farcall_core::zone::{Applicant, Backstage, Directions};
+use farcall_core::internal::zone::{PendingLogin, RedirectTargets, ZoneHooks};
 
 use crate::{
     World,
@@ -29,7 +29,7 @@ const MAX_ACCOUNT_BYTES: usize = 256;
 const MAX_WAITING: usize = 16_384;
 
 struct Login {
-    pending: Applicant,
+    pending: PendingLogin,
     number: u64,
     is_loading: bool,
 }
@@ -62,9 +62,9 @@ impl Logins {
     }
 
     /// Returns a redirect for a player: the invites in `first`, then the fallback invites, and a new transfer token.
-    pub(crate) fn redirect_targets(&self, player: &Player, first: impl IntoIterator<Item = String>) -> Directions {
+    pub(crate) fn redirect_targets(&self, player: &Player, first: impl IntoIterator<Item = String>) -> RedirectTargets {
         let invites = first.into_iter().chain(self.fallback_invites.iter().cloned()).collect();
-        Directions { invites, pass: self.tokens.issue(&player.account, player.name.as_deref()) }
+        RedirectTargets { invites, pass: self.tokens.issue(&player.account, player.name.as_deref()) }
     }
 
     /// Sends the fallback invites to every player, if they have changed.
@@ -74,7 +74,7 @@ impl Logins {
         if fallback_invites != self.fallback_invites {
             self.fallback_invites = fallback_invites;
             for (peer, player) in shared.players.clone() {
-                Backstage(world).direct(peer, self.redirect_targets(&player, None));
+                ZoneHooks(world).send_redirect_targets(peer, self.redirect_targets(&player, None));
             }
         }
     }
@@ -96,21 +96,19 @@ impl Logins {
 
     /// Queues the clients that the game has approved, and asks the ledger to load each account that is safe to load.
     pub(crate) fn advance(&mut self, world: &mut World, scheduler: &CommitScheduler, ledger: &LedgerHandle) {
-        for pending in Backstage(world).take_applicants() {
+        for pending in ZoneHooks(world).take_pending_logins() {
             match account_of(&pending) {
                 Ok(_) if self.pending_loads.max(self.waiting.len()) >= MAX_WAITING => {
-                    Backstage(world).turn_away(&pending, LeaveReason::Refused(Refusal::Full), None);
+                    ZoneHooks(world).reject(&pending, LeaveReason::Refused(Refusal::Full), None);
                 }
                 Ok(account) => self.queue(world, account, pending),
-                Err(why) => {
-                    Backstage(world).turn_away(&pending, LeaveReason::Refused(Refusal::Denied(why.into())), None)
-                }
+                Err(why) => ZoneHooks(world).reject(&pending, LeaveReason::Refused(Refusal::Denied(why.into())), None),
             }
         }
         for (account, login) in self.waiting.iter_mut().filter(|(_, login)| !login.is_loading) {
             if let Some(&previous) = zone_shared(world).peers.get(account) {
                 login.pending.has_seat = true;
-                Backstage(world).dismiss(previous, LeaveReason::Replaced);
+                ZoneHooks(world).disconnect(previous, LeaveReason::Replaced);
             } else if !scheduler.is_unsaved(account) {
                 login.is_loading = true;
                 self.pending_loads += 1;
@@ -119,14 +117,14 @@ impl Logins {
         }
     }
 
-    fn queue(&mut self, world: &mut World, account: String, mut pending: Applicant) {
+    fn queue(&mut self, world: &mut World, account: String, mut pending: PendingLogin) {
         self.last_number += 1;
         pending.has_seat |= self.waiting.get(&account).is_some_and(|previous| previous.pending.has_seat);
         pending.has_seat |= self.kept_seats.remove(&account).is_some_and(|(seat, _)| world.release_seat(&seat));
         if let Some(previous) =
             self.waiting.insert(account, Login { pending, number: self.last_number, is_loading: false })
         {
-            Backstage(world).turn_away(&previous.pending, LeaveReason::Replaced, None);
+            ZoneHooks(world).reject(&previous.pending, LeaveReason::Replaced, None);
         }
     }
 
@@ -163,7 +161,7 @@ impl Logins {
         // Only the zone that holds the account knows whether the game still accepts the player. So this zone passes on
         // the client's token, and does not renew it.
         targets.pass = pending.pass.clone().or(targets.pass);
-        Backstage(world).turn_away(&pending, LeaveReason::Moved(to), Some(targets));
+        ZoneHooks(world).reject(&pending, LeaveReason::Moved(to), Some(targets));
         if pending.has_seat {
             // The client arrived before its hand-off was committed. It will come back, so its seat is kept.
             self.kept_seats.retain(|_, (_, since)| since.elapsed() < SEAT_TIME);
@@ -173,12 +171,12 @@ impl Logins {
         }
     }
 
-    fn admit(&mut self, world: &mut World, pending: &Applicant, player: Player, objects: Stored) {
-        let Some(peer) = Backstage(world).admit(pending, &player.account) else { return };
-        Backstage(world).direct(peer, self.redirect_targets(&player, None));
+    fn admit(&mut self, world: &mut World, pending: &PendingLogin, player: Player, objects: Stored) {
+        let Some(peer) = ZoneHooks(world).accept(pending, &player.account) else { return };
+        ZoneHooks(world).send_redirect_targets(peer, self.redirect_targets(&player, None));
         for (id, bytes) in objects {
-            if let Err(why) = Backstage(world).restore(id, &bytes, peer) {
-                Backstage(world).fault("load".into(), Some(id), Reason::Storage(why));
+            if let Err(why) = ZoneHooks(world).restore(id, &bytes, peer) {
+                ZoneHooks(world).fault("load".into(), Some(id), Reason::Storage(why));
             }
         }
         zone_shared(world).peers.insert(player.account.clone(), peer);
@@ -186,7 +184,7 @@ impl Logins {
     }
 }
 
-fn account_of(pending: &Applicant) -> Result<String, &'static str> {
+fn account_of(pending: &PendingLogin) -> Result<String, &'static str> {
     match (&pending.account, &pending.player_key) {
         (Some(account), _) if is_account(account) => Ok(account.clone()),
         (Some(_), _) => Err("an account's name has 1 to 256 bytes, and no control characters"),

@@ -3,7 +3,7 @@
 use std::{fmt, panic::resume_unwind, thread, time::Duration};
 
 use farcall::{Address, Error, ErrorKind, Escaped, Result, ServerOptions};
-use farcall_core::zone::Backstage;
+use farcall_core::internal::zone::ZoneHooks;
 
 use crate::{
     bus,
@@ -139,9 +139,9 @@ impl ZoneOptions {
         // The server is bound before the takeover, so that a mistake in the options cannot fence a running zone.
         let mut server = self.server.name(&self.name).start_number(membership.start).bind(address)?;
         let tokens = TransferTokens::new(&membership.secret, self.pass_lifetime);
-        let wake_signal = Backstage(&mut server).bell();
+        let wake_signal = ZoneHooks(&mut server).wake_signal();
         let reader = tokens.clone();
-        Backstage(&mut server).become_zone(Box::new(move |pass| reader.read(pass)));
+        ZoneHooks(&mut server).become_zone(Box::new(move |pass| reader.read(pass)));
         let info = ZoneInfo {
             name: self.name.clone(),
             players: 0,

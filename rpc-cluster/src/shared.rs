@@ -4,7 +4,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use farcall::{PeerId, Reason, Responder};
-use farcall_core::link::Bell;
+use farcall_core::internal::zone::WakeSignal;
 
 use crate::{World, bus_message::HandOffError, directory::Directory};
 
@@ -27,7 +27,7 @@ pub(crate) struct HandOff {
 
 pub(crate) struct ZoneShared {
     pub(crate) zone: String,
-    pub(crate) wake_signal: Arc<Bell>,
+    pub(crate) wake_signal: Arc<WakeSignal>,
     pub(crate) directory: Directory,
     pub(crate) players: HashMap<PeerId, Player>,
     /// The peer of each account that is playing in this zone.
@@ -38,7 +38,7 @@ pub(crate) struct ZoneShared {
 }
 
 impl ZoneShared {
-    pub(crate) fn new(zone: String, wake_signal: Arc<Bell>, directory: Directory) -> Self {
+    pub(crate) fn new(zone: String, wake_signal: Arc<WakeSignal>, directory: Directory) -> Self {
         Self {
             zone,
             wake_signal,

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use farcall::{LeaveReason, Server};
-use farcall_core::zone::{Backstage, Directions};
+use farcall_core::internal::zone::{RedirectTargets, ZoneHooks};
 
 use crate::{
     directory::{Directory, Entry},
@@ -60,10 +60,10 @@ fn try_take_over(
 /// Redirects the clients that have connected to this standby, and then waits for up to `timeout`.
 fn redirect_clients(server: &mut Server, zone: &str, fallback_invites: &[String], timeout: Duration) {
     server.poll();
-    for pending in Backstage(server).take_applicants() {
+    for pending in ZoneHooks(server).take_pending_logins() {
         // The game has not approved this client, so the client gets no transfer token.
-        let targets = Directions { invites: fallback_invites.to_vec(), pass: None };
-        Backstage(server).turn_away(&pending, LeaveReason::Moved(zone.into()), Some(targets));
+        let targets = RedirectTargets { invites: fallback_invites.to_vec(), pass: None };
+        ZoneHooks(server).reject(&pending, LeaveReason::Moved(zone.into()), Some(targets));
     }
     server.flush();
     server.wait(timeout);

@@ -10,7 +10,7 @@ use std::{
 };
 
 use farcall::{AnyId, Error, ErrorKind, LeaveReason, PeerId, Reason, Result, Server};
-use farcall_core::zone::Backstage;
+use farcall_core::internal::zone::ZoneHooks;
 
 use crate::{
     World,
@@ -90,7 +90,7 @@ impl Zone {
     pub(crate) fn load(mut self, objects: Stored) -> Result<Self> {
         let (server, runtime) = self.parts();
         for (id, bytes) in objects {
-            match Backstage(server).restore(id, &bytes, PeerId::SERVER) {
+            match ZoneHooks(server).restore(id, &bytes, PeerId::SERVER) {
                 Ok(()) => {}
                 // Without the singleton, the game would spawn a new one with the same id, and overwrite the stored one.
                 Err(why) if id.is_singleton() => return Err(Error::new(ErrorKind::Invalid, why)),
@@ -130,7 +130,7 @@ impl Zone {
         if let Some((kind, why)) = runtime.stopped.clone() {
             runtime.scheduler.fail_waiters(server);
             for peer in server.peers() {
-                Backstage(server).dismiss(peer, LeaveReason::ServerClosed);
+                ZoneHooks(server).disconnect(peer, LeaveReason::ServerClosed);
             }
             server.flush();
             return Err(Error::new(kind, why));
@@ -181,7 +181,7 @@ impl ZoneRuntime {
 
     fn handle_ledger_events(&mut self, world: &mut World) {
         for (id, why) in self.unreadable.drain(..) {
-            Backstage(world).fault("load".into(), Some(id), Reason::Storage(why));
+            ZoneHooks(world).fault("load".into(), Some(id), Reason::Storage(why));
         }
         while let Some(event) = self.ledger.poll_event() {
             match event {
@@ -197,7 +197,7 @@ impl ZoneRuntime {
                 LedgerEvent::Outage(why) => {
                     self.is_ledger_down = why.is_some();
                     if let Some(why) = why {
-                        Backstage(world).fault("ledger".into(), None, Reason::Storage(why));
+                        ZoneHooks(world).fault("ledger".into(), None, Reason::Storage(why));
                     }
                 }
                 LedgerEvent::Fenced => self.stop(ErrorKind::Fenced, FENCED.into()),
@@ -212,7 +212,7 @@ impl ZoneRuntime {
                 BusMessage::Call { request, account, call } => {
                     self.router.handle_call(world, from, request, account, &call)
                 }
-                BusMessage::Answer { request, outcome } => Backstage(world).answer(request, outcome),
+                BusMessage::Answer { request, outcome } => ZoneHooks(world).handle_answer(request, outcome),
                 BusMessage::Reserve { number, name } => {
                     let outcome = hand_offs::reserve(world, name.as_deref());
                     let _ = self.router.sender.send(&from, &BusMessage::Reserved { number, outcome });
@@ -239,7 +239,7 @@ impl ZoneRuntime {
         // The server's `poll` has reset the wake signal. An event or a message that arrived just before that would not
         // end the next `wait`, so the signal is set again.
         if self.ledger.has_events() || self.router.has_messages() {
-            zone_shared(world).wake_signal.ring();
+            zone_shared(world).wake_signal.notify();
         }
     }
 

@@ -1,139 +1,110 @@
 //! The rules of farcall, with no I/O. Use it through the `farcall` crate.
 //!
-//! Each module uses only those before it: vocabulary, reflection, wire, state, surface, pipeline, wiring.
+//! The modules are layers, and each uses only those before it: types, codec, invoke, schema, wire, link, session, store,
+//! interest, events, rpc, world, client, server. docs/architecture.md says what each one holds.
 
-mod pipeline;
-mod reflection;
-mod state;
-mod surface;
-mod vocabulary;
+mod client;
+mod codec;
+mod events;
+mod interest;
+mod invoke;
+mod link;
+mod rpc;
+mod schema;
+mod server;
+mod session;
+mod store;
+#[cfg(test)]
+mod testing;
+mod types;
 mod wire;
-mod wiring;
+mod world;
 
-pub use pipeline::{
-    guest::connection::ConnectionState,
-    host::{approval::JoinRequest, moderation::Seat},
-    session::Stats,
+pub use client::{Angle, Client, ConnectionState, Interpolate};
+pub use codec::Value;
+pub use events::{ChangedFields, Event, Fault, GoneReason, Heard, Inbox, Lifecycle, Listener, PeerEvent};
+pub use interest::{Plane, View};
+pub use rpc::{Call, Reply, Responder};
+pub use schema::{ArgInfo, FieldInfo, MethodInfo, Position, Remote, Schema, Singleton, TypeInfo, schema};
+pub use server::{Ban, Banned, JoinRequest, Seat, Server, Usage};
+pub use session::Stats;
+pub use types::{
+    AnyId, CallError, Callers, Delivery, Error, ErrorKind, Escaped, Holders, Id, LeaveReason, Limit, Limits, PeerId,
+    Reason, Refusal, Result, Room, RunsOn,
 };
-pub use reflection::{
-    descriptor::{Position, Remote, Singleton},
-    registry::schema,
-    schema::{ArgInfo, FieldInfo, MethodInfo, Schema, TypeInfo},
-};
-pub use state::{
-    bans::{Ban, Banned},
-    events::{ChangedFields, Event, Fault, GoneReason, Heard, Lifecycle, PeerEvent},
-    grid::{Plane, View},
-    interpolate::{Angle, Interpolate},
-    listeners::{Inbox, Listener},
-    reply::{Reply, Responder},
-};
-pub use surface::{
-    calling::{Bodiless, CallEvent, Caller, Methods},
-    context::{ClientCx, Context, Cx, Scope, ServerCx},
-    objects::Objects,
-    spawn::Spawn,
-    world::{ClientSide, ServerSide, Side, World},
-};
-pub use vocabulary::{
-    codec::Value,
-    error::{Error, ErrorKind, Result},
-    id::{AnyId, Id, PeerId, Room},
-    limits::{Limit, Limits},
-    reason::{CallError, LeaveReason, Reason, Refusal},
-    route::{Callers, Delivery, Holders, RunsOn},
-    text::Escaped,
-};
-pub use wire::{call::Call, greeting::Status};
-pub use wiring::{
-    client::Client,
-    server::{Server, Usage},
+pub use wire::Status;
+pub use world::{
+    Bodiless, CallEvent, Caller, ClientCx, ClientSide, Context, Cx, Methods, Objects, Scope, ServerCx, ServerSide,
+    Side, Spawn, World,
 };
 
-/// What a network implements, and what starts a world on one. It is not part of the public API.
+/// What farcall's own crates are built on. It is not part of the public API, and may change in any release.
 #[doc(hidden)]
-pub mod link {
-    pub use crate::{
-        pipeline::{
-            guest::{ClientConfig, recorder::Tape},
-            host::config::ServerConfig,
-        },
-        state::bans::BanStore,
-        vocabulary::lock,
-        wire::{
+pub mod internal {
+    /// What a network implements, and what starts a server or a client on one.
+    pub mod link {
+        pub use crate::{
+            client::{ClientConfig, RecordingSink},
             link::{
-                Bell, CloseCause, ConnId, DATAGRAM_BYTES, DATAGRAM_SHELF_LIFE, LANES, LINGER, Lane, Link, LinkEvent,
-                LinkStats, Platform, Pressure, WIRE_VERSION,
+                Backpressure, ClientLink, CloseCause, ConnId, DATAGRAM_BYTES, DATAGRAM_TTL, LINGER, Link, LinkContext,
+                LinkEvent, LinkStats, Platform, ServerLink, WIRE_VERSION, WakeSignal, plain_invite,
+                plain_invite_ticket,
             },
-            local::LocalLink,
-            recording::{Carrier, Record, read_recording},
-        },
-    };
+            server::{BanStore, ServerConfig},
+            types::{LANES, Lane, address_group, grown, lock},
+            wire::{Carrier, Record, read_recording},
+        };
+    }
+
+    /// What `farcall-cluster` builds zones on.
+    pub mod zone {
+        pub use crate::{
+            codec::{CodecOptions, decode, encode},
+            link::WakeSignal,
+            rpc::{ZoneTarget, fail_responder},
+            server::{Changes, OutgoingZoneCall, PassReader, PendingLogin, Written, ZoneCall, ZoneHooks},
+            types::{id_from_bits, id_to_bits},
+            wire::RedirectTargets,
+        };
+
+        /// As the target of a call to an account, it means that account's oldest object of the method's type.
+        pub const THEIRS: crate::AnyId = crate::AnyId::THEIRS;
+    }
+
+    /// What the `farcall` command is built on.
+    pub mod inspect {
+        pub use crate::{
+            client::{Inspector, Observed, ObservedEvent, ObservedField, ObservedObject, ObservedPart},
+            schema::{Aliased, Comparison, SCHEMA_VERSION, pair, unknown},
+            types::{id_from_bits, id_to_bits},
+        };
+    }
 }
 
-/// What `farcall-cluster` builds zones on. It is not part of the public API.
-#[doc(hidden)]
-pub mod zone {
-    pub use crate::{
-        pipeline::host::{
-            abroad::{Export, ForeignCall},
-            backstage::Backstage,
-            gate::{Applicant, PassReader},
-            journal::{Changes, Written},
-        },
-        state::{jobs::Abroad, reply::fail_responder},
-        vocabulary::id::{id_from_bits, id_to_bits},
-        wire::notice::Directions,
-    };
-
-    /// In a call to an account: its first object of the method's type.
-    pub const THEIRS: crate::AnyId = crate::AnyId::THEIRS;
-}
-
-/// What the `farcall` command is built on. It is not part of the public API.
-#[doc(hidden)]
-pub mod tools {
-    pub use crate::{
-        pipeline::guest::{
-            inspector::Inspector,
-            observer::{Seen, SeenField, SeenObject, SeenPart, Sighting},
-        },
-        reflection::{
-            compare::{Aliased, Comparison, pair},
-            schema::{SCHEMA_VERSION, unknown},
-        },
-        vocabulary::id::{id_from_bits, id_to_bits},
-    };
-}
-
-/// What the macros' output names. It is not part of the public API.
+/// What the macros' output refers to. It is not part of the public API.
 #[doc(hidden)]
 pub mod __private {
     pub use inventory;
 
-    /// The arguments of a method that takes none: an empty array, where `()` would be nil.
+    /// The arguments of a method that takes none. They encode as an empty array, whereas `()` would encode as nil.
     pub type NoArgs = [(); 0];
-    /// Their value.
+    /// The only value of [`NoArgs`].
     pub const NO_ARGS: NoArgs = [];
 
     pub use crate::{
         Bodiless, CallEvent, Callers, ClientSide, Delivery, Event, Holders, Id, Methods, Position, Reason, Remote,
         Reply, RunsOn, ServerSide, Side, Singleton,
-        reflection::descriptor::{
-            FieldDescriptor, Fielded, Index, MethodDescriptor, SubmittedMethod, SubmittedType, TypeDescriptor, recoder,
+        codec::{CodecOptions, decode, encode, encoder},
+        events::{EventRecord, Topic},
+        rpc::AnswerWriter,
+        schema::{
+            FieldDescriptor, Fielded, MethodDescriptor, RegistryIndex, SerdeWitness, SubmittedMethod, SubmittedType,
+            TypeDescriptor, recoder, witness,
         },
-        reflection::portable::{Proof, proof},
-        state::{
-            events::{News, Topic},
-            reply::Answering,
-        },
-        surface::{
-            calling::{Aimed, BothSides, MayCall, OnlyClients, OnlyServer},
-            glue::{run_guard, run_on, run_on_either, run_supplied},
-        },
-        vocabulary::{
-            codec::{Rules, decode, encode, encoder},
-            id::singleton_id,
+        types::singleton_id,
+        world::{
+            BothSides, CallTarget, MayCall, OnlyClients, OnlyServer, run_dynamic_handler, run_guard, run_on,
+            run_on_either,
         },
     };
 }

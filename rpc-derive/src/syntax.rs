@@ -33,11 +33,11 @@ pub(crate) fn flag(key: &ParseNestedMeta<'_>) -> syn::Result<Path> {
     Err(key.input.error(format!("`{}` takes no value; write it alone, or leave it out", key_name(key))))
 }
 
-/// Wraps a value in a call of `lend`, `give` or `take`, as `how` says. The call changes nothing at run time. It makes
+/// Wraps a value in a call of `by_ref`, `by_value` or `restore`, as `how` says. The call changes nothing at run time. It makes
 /// the error for a type without serde point at that type's token.
 pub(crate) fn serde_checked(fc: &TokenStream, ty: impl ToTokens, how: &str, value: impl ToTokens) -> TokenStream {
     let how = format_ident!("{how}");
-    quote!(#fc::Proof::#how(#fc::proof::<#ty>(), #value))
+    quote!(#fc::SerdeWitness::#how(#fc::witness::<#ty>(), #value))
 }
 
 /// Reads `= 5` or `= 0.5`.

@@ -1,5 +1,6 @@
 //! Lobbies, chat and a matchmaker for farcall games, written on its public API.
 
+mod address;
 pub mod chat;
 pub mod lobby;
 pub mod matchmaker;

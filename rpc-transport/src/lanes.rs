@@ -19,7 +19,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use farcall_core::link::{CloseCause, LANES, LINGER, Lane};
+use farcall_core::internal::link::{CloseCause, LANES, LINGER, Lane};
 
 use crate::send_buffer::SendBuffer;
 
@@ -125,8 +125,8 @@ impl IncomingLanes {
     /// Returns why the connection ended. `reason` is the peer's reason, if its normal close arrived.
     pub(crate) fn close_cause(&self, reason: Option<Bytes>) -> CloseCause {
         match reason {
-            Some(reason) => CloseCause::Farewell(reason),
-            None if self.is_main_lane_finished => CloseCause::Farewell(Bytes::new()),
+            Some(reason) => CloseCause::ByPeer(reason),
+            None if self.is_main_lane_finished => CloseCause::ByPeer(Bytes::new()),
             None => CloseCause::Lost,
         }
     }
@@ -206,7 +206,7 @@ mod tests {
         assert!(lanes.handle_end(Some(MAIN_LANE), StreamEnd::Interrupted).is_ok());
         assert_eq!(lanes.close_cause(None), CloseCause::Lost);
         assert!(lanes.handle_end(Some(MAIN_LANE), StreamEnd::Finished).is_ok());
-        assert_eq!(lanes.close_cause(None), CloseCause::Farewell(Bytes::new()));
+        assert_eq!(lanes.close_cause(None), CloseCause::ByPeer(Bytes::new()));
     }
 
     #[test]

@@ -32,6 +32,7 @@ pub use invite::Invite;
 pub use quic::{
     bad_network::BadNetwork,
     dial::{DialConfig, dial},
+    link::QuicLink,
     listen::{ListenConfig, listen},
     system::system_platform,
 };

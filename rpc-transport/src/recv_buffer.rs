@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, mem, time::Duration};
 
 use bytes::{Bytes, BytesMut};
-use farcall_core::link::{CloseCause, ConnId, Lane, LinkEvent};
+use farcall_core::internal::link::{CloseCause, ConnId, Lane, LinkEvent, grown};
 
 /// When this limit or [`MAX_DATAGRAM_BYTES`] is exceeded, the oldest datagram is dropped, because it is the most out of
 /// date.
@@ -85,16 +85,6 @@ impl RecvBuffer {
     }
 
     fn lane(&mut self, lane: Lane) -> &mut RecvLane {
-        grown(&mut self.lanes, lane)
+        grown(&mut self.lanes, usize::from(lane))
     }
-}
-
-/// Returns a lane's entry, and grows the table if needed. The table is only as long as the highest lane in use needs.
-pub(crate) fn grown<T: Default>(table: &mut Vec<T>, lane: Lane) -> &mut T {
-    let index = usize::from(lane);
-    if table.len() <= index {
-        table.reserve_exact(index + 1 - table.len());
-        table.resize_with(index + 1, T::default);
-    }
-    &mut table[index]
 }

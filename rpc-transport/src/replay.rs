@@ -7,7 +7,9 @@ use std::{
 };
 
 use bytes::Bytes;
-use farcall_core::link::{Bell, Carrier, ConnId, Lane, Link, LinkEvent, LinkStats, Platform, Pressure, Record, lock};
+use farcall_core::internal::link::{
+    Backpressure, Carrier, ClientLink, ConnId, Lane, Link, LinkEvent, LinkStats, Platform, Record, WakeSignal, lock,
+};
 
 const CONN: ConnId = ConnId(0);
 /// The longest that a client sleeps. Nothing wakes the client when a record is due, so it must check often.
@@ -95,8 +97,8 @@ impl Playhead {
     }
 
     /// Creates a link that delivers the records as the playhead reaches them.
-    pub fn link(self: &Arc<Self>) -> impl Link + use<> {
-        ReplayLink { playhead: self.clone(), wake_signal: Arc::default(), next: 0, seeks: 0, is_seeking: false }
+    pub fn link(self: &Arc<Self>, wake_signal: Arc<WakeSignal>) -> impl ClientLink + use<> {
+        ReplayLink { playhead: self.clone(), wake_signal, next: 0, seeks: 0 }
     }
 }
 
@@ -117,41 +119,33 @@ impl Platform for Playhead {
         self.system.thread_token()
     }
 
-    fn park(&self, wake_signal: &Bell, timeout: Duration) {
+    fn park(&self, wake_signal: &WakeSignal, timeout: Duration) {
         self.system.park(wake_signal, timeout.min(MAX_WAIT));
     }
 
-    fn ring_after(&self, wake_signal: &Arc<Bell>, delay: Duration) {
-        self.system.ring_after(wake_signal, delay.min(MAX_WAIT));
+    fn notify_after(&self, wake_signal: &Arc<WakeSignal>, delay: Duration) {
+        self.system.notify_after(wake_signal, delay.min(MAX_WAIT));
     }
 }
 
 struct ReplayLink {
     playhead: Arc<Playhead>,
-    wake_signal: Arc<Bell>,
+    wake_signal: Arc<WakeSignal>,
     /// The index of the first record that has not been delivered yet.
     next: usize,
     /// The playhead's count of jumps at the last `receive`.
     seeks: u64,
-    is_seeking: bool,
 }
 
 impl Link for ReplayLink {
-    fn platform(&self) -> Arc<dyn Platform> {
-        self.playhead.clone()
-    }
-
-    fn bell(&self) -> Arc<Bell> {
-        self.wake_signal.clone()
-    }
-
     fn receive(&mut self, events: &mut Vec<LinkEvent>) {
         let Playhead { records, system, .. } = &*self.playhead;
         let state = self.playhead.change(|state| _ = state.since.get_or_insert(system.now()));
         let mut due = records.partition_point(|record| record.taken <= self.playhead.start() + state.position);
         let is_welcome = |record: &Record| record.carrier == Carrier::Welcome;
-        self.is_seeking = std::mem::replace(&mut self.seeks, state.seeks) != state.seeks || due < self.next;
-        if self.is_seeking {
+        let is_seeking = std::mem::replace(&mut self.seeks, state.seeks) != state.seeks || due < self.next;
+        if is_seeking {
+            events.push(LinkEvent::Seeking(CONN));
             // A world can only be built from its welcome onwards. So the link goes to the last welcome before the
             // target, unless it is already between that welcome and the target.
             let welcome = records[..due].iter().rposition(is_welcome).unwrap_or(0);
@@ -159,7 +153,7 @@ impl Link for ReplayLink {
         } else if let Some(later) = records[self.next..due].iter().skip(1).position(is_welcome) {
             // The link stops before the next welcome, so that the client finishes one world before it starts another.
             due = self.next + 1 + later;
-            self.wake_signal.ring();
+            self.wake_signal.notify();
         }
         for Record { carrier, message, .. } in records[self.next..due].iter().cloned() {
             match carrier {
@@ -171,16 +165,12 @@ impl Link for ReplayLink {
         self.next = due;
     }
 
-    fn is_seeking(&self) -> bool {
-        self.is_seeking
-    }
-
     fn local_addr(&self) -> SocketAddr {
         (Ipv4Addr::UNSPECIFIED, 0).into()
     }
 
-    fn pressure(&self, _: ConnId) -> Pressure {
-        Pressure::default()
+    fn backpressure(&self, _: ConnId) -> Backpressure {
+        Backpressure::default()
     }
 
     fn stats(&self, _: ConnId) -> LinkStats {
@@ -194,3 +184,5 @@ impl Link for ReplayLink {
     fn close(&mut self, _: ConnId, _: Bytes, _: bool) {}
     fn commit(&mut self) {}
 }
+
+impl ClientLink for ReplayLink {}

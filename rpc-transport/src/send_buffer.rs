@@ -3,9 +3,7 @@
 use std::{cmp::Reverse, collections::VecDeque, time::Duration};
 
 use bytes::{Buf, Bytes};
-use farcall_core::link::{DATAGRAM_SHELF_LIFE, Lane};
-
-use crate::recv_buffer::grown;
+use farcall_core::internal::link::{DATAGRAM_TTL, Lane, grown};
 
 #[derive(Default)]
 pub(crate) struct SendBuffer {
@@ -30,7 +28,7 @@ impl SendBuffer {
     pub(crate) fn push(&mut self, lane: Lane, priority: i8, bytes: Bytes) {
         if !bytes.is_empty() {
             self.queued_bytes += bytes.len();
-            let lane = grown(&mut self.lanes, lane);
+            let lane = grown(&mut self.lanes, usize::from(lane));
             lane.priority = priority;
             lane.chunks.push_back(bytes);
         }
@@ -58,7 +56,7 @@ impl SendBuffer {
 
     /// Removes the first `count` bytes of what `peek` returned, and ends the lane's turn.
     pub(crate) fn consume(&mut self, lane: Lane, count: usize) {
-        let lane = grown(&mut self.lanes, lane);
+        let lane = grown(&mut self.lanes, usize::from(lane));
         let Some(chunk) = lane.chunks.front_mut() else { return };
         chunk.advance(count);
         if chunk.is_empty() {
@@ -103,7 +101,7 @@ impl SendBuffer {
     }
 
     fn drop_stale(&mut self, now: Duration) {
-        while self.datagrams.front().is_some_and(|(_, queued)| now.saturating_sub(*queued) >= DATAGRAM_SHELF_LIFE) {
+        while self.datagrams.front().is_some_and(|(_, queued)| now.saturating_sub(*queued) >= DATAGRAM_TTL) {
             self.datagrams.pop_front();
         }
     }

@@ -7,7 +7,7 @@ use std::{net::UdpSocket, thread, time::Instant};
 use common::{FIRST, Side, ms, noise};
 use farcall_core::{
     Limits,
-    link::{CloseCause, ConnId, DATAGRAM_BYTES, LINGER},
+    internal::link::{CloseCause, ConnId, DATAGRAM_BYTES, LINGER},
 };
 use farcall_transport::{BadNetwork, Conditions, DialConfig, Identity, Invite, ListenConfig, dial, listen};
 
@@ -103,7 +103,7 @@ fn a_drop_delivers_the_data_and_the_close_reason_and_frees_the_port() {
     drop(server);
     assert!(start.elapsed() < LINGER * 3 / 4);
     UdpSocket::bind(address).unwrap();
-    assert_eq!(client.until_closed(), CloseCause::Farewell("bye".into()));
+    assert_eq!(client.until_closed(), CloseCause::ByPeer("bye".into()));
     assert!(client.lanes[0] == noise(300_000));
     assert!(client.lanes[2] == noise(200_000));
 }
@@ -219,7 +219,7 @@ fn links_work_inside_an_async_runtime() {
         let (mut server, mut client) = plain_pair();
         client.send(0, 0, "last words");
         drop(client);
-        assert!(matches!(server.until_closed(), CloseCause::Farewell(_)));
+        assert!(matches!(server.until_closed(), CloseCause::ByPeer(_)));
         assert_eq!(server.lanes[0], b"last words");
     });
 }

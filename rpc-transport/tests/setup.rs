@@ -2,7 +2,10 @@
 
 use std::{fs, path::Path};
 
-use farcall_core::{Result, link::Link};
+use farcall_core::{
+    Result,
+    internal::link::{Link, ServerLink},
+};
 use farcall_transport::{Identity, Invite, ListenConfig, listen};
 
 const SAMPLE: &str = include_str!("samples/identity-1.txt");

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use common::{FIRST, Side, ms, noise};
 use farcall_core::{
     Limits,
-    link::{CloseCause, ConnId, LINGER},
+    internal::link::{CloseCause, ConnId, LINGER},
 };
 use farcall_transport::{Conditions, sim::Network};
 
@@ -41,7 +41,7 @@ fn a_close_delivers_in_order_under_loss_after_the_link_is_dropped() {
     client.send(3, 0, noise(50_000));
     client.link.close(FIRST, "bye".into(), true);
     drop(client);
-    assert_eq!(server.until_closed(), CloseCause::Farewell("bye".into()));
+    assert_eq!(server.until_closed(), CloseCause::ByPeer("bye".into()));
     assert!(server.lanes[0] == noise(100_000));
     assert!(server.lanes[3] == noise(50_000));
 }
@@ -102,14 +102,14 @@ fn datagrams_that_wait_too_long_are_dropped() {
     }
     client.link.commit();
     net.advance(ms(50));
-    assert_eq!(client.link.pressure(FIRST).datagram_wait, ms(50));
+    assert_eq!(client.link.backpressure(FIRST).datagram_wait, ms(50));
     net.advance(ms(2_000));
     server.poll();
-    let waited = client.link.pressure(FIRST).datagram_wait;
+    let waited = client.link.backpressure(FIRST).datagram_wait;
     assert_eq!(server.datagrams.len(), 13);
     assert!((ms(100)..ms(110)).contains(&waited), "the wait ends when the datagrams expire: {waited:?}");
     net.advance(ms(2_000));
-    assert_eq!(client.link.pressure(FIRST).datagram_wait, waited);
+    assert_eq!(client.link.backpressure(FIRST).datagram_wait, waited);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use farcall::{AnyId, Client, ClientOptions, Limits, sim::Net};
-use farcall_core::link::{CloseCause, ConnId, Link, LinkEvent};
+use farcall_core::internal::link::{CloseCause, ConnId, Link, LinkEvent};
 use farcall_transport::sim::SimLink;
 
 pub(crate) use crate::framing::{batch, varint, with_length};

@@ -1,7 +1,7 @@
 //! Finds what differs between the schemas of two builds, by the same rules that a connection uses.
 
 use farcall::{Callers, FieldInfo, MethodInfo, Schema, TypeInfo};
-use farcall_core::tools::{Aliased, Comparison, pair};
+use farcall_core::internal::inspect::{Aliased, Comparison, pair};
 
 use crate::list::{field_rules, spelling};
 

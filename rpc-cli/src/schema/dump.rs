@@ -3,7 +3,7 @@
 use std::{fmt, path::Path};
 
 use farcall::Schema;
-use farcall_core::tools::SCHEMA_VERSION;
+use farcall_core::internal::inspect::SCHEMA_VERSION;
 use farcall_transport::files::read_text;
 
 use crate::{

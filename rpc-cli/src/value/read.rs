@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use farcall_core::tools::id_to_bits;
+use farcall_core::internal::inspect::id_to_bits;
 use serde_json::value::RawValue;
 
 use super::{Datum, Shape};

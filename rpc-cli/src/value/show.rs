@@ -1,7 +1,7 @@
 //! Prepares a received value for printing.
 
 use farcall::{AnyId, PeerId, Value};
-use farcall_core::tools::{id_from_bits, id_to_bits};
+use farcall_core::internal::inspect::{id_from_bits, id_to_bits};
 
 use super::{Datum, Shape};
 use crate::{

@@ -12,7 +12,7 @@ mod tables;
 use std::time::Duration;
 
 use farcall::AnyId;
-use farcall_core::zone::{Changes, id_from_bits, id_to_bits};
+use farcall_core::internal::zone::{Changes, id_from_bits, id_to_bits};
 
 use self::{
     database::Database,

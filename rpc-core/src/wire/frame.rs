@@ -1,7 +1,10 @@
 //! The messages inside a batch or a datagram.
 
-use super::varint::{Cursor, Malformed, put};
-use crate::vocabulary::id::Handle;
+use super::{
+    fields::Fields,
+    varint::{Cursor, Malformed, put},
+};
+use crate::types::{Handle, Result};
 
 const GOODBYE: u64 = 0;
 const ANSWER: u64 = 1;
@@ -19,10 +22,10 @@ const NOTICE: u64 = 12;
 const PING: u64 = 13;
 const PONG: u64 = 14;
 const ACK: u64 = 15;
-/// From here on, four codes a method: one for each [`CallKind`].
+/// The first code for calls. Each method has four codes, one for each [`CallKind`].
 const FIRST_CALL: u64 = 16;
 
-/// Objects and peers are numbers here: their distance from the server's origin.
+/// One message. Methods and types are numbered by the server's schema.
 #[derive(Clone, Copy)]
 pub(crate) enum Frame<'a> {
     Call(CallFrame<'a>),
@@ -30,7 +33,7 @@ pub(crate) enum Frame<'a> {
         request: u64,
         value: &'a [u8],
     },
-    /// The request is 0 where the call awaited no reply.
+    /// The receiver did not run a call, or the call failed. `request` is 0 if the call expected no reply.
     Refusal {
         request: u64,
         method: usize,
@@ -40,7 +43,30 @@ pub(crate) enum Frame<'a> {
     Goodbye {
         reason: &'a [u8],
     },
-    /// The stamp of the `latest` values that follow on the main log.
+    State(StateFrame<'a>),
+    /// An encoded `Notice`.
+    Notice(&'a [u8]),
+    /// Asks for the server's time. The times in `Ping` and `Pong` are in microseconds.
+    Ping {
+        sent: u64,
+    },
+    /// Answers a ping. `held` is how long the ping waited on the server.
+    Pong {
+        ping_sent: u64,
+        held: u64,
+        server_time: u64,
+    },
+    /// Acknowledges this many batches of a lane. Their sender no longer has to keep them for a resume.
+    Ack {
+        lane: usize,
+        batches: u64,
+    },
+}
+
+/// A frame that changes the client's copy of the world. Objects and peers are given as offsets from the `IdBase`.
+#[derive(Clone, Copy)]
+pub(crate) enum StateFrame<'a> {
+    /// Sets the stamp (the sequence number) of the `latest` values that follow on the main log.
     Stamp(u64),
     /// Begins an object, or further parts of one. `Part` frames follow.
     Appear {
@@ -50,10 +76,10 @@ pub(crate) enum Frame<'a> {
     Part {
         object: u64,
         handle: Handle,
-        of: usize,
+        type_number: usize,
         fields: Fields<'a>,
     },
-    /// An `effect` belongs to the frame before it, whose listeners wait for it.
+    /// An `effect` belongs to the frame before it. That frame's listeners wait until the effect has been applied.
     Change {
         handle: Handle,
         fields: Fields<'a>,
@@ -63,27 +89,12 @@ pub(crate) enum Frame<'a> {
         object: u64,
         owner: u64,
     },
-    Vanish {
+    /// The object was despawned, or has left this client's sight.
+    Remove {
         object: u64,
         despawned: bool,
     },
     Detach(Handle),
-    /// An encoded `Notice`.
-    Notice(&'a [u8]),
-    /// Times are in microseconds.
-    Ping {
-        sent: u64,
-    },
-    Pong {
-        ping_sent: u64,
-        held: u64,
-        server_time: u64,
-    },
-    /// So many batches of a lane have been taken, and need not be kept for a resume.
-    Ack {
-        lane: usize,
-        batches: u64,
-    },
 }
 
 #[derive(Clone, Copy)]
@@ -96,22 +107,18 @@ pub(crate) struct CallFrame<'a> {
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum CallKind {
+    /// The caller expects no reply.
     Plain,
-    Ask {
-        request: u64,
-    },
+    /// The caller expects a reply with this request number.
+    Ask { request: u64 },
     /// A client's call that the server passes on.
-    Relayed {
-        caller: u64,
-    },
-    Latest {
-        caller: u64,
-        stamp: u64,
-    },
+    Relayed { caller: u64 },
+    /// A `latest` call, with its sequence number.
+    Latest { caller: u64, stamp: u64 },
 }
 
 impl<'a> Frame<'a> {
-    /// The next frame, and what follows it.
+    /// Reads the next frame, and returns it with the bytes that follow it.
     pub(crate) fn read(mut rest: Cursor<'a>) -> Result<(Self, Cursor<'a>), Malformed> {
         let input = &mut rest;
         let frame = match input.number()? {
@@ -124,20 +131,24 @@ impl<'a> Frame<'a> {
                 reason: input.value()?,
             },
             GOODBYE => Self::Goodbye { reason: input.value()? },
-            STAMP => Self::Stamp(input.number()?),
-            APPEAR => Self::Appear { object: input.number()?, owner: input.number()? },
-            PART => Self::Part {
+            STAMP => Self::State(StateFrame::Stamp(input.number()?)),
+            APPEAR => Self::State(StateFrame::Appear { object: input.number()?, owner: input.number()? }),
+            PART => Self::State(StateFrame::Part {
                 object: input.number()?,
                 handle: Handle(input.number()?),
-                of: input.index()?,
+                type_number: input.index()?,
                 fields: Fields::read(input)?,
-            },
-            code @ (CHANGE | EFFECT) => {
-                Self::Change { handle: Handle(input.number()?), fields: Fields::read(input)?, effect: code == EFFECT }
+            }),
+            code @ (CHANGE | EFFECT) => Self::State(StateFrame::Change {
+                handle: Handle(input.number()?),
+                fields: Fields::read(input)?,
+                effect: code == EFFECT,
+            }),
+            OWNER => Self::State(StateFrame::Owner { object: input.number()?, owner: input.number()? }),
+            code @ (DESPAWN | HIDE) => {
+                Self::State(StateFrame::Remove { object: input.number()?, despawned: code == DESPAWN })
             }
-            OWNER => Self::Owner { object: input.number()?, owner: input.number()? },
-            code @ (DESPAWN | HIDE) => Self::Vanish { object: input.number()?, despawned: code == DESPAWN },
-            DETACH => Self::Detach(Handle(input.number()?)),
+            DETACH => Self::State(StateFrame::Detach(Handle(input.number()?))),
             NOTICE => Self::Notice(input.value()?),
             PING => Self::Ping { sent: input.number()? },
             PONG => Self::Pong { ping_sent: input.number()?, held: input.number()?, server_time: input.number()? },
@@ -148,42 +159,60 @@ impl<'a> Frame<'a> {
 
     #[inline]
     pub(crate) fn write(self, out: &mut Vec<u8>) {
-        let mut write = |numbers: &[u64], tail: &[u8]| {
-            numbers.iter().for_each(|&number| put(out, number));
-            out.extend_from_slice(tail);
-        };
         match self {
             Self::Call(call) => call.write(out),
-            Self::Answer { request, value } => write(&[ANSWER, request], value),
+            Self::Answer { request, value } => write_frame(out, &[ANSWER, request], value),
             Self::Refusal { request, method, handle, reason } => {
-                write(&[REFUSAL, request, method as u64, handle.0], reason);
+                write_frame(out, &[REFUSAL, request, method as u64, handle.0], reason);
             }
-            Self::Goodbye { reason } => write(&[GOODBYE], reason),
-            Self::Stamp(stamp) => write(&[STAMP, stamp], &[]),
-            Self::Appear { object, owner } => write(&[APPEAR, object, owner], &[]),
-            Self::Part { object, handle, of, fields } => write(&[PART, object, handle.0, of as u64], fields.0),
-            Self::Change { handle, fields, effect } => {
-                write(&[if effect { EFFECT } else { CHANGE }, handle.0], fields.0)
-            }
-            Self::Owner { object, owner } => write(&[OWNER, object, owner], &[]),
-            Self::Vanish { object, despawned } => write(&[if despawned { DESPAWN } else { HIDE }, object], &[]),
-            Self::Detach(handle) => write(&[DETACH, handle.0], &[]),
-            Self::Notice(notice) => write(&[NOTICE], notice),
-            Self::Ping { sent } => write(&[PING, sent], &[]),
-            Self::Pong { ping_sent, held, server_time } => write(&[PONG, ping_sent, held, server_time], &[]),
-            Self::Ack { lane, batches } => write(&[ACK, lane as u64, batches], &[]),
+            Self::Goodbye { reason } => write_frame(out, &[GOODBYE], reason),
+            Self::State(state) => state.write(out),
+            Self::Notice(notice) => write_frame(out, &[NOTICE], notice),
+            Self::Ping { sent } => write_frame(out, &[PING, sent], &[]),
+            Self::Pong { ping_sent, held, server_time } => write_frame(out, &[PONG, ping_sent, held, server_time], &[]),
+            Self::Ack { lane, batches } => write_frame(out, &[ACK, lane as u64, batches], &[]),
         }
     }
 
-    /// Whether it continues the frame before it, in the same batch.
+    /// Whether this frame continues the one before it, so that both must be in the same batch.
+    #[inline]
     pub(crate) fn is_continuation(&self) -> bool {
-        matches!(self, Self::Part { .. } | Self::Change { effect: true, .. } | Self::Stamp(_))
+        use StateFrame::{Change, Part, Stamp};
+        matches!(self, Self::State(Part { .. } | Change { effect: true, .. } | Stamp(_)))
+    }
+}
+
+#[inline]
+fn write_frame(out: &mut Vec<u8>, numbers: &[u64], tail: &[u8]) {
+    for &number in numbers {
+        put(out, number);
+    }
+    out.extend_from_slice(tail);
+}
+
+impl StateFrame<'_> {
+    pub(crate) fn write(self, out: &mut Vec<u8>) {
+        match self {
+            Self::Stamp(stamp) => write_frame(out, &[STAMP, stamp], &[]),
+            Self::Appear { object, owner } => write_frame(out, &[APPEAR, object, owner], &[]),
+            Self::Part { object, handle, type_number, fields } => {
+                write_frame(out, &[PART, object, handle.0, type_number as u64], fields.0);
+            }
+            Self::Change { handle, fields, effect } => {
+                write_frame(out, &[if effect { EFFECT } else { CHANGE }, handle.0], fields.0);
+            }
+            Self::Owner { object, owner } => write_frame(out, &[OWNER, object, owner], &[]),
+            Self::Remove { object, despawned } => {
+                write_frame(out, &[if despawned { DESPAWN } else { HIDE }, object], &[])
+            }
+            Self::Detach(handle) => write_frame(out, &[DETACH, handle.0], &[]),
+        }
     }
 }
 
 impl<'a> CallFrame<'a> {
     /// Reads the next frame only if it is a whole call.
-    #[inline(always)]
+    #[inline(always)] // For the `oneway` benchmark.
     pub(crate) fn read_if_next(input: &mut Cursor<'a>) -> Option<Self> {
         let mut rest = *input;
         let call = Self::read(rest.number().ok()?.checked_sub(FIRST_CALL)?, &mut rest).ok()?;
@@ -191,7 +220,7 @@ impl<'a> CallFrame<'a> {
         Some(call)
     }
 
-    #[inline(always)]
+    #[inline(always)] // For the `oneway` benchmark.
     fn read(code: u64, input: &mut Cursor<'a>) -> Result<Self, Malformed> {
         let handle = Handle(input.number()?);
         let kind = match code % 4 {
@@ -203,7 +232,7 @@ impl<'a> CallFrame<'a> {
         Ok(Self { method: usize::try_from(code / 4).unwrap_or(usize::MAX), handle, kind, args: input.value()? })
     }
 
-    #[inline(always)]
+    #[inline(always)] // For the `oneway` benchmark.
     pub(crate) fn write(self, out: &mut Vec<u8>) {
         let (kind, first, second) = match self.kind {
             CallKind::Plain => (0, None, None),
@@ -213,77 +242,18 @@ impl<'a> CallFrame<'a> {
         };
         put(out, FIRST_CALL + self.method as u64 * 4 + kind);
         put(out, self.handle.0);
-        first.into_iter().for_each(|number| put(out, number));
-        second.into_iter().for_each(|number| put(out, number));
+        if let Some(number) = first {
+            put(out, number);
+        }
+        if let Some(number) = second {
+            put(out, number);
+        }
         out.extend_from_slice(self.args);
     }
 
-    /// The request that awaits its outcome, or 0.
+    /// Returns the call's request number, or 0 if the caller expects no reply.
     #[inline]
     pub(crate) fn request(&self) -> u64 {
         if let CallKind::Ask { request } = self.kind { request } else { 0 }
-    }
-}
-
-/// A list of [`Entry`], with the 0 that ends it.
-#[derive(Clone, Copy)]
-pub(crate) struct Fields<'a>(&'a [u8]);
-
-#[derive(Clone, Copy)]
-pub(crate) enum Entry<'a> {
-    Value {
-        field: usize,
-        bytes: &'a [u8],
-    },
-    /// The field equals an argument of the call that this effect belongs to.
-    Argument {
-        field: usize,
-        position: usize,
-    },
-    /// How often the part has been teleported. It comes first, and is left out while it is 0.
-    Jumps(u64),
-}
-
-impl<'a> Fields<'a> {
-    pub(crate) fn write<'e>(out: &'a mut Vec<u8>, entries: impl Iterator<Item = Entry<'e>>) -> Self {
-        out.clear();
-        for entry in entries {
-            match entry {
-                Entry::Jumps(jumps) => [1, jumps].into_iter().for_each(|number| put(out, number)),
-                Entry::Value { field, bytes } => {
-                    put(out, 2 + field as u64 * 2);
-                    out.extend_from_slice(bytes);
-                }
-                Entry::Argument { field, position } => {
-                    [3 + field as u64 * 2, position as u64].into_iter().for_each(|number| put(out, number));
-                }
-            }
-        }
-        out.push(0);
-        Self(out)
-    }
-
-    fn read(input: &mut Cursor<'a>) -> Result<Self, Malformed> {
-        let start = input.0;
-        while Self::next(input)?.is_some() {}
-        Ok(Self(&start[..start.len() - input.0.len()]))
-    }
-
-    fn next(input: &mut Cursor<'a>) -> Result<Option<Entry<'a>>, Malformed> {
-        Ok(Some(match input.index()? {
-            0 => return Ok(None),
-            1 => Entry::Jumps(input.number()?),
-            code if code % 2 == 0 => Entry::Value { field: code / 2 - 1, bytes: input.value()? },
-            code => Entry::Argument { field: code / 2 - 1, position: input.index()? },
-        }))
-    }
-
-    pub(crate) fn len(self) -> usize {
-        self.0.len()
-    }
-
-    pub(crate) fn entries(self) -> impl Iterator<Item = Entry<'a>> {
-        let mut input = Cursor(self.0);
-        std::iter::from_fn(move || Self::next(&mut input).ok().flatten())
     }
 }

@@ -1,25 +1,24 @@
-//! The file in which a client keeps what it receives. docs/protocol.md describes it.
+//! The file format in which a client records what it receives. docs/protocol.md describes it.
 
 use std::time::Duration;
 
 use bytes::Bytes;
 
 use super::{
-    greeting::micros,
-    link::{LANES, Lane},
+    handshake::micros,
     varint::{Cursor, Malformed, put},
 };
-use crate::vocabulary::error::{Error, ErrorKind, Result};
+use crate::types::{Error, ErrorKind, LANES, Lane, Result};
 
 const MAGIC: &[u8] = b"farcall recording\0";
 const VERSION: u64 = 1;
 const DATAGRAM: u64 = 16;
 const WELCOME: u64 = 17;
 
-/// What carried a record's message.
+/// How a recorded message arrived.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Carrier {
-    /// The greeting that begins a world. There is another after each move to another zone.
+    /// The server's welcome, which starts a new world. Another one follows each move to another zone.
     Welcome,
     /// A batch on this lane.
     Lane(Lane),
@@ -30,11 +29,11 @@ pub enum Carrier {
 /// One message of a recording.
 #[derive(Clone, Debug)]
 pub struct Record {
-    /// When the client took it, on its own clock.
+    /// When the client handled the message, on its own clock.
     pub taken: Duration,
-    /// What carried it.
+    /// How the message arrived.
     pub carrier: Carrier,
-    /// The message as the link gave it: on a lane, with its length.
+    /// The message as the link delivered it. A message on a lane includes its length prefix.
     pub message: Bytes,
 }
 
@@ -58,7 +57,7 @@ pub(crate) fn write_record(out: &mut Vec<u8>, taken: Duration, carrier: Carrier,
     out.extend_from_slice(body);
 }
 
-/// The records of a file, and whether it ends in the middle of one, as after a crash.
+/// Returns the records of a file, and whether the file ends in the middle of a record, as it may after a crash.
 pub fn read_recording(file: &Bytes) -> Result<(Vec<Record>, bool)> {
     let invalid = |what: &str| Error::new(ErrorKind::Invalid, what);
     let mut rest = Cursor(file.strip_prefix(MAGIC).ok_or_else(|| invalid("it is not a farcall recording"))?);
@@ -66,7 +65,7 @@ pub fn read_recording(file: &Bytes) -> Result<(Vec<Record>, bool)> {
         return Err(invalid(&format!("it is of version {version}, and this release reads version {VERSION}")));
     }
     let mut records: Vec<Record> = Vec::new();
-    // After a power cut a file may end in zeros, which read as an empty record.
+    // After a power cut a file may end in zeros. They look like an empty record, which `read_record` refuses.
     while let Ok(record) = read_record(file, &mut rest, records.last().map_or(Duration::ZERO, |last| last.taken)) {
         records.push(record);
     }
@@ -78,8 +77,11 @@ pub fn read_recording(file: &Bytes) -> Result<(Vec<Record>, bool)> {
 
 fn read_record(file: &Bytes, input: &mut Cursor<'_>, earliest: Duration) -> Result<Record, Malformed> {
     let mut rest = *input;
-    let (code, taken, waited) = (rest.number()?, Duration::from_micros(rest.number()?), rest.number()?);
-    let (with_length, len) = (rest.0, rest.index()?);
+    let code = rest.number()?;
+    let taken = Duration::from_micros(rest.number()?);
+    let waited = rest.number()?;
+    let with_length = rest.0;
+    let len = rest.index()?;
     let body = rest.0.get(..len).filter(|_| len > 0 && taken >= earliest).ok_or(Malformed("a broken record"))?;
     let with_length = &with_length[..with_length.len() - rest.0.len() + len];
     let (carrier, message) = match code {

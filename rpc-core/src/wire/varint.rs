@@ -1,8 +1,11 @@
 //! Unsigned LEB128 numbers, and a cursor that reads them.
 
-use crate::vocabulary::{codec, reason::LeaveReason};
+use crate::{
+    codec,
+    types::{LeaveReason, Result},
+};
 
-/// Bytes that are not farcall's wire format. The connection ends over them.
+/// The error for bytes that are not in farcall's wire format. It ends the connection.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Malformed(pub(crate) &'static str);
 
@@ -13,8 +16,9 @@ impl From<Malformed> for LeaveReason {
     }
 }
 
-const LONGEST: usize = 10;
+const MAX_BYTES: usize = 10;
 
+/// Appends a number.
 #[inline]
 pub(crate) fn put(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
@@ -24,6 +28,7 @@ pub(crate) fn put(out: &mut Vec<u8>, mut number: u64) {
     out.push(number as u8);
 }
 
+/// Returns how many bytes [`put`] writes for a number.
 pub(crate) fn len(number: u64) -> usize {
     (number | 1).ilog2() as usize / 7 + 1
 }
@@ -33,7 +38,7 @@ pub(crate) fn len(number: u64) -> usize {
 pub(crate) struct Cursor<'a>(pub(crate) &'a [u8]);
 
 impl<'a> Cursor<'a> {
-    #[inline(always)]
+    #[inline(always)] // For the `oneway` benchmark.
     pub(crate) fn number(&mut self) -> Result<u64, Malformed> {
         let (number, rest) = match *self.0 {
             [low @ ..0x80, ref rest @ ..] => (u64::from(low), rest),
@@ -50,30 +55,30 @@ impl<'a> Cursor<'a> {
         Ok(number)
     }
 
-    /// `None` where more bytes may yet complete it.
+    /// Reads a number. Returns `None` if the number is incomplete, because more bytes may still arrive.
     pub(crate) fn number_if_whole(&mut self) -> Result<Option<u64>, Malformed> {
         let mut number = 0;
-        for (at, &byte) in self.0.iter().enumerate() {
-            if at == LONGEST - 1 && byte > 1 {
+        for (index, &byte) in self.0.iter().enumerate() {
+            if index == MAX_BYTES - 1 && byte > 1 {
                 return Err(Malformed("a number is too large"));
             }
-            number |= u64::from(byte & 0x7f) << (7 * at);
+            number |= u64::from(byte & 0x7f) << (7 * index);
             if byte < 0x80 {
-                self.0 = &self.0[at + 1..];
+                self.0 = &self.0[index + 1..];
                 return Ok(Some(number));
             }
         }
         Ok(None)
     }
 
-    /// A number that indexes a table. One too large for this machine indexes nothing.
+    /// Reads an index into a table. A number too large for `usize` becomes `usize::MAX`, which is in no table.
     #[inline]
     pub(crate) fn index(&mut self) -> Result<usize, Malformed> {
         Ok(usize::try_from(self.number()?).unwrap_or(usize::MAX))
     }
 
-    /// One MessagePack value, still encoded.
-    #[inline(always)]
+    /// Reads one MessagePack value without decoding it.
+    #[inline(always)] // For the `oneway` benchmark.
     pub(crate) fn value(&mut self) -> Result<&'a [u8], Malformed> {
         let (value, rest) = self.0.split_at(codec::value_len(self.0).ok_or(Malformed("a value is cut short"))?);
         self.0 = rest;

@@ -70,7 +70,7 @@ pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenS
     let static_name = rpc.static_name();
     let output = rpc.output(fc);
     let callers = rpc.callers(fc);
-    let [out, rules, bytes, record] = ["out", "rules", "bytes", "record"].map(local);
+    let [out, options, bytes, record] = ["out", "options", "bytes", "record"].map(local);
     let encoder = rpc.encoder(fc, fields.iter().map(|field| quote!(&self.#field)));
     let (pattern, values) = rpc.decoded(fc);
     let common = common_traits(event, rpc);
@@ -82,9 +82,9 @@ pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenS
             fn topic() -> #fc::Topic {
                 #fc::Topic::of_calls::<#owner>()
             }
-            fn hear(#record: &#fc::News) -> ::core::option::Option<Self> {
-                let (#bytes, #rules) = #record.args_of(&#static_name)?;
-                <Self as #fc::CallEvent>::decode(#bytes, #rules).ok()
+            fn from_record(#record: &#fc::EventRecord) -> ::core::option::Option<Self> {
+                let (#bytes, #options) = #record.args_of(&#static_name)?;
+                <Self as #fc::CallEvent>::decode(#bytes, #options).ok()
             }
         }
         #cfgs
@@ -95,11 +95,11 @@ pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenS
             fn method() -> &'static #fc::MethodDescriptor {
                 &#static_name
             }
-            fn encode(&self, #out: &mut ::std::vec::Vec<u8>, #rules: #fc::Rules) -> ::core::result::Result<(), #fc::Reason> {
-                #encoder(#out, #rules)
+            fn encode(&self, #out: &mut ::std::vec::Vec<u8>, #options: #fc::CodecOptions) -> ::core::result::Result<(), #fc::Reason> {
+                #encoder(#out, #options)
             }
-            fn decode(#bytes: &[u8], #rules: #fc::Rules) -> ::core::result::Result<Self, #fc::Reason> {
-                #fc::decode(#bytes, #rules).map(|#pattern| Self { #(#fields: #values),* })
+            fn decode(#bytes: &[u8], #options: #fc::CodecOptions) -> ::core::result::Result<Self, #fc::Reason> {
+                #fc::decode(#bytes, #options).map(|#pattern| Self { #(#fields: #values),* })
             }
         }
         #common
@@ -124,7 +124,7 @@ fn bodiless(event: &Ident, rpc: &Rpc, fc: &TokenStream) -> TokenStream {
         impl #fc::Bodiless for #event {
             type Returns = #returns;
             type RunsOn = #fc::#runs_on;
-            fn answer(#answer: #fc::Answering<'_>, #returned: #returns) {
+            fn answer(#answer: #fc::AnswerWriter<'_>, #returned: #returns) {
                 #answer_body
             }
         }
@@ -163,8 +163,8 @@ pub(super) fn event_enum(block: &Block, names: &Names<'_>) -> Option<(TokenStrea
             fn topic() -> #fc::Topic {
                 #fc::Topic::of_calls::<#owner>()
             }
-            fn hear(record: &#fc::News) -> ::core::option::Option<Self> {
-                #(#cfgs if let ::core::option::Option::Some(event) = <#events as #fc::Event>::hear(record) {
+            fn from_record(record: &#fc::EventRecord) -> ::core::option::Option<Self> {
+                #(#cfgs if let ::core::option::Option::Some(event) = <#events as #fc::Event>::from_record(record) {
                     return ::core::option::Option::Some(Self::#events(event));
                 })*
                 ::core::option::Option::None

@@ -47,7 +47,7 @@ pub(super) fn glue(block: &Block) -> TokenStream {
             #[doc(hidden)]
             #[must_use = "this calls nothing until one of its methods is called"]
             #[allow(dead_code)]
-            pub struct __Proxy<'a, __S: #fc::Side>(#fc::Aimed<'a, __S>);
+            pub struct __Proxy<'a, __S: #fc::Side>(#fc::CallTarget<'a, __S>);
 
             impl<__S: #fc::Side> __Proxy<'_, __S> {
                 #(#proxies)*
@@ -57,7 +57,7 @@ pub(super) fn glue(block: &Block) -> TokenStream {
                 type Proxy<'a, __S: #fc::Side> = __Proxy<'a, __S>;
 
                 #[inline]
-                fn proxy<__S: #fc::Side>(target: #fc::Aimed<'_, __S>) -> __Proxy<'_, __S> {
+                fn proxy<__S: #fc::Side>(target: #fc::CallTarget<'_, __S>) -> __Proxy<'_, __S> {
                     __Proxy(target)
                 }
             }
@@ -89,7 +89,7 @@ impl Rpc {
 
     /// Returns a closure that encodes `values`, which are references, as the method's arguments.
     pub(super) fn encoder(&self, fc: &TokenStream, values: impl Iterator<Item = TokenStream>) -> TokenStream {
-        let values = self.args.iter().zip(values).map(|(arg, value)| serde_checked(fc, arg, "lend", value));
+        let values = self.args.iter().zip(values).map(|(arg, value)| serde_checked(fc, arg, "by_ref", value));
         if self.args.is_empty() { quote!(#fc::encoder(#fc::NO_ARGS)) } else { quote!(#fc::encoder((#(#values,)*))) }
     }
 
@@ -97,7 +97,7 @@ impl Rpc {
     /// expression gives the argument its type.
     pub(super) fn decoded(&self, fc: &TokenStream) -> (TokenStream, Vec<TokenStream>) {
         let names: Vec<_> = (0..self.args.len()).map(|position| local(&format!("arg{position}"))).collect();
-        let values = self.args.iter().zip(&names).map(|(arg, name)| serde_checked(fc, arg, "take", name)).collect();
+        let values = self.args.iter().zip(&names).map(|(arg, name)| serde_checked(fc, arg, "restore", name)).collect();
         (if names.is_empty() { quote!([]: #fc::NoArgs) } else { quote!((#(#names,)*)) }, values)
     }
 
@@ -106,7 +106,7 @@ impl Rpc {
         match &self.returns {
             Some(returns) if returns.is_deferred => quote!(#answer.later(#value)),
             Some(returns) => {
-                let value = serde_checked(fc, &returns.value, "give", value);
+                let value = serde_checked(fc, &returns.value, "by_value", value);
                 quote!(#answer.now(#value))
             }
             None => quote!({ let _ = #answer; #value }),
@@ -172,8 +172,8 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
     quote! {
         #cfgs
         static #static_name: #fc::MethodDescriptor = #fc::MethodDescriptor {
-            index: #fc::Index::unset(),
-            of: <#owner as #fc::Remote>::descriptor,
+            index: #fc::RegistryIndex::unset(),
+            type_descriptor: <#owner as #fc::Remote>::descriptor,
             name: #name,
             aliases: &[#(#aliases),*],
             doc: #doc,
@@ -202,7 +202,7 @@ fn invoke(rpc: &Rpc, Names { fc, owner }: &Names<'_>) -> TokenStream {
         return quote!(|_| ::core::result::Result::Ok(()));
     }
     if let Some(event) = rpc.keys.event.as_ref().filter(|_| !rpc.has_body) {
-        return quote!(#fc::run_supplied::<#event>);
+        return quote!(#fc::run_dynamic_handler::<#event>);
     }
     let [call, object, cx, answer] = ["call", "object", "_cx", "answer"].map(local);
     let method = &rpc.sig.ident;

@@ -41,7 +41,7 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
                 #new
             }
             static __TYPE: #fc::TypeDescriptor = #fc::TypeDescriptor {
-                index: #fc::Index::unset(),
+                index: #fc::RegistryIndex::unset(),
                 name: #name,
                 aliases: &[#(#aliases),*],
                 defined_at: #defined_at,
@@ -85,8 +85,8 @@ fn placeholder_impls(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream {
             Self: ::core::marker::Send + ::core::marker::Sync + 'static,
             #(#own_bounds,)*
         {
-            fn encode_field(&self, _: usize, _: &mut ::std::vec::Vec<u8>, _: #fc::Rules) -> #result_type #unreachable_body
-            fn decode_field(&mut self, _: usize, _: &[u8], _: #fc::Rules) -> #result_type #unreachable_body
+            fn encode_field(&self, _: usize, _: &mut ::std::vec::Vec<u8>, _: #fc::CodecOptions) -> #result_type #unreachable_body
+            fn decode_field(&mut self, _: usize, _: &[u8], _: #fc::CodecOptions) -> #result_type #unreachable_body
             fn reset_fields(&mut self, _: u64) {}
             fn position(&self) -> ::core::option::Option<[f32; 3]> #unreachable_body
         }
@@ -143,17 +143,17 @@ fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> To
 
 fn field_impls(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream {
     let ty = &remote.input.ident;
-    let [index, out, bytes, rules, mask, defaults, value] =
-        ["index", "out", "bytes", "rules", "mask", "defaults", "value"]
+    let [index, out, bytes, options, mask, defaults, value] =
+        ["index", "out", "bytes", "options", "mask", "defaults", "value"]
             .map(|name| Ident::new(name, Span::mixed_site()));
     let mut encodes = Vec::new();
     let mut decodes = Vec::new();
     let mut resets = Vec::new();
     for (field_index, RemoteField { field, member, .. }) in remote.fields.iter().enumerate().take(MAX_FIELDS) {
-        let lent = serde_checked(fc, &field.ty, "lend", quote!(&self.#member));
-        let taken = serde_checked(fc, &field.ty, "take", &value);
-        encodes.push(quote!(#field_index => #fc::encode(#lent, #out, #rules),));
-        decodes.push(quote!(#field_index => #fc::decode(#bytes, #rules).map(|#value| self.#member = #taken),));
+        let borrowed = serde_checked(fc, &field.ty, "by_ref", quote!(&self.#member));
+        let taken = serde_checked(fc, &field.ty, "restore", &value);
+        encodes.push(quote!(#field_index => #fc::encode(#borrowed, #out, #options),));
+        decodes.push(quote!(#field_index => #fc::decode(#bytes, #options).map(|#value| self.#member = #taken),));
         resets.push(
             quote!(if #mask >> #field_index & 1 != 0 { ::core::mem::swap(&mut self.#member, &mut #defaults.#member); }),
         );
@@ -166,10 +166,10 @@ fn field_impls(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream {
     quote! {
         #[allow(unused_variables, unused_mut, clippy::all, clippy::pedantic)]
         impl #fc::Fielded for #ty {
-            fn encode_field(&self, #index: usize, #out: &mut ::std::vec::Vec<u8>, #rules: #fc::Rules) -> #result_type {
+            fn encode_field(&self, #index: usize, #out: &mut ::std::vec::Vec<u8>, #options: #fc::CodecOptions) -> #result_type {
                 match #index { #(#encodes)* _ => ::core::result::Result::Ok(()) }
             }
-            fn decode_field(&mut self, #index: usize, #bytes: &[u8], #rules: #fc::Rules) -> #result_type {
+            fn decode_field(&mut self, #index: usize, #bytes: &[u8], #options: #fc::CodecOptions) -> #result_type {
                 match #index { #(#decodes)* _ => ::core::result::Result::Ok(()) }
             }
             fn reset_fields(&mut self, #mask: u64) {

@@ -1,6 +1,6 @@
 //! Join codes, and the key by which wrong guesses are counted.
 
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 
 use farcall::{PeerId, ServerSide, World};
 
@@ -42,9 +42,5 @@ fn grouped(characters: impl Iterator<Item = char>) -> String {
 /// Returns the address by which a peer's wrong guesses are counted, so that reconnecting gives no new guesses. A local
 /// client has no address.
 pub(super) fn address_group(world: &World<ServerSide>, peer: PeerId) -> Option<IpAddr> {
-    Some(match world.stats(peer)?.address?.ip().to_canonical() {
-        // One household usually has a whole IPv6 /64.
-        IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
-        ip => ip,
-    })
+    Some(crate::address::address_group(world.stats(peer)?.address?.ip()))
 }

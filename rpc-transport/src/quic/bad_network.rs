@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use farcall_core::link::lock;
+use farcall_core::internal::link::lock;
 use quinn::{
     AsyncUdpSocket, UdpPoller,
     udp::{RecvMeta, Transmit},

@@ -10,7 +10,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use farcall_core::link::{CloseCause, LINGER};
+use farcall_core::internal::link::{CloseCause, LINGER};
 use quinn::{AcceptUni, Connection, ConnectionError, ReadDatagram, SendDatagram};
 use tokio::time::{Sleep, sleep};
 

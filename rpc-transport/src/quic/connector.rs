@@ -11,7 +11,7 @@ use std::{
 
 use farcall_core::{
     Escaped, Limits,
-    link::{CloseCause, lock},
+    internal::link::{CloseCause, lock},
 };
 use quinn::{
     ClientConfig, Connection, ConnectionError, Endpoint, Side, TransportConfig, TransportErrorCode,

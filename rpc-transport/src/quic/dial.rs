@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use farcall_core::{Error, ErrorKind, Limits, Result, link::Link};
+use farcall_core::{Error, ErrorKind, Limits, Result, internal::link::ClientLink};
 use quinn::EndpointConfig;
 
 use super::{
@@ -39,7 +39,7 @@ pub struct DialConfig {
 
 /// Starts to connect to an [`Invite`] or a `host:port`, and returns without waiting for the network. The first
 /// connection has the id 0.
-pub fn dial(target: &str, config: DialConfig) -> Result<impl Link + use<>> {
+pub fn dial(target: &str, config: DialConfig) -> Result<QuicLink> {
     let (invite, policy) = read_target(target, &config)?;
     start(invite.address, policy, config)
 }
@@ -63,7 +63,7 @@ pub(super) fn read_target(target: &str, config: &DialConfig) -> Result<(Invite, 
 pub(super) fn start(server: Address, policy: Policy, config: DialConfig) -> Result<QuicLink> {
     let driver = Driver::shared()?;
     let (connector, bound) = new_connector(&driver, server, policy, &config)?;
-    let (guard, tasks_ended) = TaskGuard::new(config.conditions.clone());
+    let (guard, tasks_ended) = TaskGuard::new(config.conditions.clone(), Arc::default());
     let shared = guard.link.clone();
     let role = Role::Client { connector, guard, config: Box::new(config) };
     let mut link = QuicLink::new(role, shared, bound, tasks_ended, driver);

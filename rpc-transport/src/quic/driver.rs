@@ -16,7 +16,7 @@ use std::{
     time::Duration,
 };
 
-use farcall_core::link::{Bell, lock};
+use farcall_core::internal::link::{WakeSignal, lock};
 use tokio::{
     runtime::{Builder, Handle, Runtime},
     task::yield_now,
@@ -187,17 +187,18 @@ impl Driver {
 
     /// Drives the I/O until the wake signal is set or `max_wait` has passed. Returns false at once if this thread may
     /// not drive.
-    pub(super) fn drive_until(&self, wake_signal: &Bell, max_wait: Duration) -> bool {
+    pub(super) fn drive_until(&self, wake_signal: &WakeSignal, max_wait: Duration) -> bool {
         let may_drive = may_drive();
-        if may_drive && !wake_signal.has_rung() {
+        if may_drive && !wake_signal.is_notified() {
             let notified =
-                poll_fn(|cx| if wake_signal.has_rung_or_wake(cx.waker()) { Poll::Ready(()) } else { Poll::Pending });
+                poll_fn(|cx| if wake_signal.poll_notified(cx.waker()) { Poll::Ready(()) } else { Poll::Pending });
             let start = now();
             self.drive(async {
-                while self.should_spin.load(Relaxed) && !wake_signal.has_rung() && now() < start + SPIN.min(max_wait) {
+                while self.should_spin.load(Relaxed) && !wake_signal.is_notified() && now() < start + SPIN.min(max_wait)
+                {
                     yield_now().await;
                 }
-                if !wake_signal.has_rung() {
+                if !wake_signal.is_notified() {
                     drop(timeout(max_wait, notified).await);
                 }
             });

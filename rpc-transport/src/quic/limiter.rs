@@ -2,11 +2,14 @@
 
 use std::{
     collections::HashMap,
-    net::{IpAddr, Ipv6Addr},
+    net::IpAddr,
     sync::{Arc, Mutex},
 };
 
-use farcall_core::{Limits, link::lock};
+use farcall_core::{
+    Limits,
+    internal::link::{address_group, lock},
+};
 
 /// Counts connections, in total and for each address. It allows a few more than the [`Limits`] say, so that the core
 /// can refuse those clients with a reason.
@@ -46,10 +49,7 @@ impl ConnectionLimiter {
     /// Returns a permit, or `None` if a limit has been reached. All IPv6 addresses in one /64 network count as one
     /// address.
     pub(super) fn try_acquire(self: &Arc<Self>, ip: IpAddr) -> Option<ConnectionPermit> {
-        let group = match ip.to_canonical() {
-            IpAddr::V6(ip) => Ipv6Addr::from_bits(ip.to_bits() >> 64 << 64).into(),
-            ip => ip,
-        };
+        let group = address_group(ip);
         let mut counts = lock(&self.counts);
         if counts.total >= self.max_total
             || counts.by_address.get(&group).is_some_and(|count| *count >= self.max_per_address)

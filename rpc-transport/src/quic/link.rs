@@ -11,7 +11,9 @@ use std::{
 use bytes::Bytes;
 use farcall_core::{
     Result,
-    link::{Bell, ConnId, LINGER, Lane, Link, LinkEvent, LinkStats, Platform, Pressure, lock},
+    internal::link::{
+        Backpressure, ClientLink, ConnId, LINGER, Lane, Link, LinkContext, LinkEvent, LinkStats, ServerLink, lock,
+    },
 };
 use tokio::task::AbortHandle;
 
@@ -31,7 +33,8 @@ pub(super) enum Role {
     Dropped,
 }
 
-pub(super) struct QuicLink {
+/// A server's or a client's link over QUIC.
+pub struct QuicLink {
     role: Role,
     shared: Arc<LinkShared>,
     address: SocketAddr,
@@ -44,6 +47,11 @@ pub(super) struct QuicLink {
 }
 
 impl QuicLink {
+    /// Returns the wake signal that this link notifies, and a platform that drives this link's I/O while it waits.
+    pub fn context(&self) -> LinkContext {
+        LinkContext { platform: Arc::new(System(Arc::downgrade(&self.driver))), wake: self.shared.wake_signal.clone() }
+    }
+
     pub(super) fn new(
         role: Role,
         shared: Arc<LinkShared>,
@@ -79,14 +87,6 @@ impl QuicLink {
 }
 
 impl Link for QuicLink {
-    fn platform(&self) -> Arc<dyn Platform> {
-        Arc::new(System(Arc::downgrade(&self.driver)))
-    }
-
-    fn bell(&self) -> Arc<Bell> {
-        self.shared.wake_signal.clone()
-    }
-
     fn receive(&mut self, events: &mut Vec<LinkEvent>) {
         if let Role::Server { registration, .. } = &self.role {
             registration.record_poll();
@@ -135,7 +135,7 @@ impl Link for QuicLink {
         self.driver.wake(&mut self.tasks_to_wake);
     }
 
-    fn pressure(&self, conn: ConnId) -> Pressure {
+    fn backpressure(&self, conn: ConnId) -> Backpressure {
         self.connections.get(&conn).map(|connection| connection.backpressure()).unwrap_or_default()
     }
 
@@ -146,14 +146,18 @@ impl Link for QuicLink {
     fn local_addr(&self) -> SocketAddr {
         self.address
     }
+}
 
+impl ServerLink for QuicLink {
     fn invite(&self, ticket: Option<u128>) -> String {
         match &self.role {
             Role::Server { invite, .. } => Invite { ticket, ..invite.clone() }.to_string(),
             _ => self.address.to_string(),
         }
     }
+}
 
+impl ClientLink for QuicLink {
     fn redial(&mut self) {
         if let Role::Client { connector, guard, .. } = &self.role {
             let connection = self.shared.new_connection(None);

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use farcall_core::{Error, ErrorKind, Limits, Result, link::Link};
+use farcall_core::{Error, ErrorKind, Limits, Result, internal::link::WakeSignal};
 use quinn::{EndpointConfig, ServerConfig, Side, crypto::rustls::QuicServerConfig};
 use quinn_proto::HashedConnectionIdGenerator;
 use ring::hmac;
@@ -41,10 +41,12 @@ pub struct ListenConfig {
     pub public_address: Option<String>,
     /// Adds delay, jitter and loss to the real network.
     pub conditions: Option<BadNetwork>,
+    /// The signal that the link notifies. All links of one server share it.
+    pub wake_signal: Arc<WakeSignal>,
 }
 
 /// Binds `address`, and accepts connections on a new thread. The address `[::]` also accepts IPv4 clients.
-pub fn listen(address: &str, config: ListenConfig) -> Result<impl Link + use<>> {
+pub fn listen(address: &str, config: ListenConfig) -> Result<QuicLink> {
     let socket = bind(&Address::parse(&normalize(address), None)?)?;
     let bound = socket.local_addr()?;
     let credentials = config.identity.load()?;
@@ -65,7 +67,7 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<impl Link + use<>> 
     let server = Some((server, limiter.clone()));
     let endpoint =
         socket::endpoint(&driver, socket, endpoint_config(&credentials), server, config.conditions.as_ref())?;
-    let (guard, tasks_ended) = TaskGuard::new(config.conditions);
+    let (guard, tasks_ended) = TaskGuard::new(config.conditions, config.wake_signal);
     let shared = guard.link.clone();
     let acceptor = driver.handle.spawn(accept::run(endpoint, config.limits, limiter, guard)).abort_handle();
     let role = Role::Server { invite, acceptor, registration: LocalServer::register(ips, bound.port()) };

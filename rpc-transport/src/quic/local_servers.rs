@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use farcall_core::link::lock;
+use farcall_core::internal::link::lock;
 
 use crate::thread;
 

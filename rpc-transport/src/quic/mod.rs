@@ -11,7 +11,7 @@ mod connector;
 pub(crate) mod dial;
 mod driver;
 mod limiter;
-mod link;
+pub(crate) mod link;
 pub(crate) mod listen;
 mod local_servers;
 mod reader;

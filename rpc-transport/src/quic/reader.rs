@@ -5,7 +5,7 @@ use std::{
     task::{Context, Poll},
 };
 
-use farcall_core::link::Lane;
+use farcall_core::internal::link::Lane;
 use quinn::{ReadError, RecvStream};
 
 use super::shared::LockedState;

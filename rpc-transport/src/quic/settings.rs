@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use farcall_core::{Limits, link::LANES};
+use farcall_core::{Limits, internal::link::LANES};
 use quinn::{Side, TransportConfig, VarInt};
 
 use crate::conditions::FOREVER;

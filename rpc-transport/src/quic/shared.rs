@@ -12,7 +12,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use farcall_core::link::{Bell, CloseCause, ConnId, Lane, LinkStats, Pressure, lock};
+use farcall_core::internal::link::{Backpressure, CloseCause, ConnId, Lane, LinkStats, WakeSignal, lock};
 
 use super::{bad_network::BadNetwork, limiter::ConnectionPermit, system::now};
 use crate::{
@@ -25,7 +25,7 @@ use crate::{
 /// The state that a link shares with all its tasks.
 #[derive(Default)]
 pub(super) struct LinkShared {
-    pub(super) wake_signal: Arc<Bell>,
+    pub(super) wake_signal: Arc<WakeSignal>,
     next_conn: AtomicU64,
     ready: Mutex<ReadyList>,
 }
@@ -47,9 +47,10 @@ pub(super) struct TaskGuard {
 
 impl TaskGuard {
     /// Returns the first guard, and a receiver that disconnects when the last clone of the guard is dropped.
-    pub(super) fn new(conditions: Option<BadNetwork>) -> (Self, mpsc::Receiver<()>) {
+    pub(super) fn new(conditions: Option<BadNetwork>, wake_signal: Arc<WakeSignal>) -> (Self, mpsc::Receiver<()>) {
         let (alive, all_dropped) = mpsc::channel();
-        (Self { link: Arc::default(), conditions, _alive: alive }, all_dropped)
+        let link = Arc::new(LinkShared { wake_signal, ..LinkShared::default() });
+        (Self { link, conditions, _alive: alive }, all_dropped)
     }
 }
 
@@ -83,7 +84,7 @@ impl LinkShared {
         } else {
             ready.connections.push(shared.clone());
             drop(ready);
-            self.wake_signal.ring();
+            self.wake_signal.notify();
         }
     }
 
@@ -155,13 +156,13 @@ impl ConnectionShared {
         self.past_datagram_wait.store(send_buffer.past_datagram_wait().as_micros() as u64, Relaxed);
     }
 
-    pub(super) fn backpressure(&self) -> Pressure {
+    pub(super) fn backpressure(&self) -> Backpressure {
         let datagram_wait = Duration::from_micros(self.past_datagram_wait.load(Relaxed))
             + match self.datagrams_blocked_since.load(Relaxed) {
                 NOT_BLOCKED => Duration::ZERO,
                 since => now().saturating_sub(Duration::from_micros(since)),
             };
-        Pressure { queued_bytes: self.queued_bytes.load(Relaxed), datagram_wait }
+        Backpressure { queued_bytes: self.queued_bytes.load(Relaxed), datagram_wait }
     }
 
     pub(super) fn stats(&self) -> LinkStats {

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use farcall_core::link::{Bell, Platform};
+use farcall_core::internal::link::{Platform, WakeSignal};
 use ring::rand::SystemRandom;
 
 use super::{driver::Driver, timers};
@@ -43,22 +43,22 @@ impl Platform for System {
         crate::thread::token()
     }
 
-    fn park(&self, wake_signal: &Bell, timeout: Duration) {
+    fn park(&self, wake_signal: &WakeSignal, timeout: Duration) {
         if self.0.upgrade().is_some_and(|driver| driver.drive_until(wake_signal, timeout)) {
             return;
         }
         thread_local!(static WAKER: Waker = Arc::new(Unpark(thread::current())).into());
         let start = Instant::now();
-        while !WAKER.with(|waker| wake_signal.has_rung_or_wake(waker)) {
+        while !WAKER.with(|waker| wake_signal.poll_notified(waker)) {
             let Some(left) = timeout.checked_sub(start.elapsed()) else { return };
             thread::park_timeout(left);
         }
     }
 
-    fn ring_after(&self, wake_signal: &Arc<Bell>, delay: Duration) {
+    fn notify_after(&self, wake_signal: &Arc<WakeSignal>, delay: Duration) {
         // If no thread can be started for the timer, the caller is woken at once. Waking too early is safe, but never
         // waking is not.
-        let Ok(driver) = Driver::shared() else { return wake_signal.ring() };
+        let Ok(driver) = Driver::shared() else { return wake_signal.notify() };
         timers::notify_after(&driver.handle, wake_signal, delay);
     }
 }

@@ -2,12 +2,12 @@
 
 use std::{fs, path::Path, sync::Arc, time::Duration};
 
-use farcall_core::link::{CloseCause, Link, LinkEvent};
+use farcall_core::internal::link::{CloseCause, Link, LinkContext, LinkEvent};
 use quinn::crypto::rustls::QuicServerConfig;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 
-use super::{dial::start, driver::Driver};
+use super::{dial::start, driver::Driver, link::QuicLink};
 use crate::{
     DialConfig, Identity, ListenConfig,
     address::Address,
@@ -19,12 +19,13 @@ use crate::{
     },
 };
 
-fn first_event(link: &mut impl Link, wanted: fn(&LinkEvent) -> bool) -> LinkEvent {
+fn first_event(link: &mut QuicLink, wanted: fn(&LinkEvent) -> bool) -> LinkEvent {
     let mut events = Vec::new();
     loop {
-        link.platform().park(&link.bell(), Duration::from_secs(30));
-        assert!(link.bell().has_rung());
-        link.bell().silence();
+        let LinkContext { platform, wake } = link.context();
+        platform.park(&wake, Duration::from_secs(30));
+        assert!(wake.is_notified());
+        wake.reset();
         link.receive(&mut events);
         if let Some(event) = events.drain(..).find(wanted) {
             return event;

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use farcall_core::link::{Bell, lock};
+use farcall_core::internal::link::{WakeSignal, lock};
 use tokio::{runtime::Handle, sync::Notify, time::timeout};
 
 use super::system::now;
@@ -40,7 +40,7 @@ impl Timer {
 }
 
 /// Sets `signal` once `delay` has passed. The runtime must live as long as the process does.
-pub(super) fn notify_after(runtime: &Handle, signal: &Arc<Bell>, delay: Duration) {
+pub(super) fn notify_after(runtime: &Handle, signal: &Arc<WakeSignal>, delay: Duration) {
     let mut timers = lock(&TIMERS);
     let timer = timers.entry(Arc::as_ptr(signal).addr()).or_insert_with(|| {
         let timer = Timer::default();
@@ -51,11 +51,11 @@ pub(super) fn notify_after(runtime: &Handle, signal: &Arc<Bell>, delay: Duration
 }
 
 /// Runs one signal's timer until it has no deadline left.
-async fn run(signal: Weak<Bell>, rescheduled: Arc<Notify>) {
+async fn run(signal: Weak<WakeSignal>, rescheduled: Arc<Notify>) {
     loop {
         let (is_due, next) = remove_due(signal.as_ptr().addr());
         if is_due && let Some(signal) = signal.upgrade() {
-            signal.ring();
+            signal.notify();
         }
         let Some(next) = next else { return };
         let _ = timeout(next.saturating_sub(now()), rescheduled.notified()).await;

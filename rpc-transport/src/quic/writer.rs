@@ -5,13 +5,12 @@ use std::{
     task::{Context, Poll},
 };
 
-use farcall_core::link::Lane;
+use farcall_core::internal::link::{Lane, grown};
 use quinn::{Connection, SendStream};
 
 use super::settings::{CLOSE_NORMAL, MIN_SEND_WINDOW};
 use crate::{
     lanes::{MAIN_LANE, StreamFinisher},
-    recv_buffer::grown,
     send_buffer::SendBuffer,
 };
 
@@ -71,7 +70,7 @@ impl Writer {
         lane: Lane,
         priority: i8,
     ) -> Option<&mut SendStream> {
-        let entry = grown(&mut self.streams, lane);
+        let entry = grown(&mut self.streams, usize::from(lane));
         // A farcall peer allows a stream for every lane from the start, so opening one never has to wait.
         if entry.is_none()
             && let Poll::Ready(Ok(stream)) = pin!(connection.open_uni()).poll(cx)

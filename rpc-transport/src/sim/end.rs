@@ -6,12 +6,9 @@ use std::{
 };
 
 use bytes::Bytes;
-use farcall_core::link::{ConnId, Lane, LinkStats};
+use farcall_core::internal::link::{ConnId, Lane, LinkStats, grown};
 
-use crate::{
-    recv_buffer::{RecvBuffer, grown},
-    send_buffer::SendBuffer,
-};
+use crate::{recv_buffer::RecvBuffer, send_buffer::SendBuffer};
 
 /// The most stream bytes that one packet carries.
 const PACKET_BYTES: usize = 1_200;
@@ -113,7 +110,7 @@ impl End {
             self.send_buffer.consume(lane, piece.len());
             bytes.extend_from_slice(&piece);
         }
-        let offsets = grown(&mut self.lanes, lane);
+        let offsets = grown(&mut self.lanes, usize::from(lane));
         let offset = offsets.sent;
         offsets.sent += bytes.len() as u64;
         self.in_flight += 1;
@@ -129,7 +126,7 @@ impl End {
         match packet {
             Packet::Datagram(bytes) => self.recv_buffer.push_datagram(bytes, now),
             Packet::Stream { lane, offset, bytes } => {
-                let offsets = grown(&mut self.lanes, lane);
+                let offsets = grown(&mut self.lanes, usize::from(lane));
                 offsets.out_of_order.insert(offset, bytes);
                 while let Some(bytes) = offsets.out_of_order.remove(&offsets.received) {
                     offsets.received += bytes.len() as u64;

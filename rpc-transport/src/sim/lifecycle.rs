@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use farcall_core::link::CloseCause;
+use farcall_core::internal::link::CloseCause;
 
 use super::{
     end::{End, EndId, Phase},

@@ -3,12 +3,13 @@
 use std::{fmt, net::SocketAddr, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use farcall_core::link::{Bell, ConnId, LINGER, Lane, Link, LinkEvent, LinkStats, Platform, Pressure};
+use farcall_core::internal::link::{
+    Backpressure, ClientLink, ConnId, LINGER, Lane, Link, LinkContext, LinkEvent, LinkStats, ServerLink, plain_invite,
+};
 
 use super::{
     Network,
     end::{End, EndId, Phase},
-    invite::format_invite,
     state::{Event, SERVER, State},
 };
 
@@ -22,6 +23,12 @@ pub struct SimLink {
 }
 
 impl SimLink {
+    /// Returns the network's clock, and the wake signal that this link notifies.
+    pub fn context(&self) -> LinkContext {
+        let wake = self.network.state().nodes[self.node].wake_signal.clone();
+        LinkContext { platform: Arc::new(self.network.clone()), wake }
+    }
+
     pub(super) fn new(network: Network, node: usize) -> Self {
         Self { network, node, to_transmit: Vec::new(), closed: Vec::new() }
     }
@@ -41,14 +48,6 @@ impl SimLink {
 }
 
 impl Link for SimLink {
-    fn platform(&self) -> Arc<dyn Platform> {
-        Arc::new(self.network.clone())
-    }
-
-    fn bell(&self) -> Arc<Bell> {
-        self.network.state().nodes[self.node].wake_signal.clone()
-    }
-
     fn receive(&mut self, events: &mut Vec<LinkEvent>) {
         self.network.state().receive(self.node, events);
     }
@@ -87,12 +86,12 @@ impl Link for SimLink {
         state.run_due();
     }
 
-    fn pressure(&self, conn: ConnId) -> Pressure {
+    fn backpressure(&self, conn: ConnId) -> Backpressure {
         let state = self.network.state();
         let Some(send_buffer) = self.find(&state, conn).map(|id| &state.ends[&id].send_buffer) else {
-            return Pressure::default();
+            return Backpressure::default();
         };
-        Pressure {
+        Backpressure {
             queued_bytes: send_buffer.queued_bytes(),
             datagram_wait: send_buffer.past_datagram_wait()
                 + send_buffer.datagrams_blocked_since().map_or(Duration::ZERO, |since| state.now - since),
@@ -108,11 +107,15 @@ impl Link for SimLink {
     fn local_addr(&self) -> SocketAddr {
         self.network.state().nodes[self.node].address
     }
+}
 
+impl ServerLink for SimLink {
     fn invite(&self, ticket: Option<u128>) -> String {
-        format_invite(self.local_addr(), ticket)
+        plain_invite(self.local_addr(), ticket)
     }
+}
 
+impl ClientLink for SimLink {
     fn redial(&mut self) {
         if self.local_addr() != SERVER {
             self.network.state().dial(self.node);

@@ -1,7 +1,6 @@
 //! A simulated network with a virtual clock and no threads. The same seed and the same steps give the same run.
 
 mod end;
-mod invite;
 mod lifecycle;
 mod link;
 mod state;
@@ -16,14 +15,12 @@ use std::{
 
 use farcall_core::{
     Limits,
-    link::{Bell, Platform, lock},
+    internal::link::{Platform, WakeSignal, lock},
 };
-
-pub use invite::parse_ticket;
-pub use link::SimLink;
 use state::{Event, State};
 
 use crate::{Conditions, thread};
+pub use link::SimLink;
 
 /// The calendar time at which every run starts: the first second of 2030.
 const START_DATE: Duration = Duration::from_secs(1_893_456_000);
@@ -41,7 +38,12 @@ impl Network {
     /// Starts the server, which always has the same address. Only one server runs at a time: if one is still running,
     /// it crashes.
     pub fn listen(&self, limits: &Limits) -> SimLink {
-        let node = self.state().add_server(limits);
+        self.listen_with(limits, Arc::default())
+    }
+
+    /// Like [`listen`](Self::listen), for a server that has other links too, and so has a wake signal already.
+    pub fn listen_with(&self, limits: &Limits, wake_signal: Arc<WakeSignal>) -> SimLink {
+        let node = self.state().add_server(limits, wake_signal);
         SimLink::new(self.clone(), node)
     }
 
@@ -124,11 +126,11 @@ impl Platform for Network {
         thread::token()
     }
 
-    fn park(&self, wake_signal: &Bell, timeout: Duration) {
-        self.state().run_for(timeout, || wake_signal.has_rung());
+    fn park(&self, wake_signal: &WakeSignal, timeout: Duration) {
+        self.state().run_for(timeout, || wake_signal.is_notified());
     }
 
-    fn ring_after(&self, wake_signal: &Arc<Bell>, delay: Duration) {
+    fn notify_after(&self, wake_signal: &Arc<WakeSignal>, delay: Duration) {
         let mut state = self.state();
         state.schedule(delay, Event::Wake(Arc::downgrade(wake_signal)));
         state.run_due();

@@ -10,7 +10,7 @@ use std::{
 use bytes::Bytes;
 use farcall_core::{
     Limits,
-    link::{Bell, CloseCause, ConnId, Lane},
+    internal::link::{CloseCause, ConnId, Lane, WakeSignal},
 };
 use rustc_hash::FxHashMap;
 
@@ -33,7 +33,7 @@ pub(super) enum Event {
     Resend(EndId, Packet),
     Credit(EndId, Lane, u64),
     PeerClosed(EndId, Bytes),
-    Wake(Weak<Bell>),
+    Wake(Weak<WakeSignal>),
 }
 
 /// A server or a client.
@@ -43,7 +43,7 @@ pub(super) struct Node {
     pub(super) idle_timeout: Duration,
     pub(super) conditions: Option<Conditions>,
     pub(super) crashed: bool,
-    pub(super) wake_signal: Arc<Bell>,
+    pub(super) wake_signal: Arc<WakeSignal>,
     pub(super) next_conn: u64,
     pub(super) ends: FxHashMap<ConnId, EndId>,
     pub(super) ready: BTreeSet<EndId>,
@@ -84,11 +84,11 @@ impl State {
         }
     }
 
-    pub(super) fn add_server(&mut self, limits: &Limits) -> usize {
+    pub(super) fn add_server(&mut self, limits: &Limits, wake_signal: Arc<WakeSignal>) -> usize {
         if let Some(old) = self.server {
             self.crash(old);
         }
-        let node = self.add_node(SERVER, limits);
+        let node = self.add_node(SERVER, limits, wake_signal);
         self.server = Some(node);
         node
     }
@@ -97,12 +97,12 @@ impl State {
         let count = self.nodes.len();
         let own_ip = Ipv4Addr::from_bits(SERVER_IP.to_bits() + 1 + (count % CLIENT_IPS) as u32);
         let address = SocketAddr::new(ip.unwrap_or(own_ip.into()), 10_000 + (count % 55_000) as u16);
-        let node = self.add_node(address, limits);
+        let node = self.add_node(address, limits, Arc::default());
         self.dial(node);
         node
     }
 
-    fn add_node(&mut self, address: SocketAddr, limits: &Limits) -> usize {
+    fn add_node(&mut self, address: SocketAddr, limits: &Limits, wake_signal: Arc<WakeSignal>) -> usize {
         let node = self.nodes.len();
         self.addresses.insert(address, node);
         self.nodes.push(Node {
@@ -111,7 +111,7 @@ impl State {
             idle_timeout: limits.idle_timeout.min(FOREVER),
             conditions: None,
             crashed: false,
-            wake_signal: Arc::default(),
+            wake_signal,
             next_conn: 0,
             ends: FxHashMap::default(),
             ready: BTreeSet::new(),
@@ -128,7 +128,7 @@ impl State {
         if let Some(end) = self.ends.get(&id).filter(|end| end.close_reason.is_none() && end.recv_buffer.has_events()) {
             let node = &mut self.nodes[end.node];
             node.ready.insert(id);
-            node.wake_signal.ring();
+            node.wake_signal.notify();
         }
     }
 
@@ -167,10 +167,10 @@ impl State {
             Event::Arrive(id, packet) => self.handle_arrival(id, packet),
             Event::Resend(id, packet) => self.update(id, |end| end.to_resend.push_back(packet)),
             Event::Credit(id, lane, bytes) => self.update(id, |end| end.lanes[usize::from(lane)].credited += bytes),
-            Event::PeerClosed(id, reason) => self.terminate(id, CloseCause::Farewell(reason)),
+            Event::PeerClosed(id, reason) => self.terminate(id, CloseCause::ByPeer(reason)),
             Event::Wake(wake_signal) => {
                 if let Some(wake_signal) = wake_signal.upgrade() {
-                    wake_signal.ring();
+                    wake_signal.notify();
                 }
             }
         }

@@ -2,13 +2,13 @@
 
 use std::{mem, time::Duration};
 
-use farcall_core::link::LinkEvent;
+use farcall_core::internal::link::{LinkEvent, grown};
 
 use super::{
     end::{End, EndId, Packet, Phase, WINDOW},
     state::{Event, State},
 };
-use crate::{Conditions, recv_buffer::grown};
+use crate::Conditions;
 
 /// Returns how long a sender takes to notice that a packet was lost.
 pub(super) fn resend_delay(conditions: &Conditions) -> Duration {
@@ -93,7 +93,7 @@ impl State {
     fn give_credit(&mut self, id: EndId, read: &[LinkEvent]) {
         for event in read {
             let (LinkEvent::Stream(_, lane, bytes), Some(end)) = (event, self.ends.get_mut(&id)) else { continue };
-            let offsets = grown(&mut end.lanes, *lane);
+            let offsets = grown(&mut end.lanes, usize::from(*lane));
             offsets.unreported += bytes.len() as u64;
             if offsets.unreported >= WINDOW / 8 {
                 let credit = Event::Credit(id.peer(), *lane, mem::take(&mut offsets.unreported));

@@ -2,7 +2,7 @@
 
 use std::{io, path::Path, sync::Mutex};
 
-use farcall_core::{Error, ErrorKind, Result, link::lock};
+use farcall_core::{Error, ErrorKind, Result, internal::link::lock};
 
 use super::identity::unusable;
 use crate::{

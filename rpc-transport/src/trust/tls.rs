@@ -3,7 +3,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use farcall_core::link::WIRE_VERSION;
+use farcall_core::internal::link::WIRE_VERSION;
 use rustls::{
     ClientConfig, Error, ServerConfig,
     client::Resumption,

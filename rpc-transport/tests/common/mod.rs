@@ -4,7 +4,8 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use farcall_core::link::{CloseCause, ConnId, LANES, Lane, Link, LinkEvent};
+use farcall_core::internal::link::{ClientLink, CloseCause, ConnId, LANES, Lane, LinkContext, LinkEvent, ServerLink};
+use farcall_transport::{QuicLink, sim::SimLink};
 
 pub(crate) const FIRST: ConnId = ConnId(0);
 
@@ -19,8 +20,25 @@ pub(crate) fn noise(len: usize) -> Bytes {
     bytes.into()
 }
 
+/// A link of either kind, which the tests use both as a server and as a client.
+pub(crate) trait AnyLink: ServerLink + ClientLink + 'static {
+    fn context(&self) -> LinkContext;
+}
+
+impl AnyLink for QuicLink {
+    fn context(&self) -> LinkContext {
+        self.context()
+    }
+}
+
+impl AnyLink for SimLink {
+    fn context(&self) -> LinkContext {
+        self.context()
+    }
+}
+
 pub(crate) struct Side {
-    pub(crate) link: Box<dyn Link>,
+    pub(crate) link: Box<dyn AnyLink>,
     pub(crate) opened: Vec<ConnId>,
     pub(crate) lanes: [Vec<u8>; LANES],
     pub(crate) datagrams: Vec<(Bytes, Duration)>,
@@ -28,7 +46,7 @@ pub(crate) struct Side {
 }
 
 impl Side {
-    pub(crate) fn new(link: impl Link + 'static) -> Self {
+    pub(crate) fn new(link: impl AnyLink) -> Self {
         Self { link: Box::new(link), opened: vec![], lanes: Default::default(), datagrams: vec![], closed: vec![] }
     }
 
@@ -38,12 +56,12 @@ impl Side {
     }
 
     pub(crate) fn queued(&self) -> usize {
-        self.link.pressure(FIRST).queued_bytes
+        self.link.backpressure(FIRST).queued_bytes
     }
 
     pub(crate) fn poll(&mut self) {
         let mut events = Vec::new();
-        self.link.bell().silence();
+        self.link.context().wake.reset();
         self.link.receive(&mut events);
         for event in events {
             match event {
@@ -51,6 +69,7 @@ impl Side {
                 LinkEvent::Stream(_, lane, bytes) => self.lanes[usize::from(lane)].extend_from_slice(&bytes),
                 LinkEvent::Datagram(_, bytes, arrival) => self.datagrams.push((bytes, arrival)),
                 LinkEvent::Closed(_, cause) => self.closed.push(cause),
+                LinkEvent::Seeking(_) => unreachable!("only a replay seeks"),
             }
         }
     }
@@ -59,12 +78,11 @@ impl Side {
     /// test.
     #[track_caller]
     pub(crate) fn until(&mut self, done: impl Fn(&Self) -> bool) {
-        let platform = self.link.platform();
-        let wake_signal = self.link.bell();
+        let LinkContext { platform, wake: wake_signal } = self.link.context();
         self.poll();
         while !done(self) {
             platform.park(&wake_signal, Duration::from_secs(30));
-            assert!(wake_signal.has_rung(), "nothing more came; closed: {:?}", self.closed);
+            assert!(wake_signal.is_notified(), "nothing more came; closed: {:?}", self.closed);
             self.poll();
         }
     }

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     hash::Hash,
-    net::{IpAddr, Ipv6Addr},
+    net::IpAddr,
     ops::Bound::{Excluded, Unbounded},
     time::Duration,
 };
@@ -11,9 +11,12 @@ use std::{
 use farcall::{Escaped, PeerId};
 
 use super::MatchmakerOptions;
-use crate::matchmaker::{
-    Cursor, Filter, Listing, MatchId, MatchmakerError, Page, check,
-    wire::{Build, RequestResult},
+use crate::{
+    address::address_group,
+    matchmaker::{
+        Cursor, Filter, Listing, MatchId, MatchmakerError, Page, check,
+        wire::{Build, RequestResult},
+    },
 };
 
 /// The time without a heartbeat after which a server is dropped.
@@ -203,14 +206,5 @@ impl ServerList {
             self.by_available_seats.remove(&pool, &seats_key);
         }
         Some((number, entry))
-    }
-}
-
-/// Returns the address by which listings are counted. For IPv6 that is the /64, because one household usually has all
-/// of it.
-fn address_group(address: IpAddr) -> IpAddr {
-    match address.to_canonical() {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        address => address,
     }
 }

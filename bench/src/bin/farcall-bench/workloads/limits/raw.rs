@@ -6,7 +6,7 @@ mod framing;
 use anyhow::{Context, Result};
 use bytes::Bytes;
 use farcall::Limits;
-use farcall_core::link::{ConnId, Link, LinkEvent};
+use farcall_core::internal::link::{ConnId, Link, LinkEvent};
 
 pub(crate) use self::framing::varint;
 use self::framing::{batch, with_length};

@@ -1,0 +1,168 @@
+//! A call's path on a client: the calls that the game makes, and the calls that the server sends.
+
+use std::mem;
+
+use super::{call_queue::ReceivedCall, connection::Connection, state::ClientState};
+use crate::{
+    codec,
+    invoke::{Answer, CallInfo, UserState},
+    rpc::{OutgoingCall, ReplyTo, ResolvedCall},
+    schema::{Incompatibility, Method, SchemaMap},
+    store::{PartKey, Store},
+    types::{CallError, Callers, Delivery, Limit, PeerId, Reason, Result, RunsOn},
+    wire::{CallFrame, CallKind},
+    world::{ClientSide, SideImpl, World},
+};
+
+impl SideImpl for ClientSide {
+    type State = ClientState;
+    const IS_SERVER: bool = false;
+
+    #[inline(always)] // For the `oneway` benchmark.
+    fn submit(world: &mut World<Self>, call: &mut OutgoingCall) {
+        let ClientState { connection, calls, .. } = &world.side;
+        if connection.backlog_bytes() + calls.outgoing_bytes() + call.args.len() > world.env.limits().backlog_bytes {
+            world.pending.fail_call(call, Reason::OverLimit(Limit::BacklogBytes), &mut world.executor);
+        } else if calls.is_empty() && is_ready(call, connection, &world.store) {
+            Self::execute(world, call, None);
+        } else {
+            world.side.calls.push(call.take());
+        }
+    }
+
+    #[inline(always)] // For the `oneway` benchmark.
+    fn execute(world: &mut World<Self>, call: &mut OutgoingCall, _: UserState<'_>) {
+        if let Err(reason) = world.send_call(call) {
+            world.pending.fail_call(call, reason, &mut world.executor);
+        }
+    }
+
+    fn answer(world: &mut World<Self>, to: ReplyTo, outcome: Result<&[u8], Reason>) {
+        if world.side.connection.close_reason().is_none() {
+            to.write(&mut world.side.connection.session_mut().outbound, outcome);
+        }
+    }
+}
+
+/// Whether a call can be sent, or failed, now. While the world is loading, a target that is missing may still arrive.
+#[inline]
+fn is_ready(call: &OutgoingCall, connection: &Connection, store: &Store) -> bool {
+    !connection.is_loading() || store.find_part(call.target, call.method.type_index).is_some()
+}
+
+// The calls that the game makes.
+impl World<ClientSide> {
+    /// Sends the queued calls that are ready, in the order in which they were made.
+    #[inline]
+    pub(super) fn send_queued_calls(&mut self) {
+        while let Some(mut call) =
+            self.side.calls.pop_if(|call| is_ready(call, &self.side.connection, &self.objects.store))
+        {
+            ClientSide::execute(self, &mut call, None);
+        }
+    }
+
+    #[inline(always)] // For the `oneway` benchmark.
+    fn send_call(&mut self, call: &mut OutgoingCall) -> Result<(), Reason> {
+        let method = call.method;
+        if let Some(reason) = self.side.connection.close_reason() {
+            return Err(Reason::NotConnected(reason.clone()));
+        }
+        if self.side.is_replay {
+            return Err(Reason::NoServer("a recording takes no calls".into()));
+        }
+        if method.descriptor.from == Callers::Server {
+            return Err(Reason::WrongDirection);
+        }
+        let remote =
+            self.side.replica.schema_map().remote_method(method).map_err(|why| Reason::Mismatch(why.into()))?;
+        if let Some(count) = remote.other_arity {
+            codec::fit_arguments(&mem::take(&mut call.args), count.into(), &mut call.args);
+        }
+        let Some(handle) = self.store.handle_of(call.target, method.type_index) else { return Err(Reason::NoTarget) };
+        // A queued call was measured before the server's limit was known.
+        method.check_args_size(&call.args, self.env.max_send_bytes())?;
+        let kind = self.pending.expect_answer(call, PeerId::SERVER)?;
+        self.side
+            .connection
+            .session_mut()
+            .queue_call(method, CallFrame { method: remote.number, handle, kind, args: &call.args });
+        Ok(())
+    }
+}
+
+// The calls that the server sends.
+impl World<ClientSide> {
+    pub(super) fn run_call(&mut self, received: ReceivedCall<'_>, state: UserState<'_>) {
+        let ReceivedCall { frame, sent, wire_bytes } = received;
+        let reply_to = ReplyTo::new(PeerId::SERVER, &frame, 0);
+        if self.side.replica.dynamic().is_some() {
+            if self.side.is_newest(&self.objects.store, &frame) {
+                self.side.replica.observe_call(&frame, sent, wire_bytes);
+            }
+            // A tool has no method to answer with.
+            if let CallKind::Ask { .. } = frame.kind {
+                ClientSide::answer(self, reply_to, Err(Reason::NoHandler));
+            }
+            return;
+        }
+        if self.side.is_dropping || self.side.connection.is_seeking() {
+            return;
+        }
+        let method = match find_method(self.side.replica.schema_map(), frame.method) {
+            Ok(method) => method,
+            Err(error) => return self.refuse(reply_to, error),
+        };
+        let reply_to = ReplyTo { lane: method.lane, ..reply_to };
+        let part = match self.check_call(method, &frame) {
+            Ok(part) if self.side.is_newest(&self.objects.store, &frame) => part,
+            Ok(_) => return,
+            // A datagram may cross its target's despawn on the way, which is nobody's fault.
+            Err(Reason::NoTarget) if method.descriptor.delivery != Delivery::Reliable => return,
+            Err(reason) => return self.refuse(reply_to, CallError::new(method.name.as_str(), None, reason)),
+        };
+        let mut fitted = Vec::new();
+        if self.side.replica.schema_map().remote_method(method).is_ok_and(|remote| remote.other_arity.is_some()) {
+            codec::fit_arguments(frame.args, method.descriptor.args.len(), &mut fitted);
+        }
+        let info = CallInfo { target: self.store.part(part).id, caller: self.side.replica.caller_of(&frame), sent };
+        let call = ResolvedCall { part, method, info, args: if fitted.is_empty() { frame.args } else { &fitted } };
+        let mut answer = Answer::default();
+        let result = self.run_in_turn(state, |world, state| world.invoke(&call, state, &mut answer));
+        self.side.replica.revert_local_writes(&mut self.objects.store);
+        match result {
+            Ok(()) => {
+                // The event stays in the queue until the call's effects, which follow it, have been applied.
+                self.executor.emit_call(&call, &self.env);
+                self.finish_call(&reply_to, &call, &mut answer);
+            }
+            Err(reason) => self.refuse(reply_to, CallError::new(method.name.as_str(), Some(info.target), *reason)),
+        }
+    }
+
+    /// Returns the target of a call from the server, if the call may run.
+    fn check_call(&self, method: &Method, call: &CallFrame<'_>) -> Result<PartKey, Reason> {
+        if method.descriptor.to == RunsOn::Server {
+            return Err(Reason::WrongDirection);
+        }
+        let part = self
+            .store
+            .resolve(call.handle)
+            .filter(|part| part.type_index() == method.type_index)
+            .ok_or(Reason::NoTarget)?;
+        method.check_args_size(call.args, self.env.limits().message_bytes)?;
+        if method.descriptor.returns.is_some() {
+            self.pending.check_can_defer(PeerId::SERVER)?;
+        }
+        Ok(part)
+    }
+}
+
+fn find_method(schema_map: &SchemaMap, number: usize) -> Result<&'static Method, CallError> {
+    let (name, why) = match schema_map.local_method(number) {
+        Some(Ok(method)) => return Ok(method),
+        Some(Err(Incompatibility { name, why })) => (name.clone(), why.clone()),
+        None => (format!("method {number}"), "the server's table has no method of that number".into()),
+    };
+    Err(CallError::new(name, None, Reason::Mismatch(why)))
+}

@@ -1,0 +1,234 @@
+//! The order of the steps in a client's `poll`, `flush` and shutdown, and where each frame goes.
+
+use std::{mem, time::Duration};
+
+use super::{
+    call_queue::ReceivedCall,
+    clock::ServerClock,
+    connection::ConnectionEvent,
+    replica::{BatchContext, MISPLACED_FRAME},
+};
+use crate::{
+    events::{Emitter, PeerEvent},
+    invoke::UserState,
+    link::LINGER,
+    rpc::CallLabel,
+    session::{Batch, FlushTime, NEXT_FLUSH, Source},
+    types::{LeaveReason, Limit, PeerId, Reason, Result},
+    wire::{Cursor, Frame, MAX_MISMATCHES, Malformed, Notice, Welcome, read_refusal},
+    world::{ClientSide, World},
+};
+
+impl World<ClientSide> {
+    pub(super) fn poll(&mut self, mut state: UserState<'_>) {
+        self.env.wake().reset();
+        self.read_clock();
+        self.side.replica.begin_poll(self.objects.server_time);
+        self.prepare_for_frame(state.as_deref_mut());
+        self.flush_deferred();
+
+        match self.receive(state.as_deref_mut()) {
+            Ok(()) => {}
+            Err(reason) if self.side.is_dropping => self.side.connection.close(reason, self.objects.server_time),
+            Err(reason) => self.side.connection.redirect_or_close(reason, self.objects.server_time, &self.env),
+        }
+        self.handle_connection_events();
+        self.side.write_recording(&mut self.executor);
+
+        for call in self.side.calls.poll_overdue(self.env.now()) {
+            self.pending.fail_call(&call, Reason::TimedOut, &mut self.executor);
+        }
+        self.send_queued_calls();
+        self.pending.fail_overdue(self.env.now());
+        if !self.side.is_dropping {
+            self.run_reply_callbacks(state.as_deref_mut());
+        }
+        self.pending.report_unread_failures(&mut self.executor);
+        self.prepare_for_frame(state);
+    }
+
+    pub(super) fn flush(&mut self) {
+        if self.peer_id().is_none() || self.side.connection.close_reason().is_some() {
+            return;
+        }
+        self.read_clock();
+        self.flush_deferred();
+        let time = FlushTime { now: self.env.now(), server_time: self.server_time, stamp: 0 };
+        self.side.connection.flush(time, self.side.clock.ping_if_due(time.now));
+        // The game's own calls fail at the limit, so only answers to a server that never reads can get this far.
+        if self.side.connection.backlog_bytes() / 2 > self.env.limits().backlog_bytes {
+            self.close(LeaveReason::OverLimit(Limit::BacklogBytes));
+        }
+    }
+
+    /// Delivers what was called, and says goodbye. Calls that wait for the client to join get a little more time.
+    pub(super) fn shut_down(&mut self) {
+        self.side.is_dropping = true;
+        let deadline = self.env.platform().now() + LINGER;
+        while self.side.has_undelivered_calls()
+            && self.env.now() < deadline
+            && !self.side.connection.link().starves_server()
+        {
+            self.env.wait(None, NEXT_FLUSH);
+            self.poll(None);
+            self.flush();
+        }
+        self.flush();
+        self.close(LeaveReason::Left);
+    }
+
+    pub(super) fn close(&mut self, reason: LeaveReason) {
+        self.side.connection.close(reason, self.objects.server_time);
+        self.handle_connection_events();
+    }
+
+    fn read_clock(&mut self) {
+        self.env.read_clock();
+        if self.peer_id().is_some() {
+            self.set_server_time(self.server_time.max(self.side.clock.estimate(self.env.now())));
+        }
+    }
+
+    /// Lets the listeners hear what the last frame did, and reverts what they and the game wrote to replicated fields.
+    #[inline]
+    pub(super) fn prepare_for_frame(&mut self, state: UserState<'_>) {
+        self.side.replica.revert_local_writes(&mut self.objects.store);
+        if self.side.is_dropping {
+            self.executor.discard_queued();
+        }
+        self.run_queued(state);
+        self.side.replica.revert_local_writes(&mut self.objects.store);
+    }
+
+    /// Handles everything that has arrived. Fails if the client must leave this server.
+    fn receive(&mut self, mut state: UserState<'_>) -> Result<(), LeaveReason> {
+        self.side.connection.receive(&self.env)?;
+        self.handle_connection_events();
+        while let Some(batch) = self.side.connection.poll_batch()? {
+            if let Some(recorder) = &mut self.side.recorder {
+                recorder.batch(self.env.now(), &batch);
+            }
+            self.handle_batch(&batch, state.as_deref_mut())?;
+            self.side.connection.finish_batch(batch);
+            while let Some(call) = self.side.calls.poll_early(self.side.connection.session().inbound.position()) {
+                self.prepare_for_frame(state.as_deref_mut());
+                self.run_call(call.as_received(), state.as_deref_mut());
+            }
+        }
+        self.side.connection.finish_receive(&self.env)
+    }
+
+    fn handle_connection_events(&mut self) {
+        while let Some(event) = self.side.connection.poll_event() {
+            match event {
+                ConnectionEvent::Joined(welcome) => self.handle_welcome(*welcome),
+                ConnectionEvent::Interrupted(peer) => self.executor.emit_peer(peer, PeerEvent::Interrupted),
+                ConnectionEvent::Resumed(peer) => self.executor.emit_peer(peer, PeerEvent::Resumed),
+                ConnectionEvent::Moving(peer, reason) => {
+                    self.pending.fail_pending_for(PeerId::SERVER, &reason);
+                    let to = if let LeaveReason::Moved(to) = reason { Some(to) } else { None };
+                    self.executor.emit_peer(peer, PeerEvent::Moving { to });
+                }
+                // The listeners, the game's state and the queued calls are kept for the next server.
+                ConnectionEvent::Reset => {
+                    self.side.replica.reset(&mut self.objects.store, &mut self.executor);
+                    self.side.calls.clear_early();
+                    self.side.clock = ServerClock::default();
+                    self.set_server_time(Duration::ZERO);
+                }
+                ConnectionEvent::Closed { peer, name, reason } => {
+                    self.pending.fail_pending_for(PeerId::SERVER, &reason);
+                    self.send_queued_calls();
+                    self.executor.emit_peer(peer, PeerEvent::Left { name, reason });
+                }
+            }
+        }
+    }
+
+    fn handle_welcome(&mut self, welcome: Welcome) {
+        let peer = welcome.peer;
+        if let Some(recorder) = &mut self.side.recorder {
+            recorder.welcome(self.env.now(), &welcome);
+        }
+        self.side.clock.start(welcome.time_us, self.env.now(), self.side.connection.stats().round_trip);
+        self.env.set_remote_message_limit(welcome.message_bytes);
+        self.side.replica.start(peer, welcome.id_base, welcome.table);
+        self.read_clock();
+        let name = self.name().unwrap_or_default().into();
+        self.executor.emit_peer(peer, PeerEvent::Joined { name });
+
+        let incompatibilities: Vec<_> =
+            self.side.replica.incompatibilities().iter().take(MAX_MISMATCHES).cloned().collect();
+        if !incompatibilities.is_empty() {
+            self.executor.report_incompatibilities(PeerId::SERVER, &incompatibilities);
+            let outbound = &mut self.side.connection.session_mut().outbound;
+            outbound.write(0, Notice::Mismatches(incompatibilities).frame(&mut Vec::new()));
+        }
+    }
+
+    fn handle_batch(&mut self, batch: &Batch, mut state: UserState<'_>) -> Result<(), LeaveReason> {
+        let mut context = BatchContext::new(batch);
+        let mut cursor = Cursor(&batch.frames);
+        while !cursor.0.is_empty() {
+            let (frame, rest) = Frame::read(cursor)?;
+            let wire_bytes = mem::replace(&mut cursor, rest).0.len() - rest.0.len();
+            if !frame.is_continuation() {
+                self.send_queued_calls();
+                self.prepare_for_frame(state.as_deref_mut());
+            }
+            let side = &mut self.side;
+            match (frame, batch.source) {
+                (Frame::Call(frame), _) => {
+                    context.note_call(frame.args);
+                    let call = ReceivedCall { frame, sent: batch.sent, wire_bytes };
+                    let is_ahead_of_log =
+                        batch.is_datagram() && batch.after > side.connection.session().inbound.position();
+                    if is_ahead_of_log && !side.replica.has_part(&self.objects.store, frame.handle) {
+                        side.calls.push_early(call, batch.after);
+                    } else {
+                        self.run_call(call, state.as_deref_mut());
+                    }
+                }
+                (Frame::State(frame), _) => {
+                    side.replica.handle_frame(
+                        &mut self.objects.store,
+                        &mut self.executor,
+                        frame,
+                        wire_bytes,
+                        &mut context,
+                    )?;
+                }
+                (Frame::Answer { request, value }, Source::Lane(_)) => {
+                    self.pending.handle_answer(PeerId::SERVER, request, Ok(value))
+                }
+                (Frame::Refusal { request, method, handle, reason }, Source::Lane(_)) => {
+                    let method = side
+                        .replica
+                        .schema_map()
+                        .local_method(method)
+                        .ok_or(Malformed("a refusal of no known method"))?;
+                    let method = method.map_or("a method of another build", |method| &method.name);
+                    let label = CallLabel { method, target: self.objects.store.id_of(handle) };
+                    self.pending.handle_refusal(
+                        PeerId::SERVER,
+                        request,
+                        label,
+                        read_refusal(reason),
+                        &mut self.executor,
+                    );
+                }
+                (Frame::Notice(notice), Source::Lane(0)) => side.connection.handle_notice(notice),
+                (Frame::Goodbye { reason }, Source::Lane(0)) => side.connection.handle_goodbye(reason),
+                (Frame::Pong { ping_sent, held, server_time }, Source::Datagram { arrived, .. }) => {
+                    side.clock.handle_pong(ping_sent, held, server_time, arrived)
+                }
+                (Frame::Ack { lane, batches }, _) => side.connection.session_mut().outbound.acknowledge(lane, batches),
+                _ => return Err(MISPLACED_FRAME.into()),
+            }
+            if matches!(frame, Frame::Answer { .. } | Frame::Refusal { .. }) && !self.side.is_dropping {
+                self.run_reply_callbacks(state.as_deref_mut());
+            }
+        }
+        Ok(())
+    }
+}

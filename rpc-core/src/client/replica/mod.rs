@@ -1,0 +1,155 @@
+//! A client's copy of the world.
+//!
+//! `reader.rs` is the only reader of state frames, and holds all the rules. It puts the values into a sink: the game's
+//! own types (`typed.rs`), or for a tool plain `Value`s (`dynamic.rs`).
+
+mod dynamic;
+mod observed;
+mod reader;
+mod revert;
+mod sink;
+mod typed;
+
+use std::{sync::Arc, time::Duration};
+
+pub use self::observed::{Observed, ObservedEvent, ObservedField, ObservedObject, ObservedPart};
+pub(super) use self::{
+    dynamic::DynamicReplica,
+    reader::{BatchContext, MISPLACED_FRAME},
+};
+use self::{reader::StateReader, revert::revert_dirty_parts, typed::TypedSink};
+use super::interpolation::InterpolationBuffer;
+use crate::{
+    codec::CodecOptions,
+    events::{Emitter, GoneReason, remove_object},
+    schema::{Incompatibility, Schema, SchemaMap},
+    store::{PartKey, Store},
+    types::{Handle, IdBase, LeaveReason, Limits, PeerId, Result},
+    wire::{CallFrame, CallKind, StateFrame},
+};
+
+pub(super) struct Replica {
+    reader: StateReader,
+    schema_map: Arc<SchemaMap>,
+    options: CodecOptions,
+    max_field_bytes: usize,
+    /// Whether the client is a tool, which links none of the game's types.
+    is_tool: bool,
+    /// A tool's objects, once it has the server's schema.
+    dynamic: Option<Box<DynamicReplica>>,
+    /// These two buffers are kept between uses, so that reverting writes allocates nothing.
+    dirty: Vec<PartKey>,
+    field_buffer: Vec<u8>,
+}
+
+impl Replica {
+    pub(super) fn new(limits: &Limits, is_tool: bool) -> Self {
+        Self {
+            reader: StateReader::new(limits.world_bytes),
+            schema_map: SchemaMap::identical(),
+            options: CodecOptions::new(limits),
+            max_field_bytes: limits.field_bytes,
+            is_tool,
+            dynamic: None,
+            dirty: Vec::new(),
+            field_buffer: Vec::new(),
+        }
+    }
+
+    /// Begins a session. A server sends its schema only if it differs from the client's.
+    pub(super) fn start(&mut self, me: PeerId, id_base: IdBase, server_schema: Option<Schema>) {
+        self.reader.start(me, id_base);
+        self.schema_map =
+            server_schema.as_ref().map_or_else(SchemaMap::identical, |schema| Arc::new(SchemaMap::new(schema)));
+        if let Some(schema) = server_schema.filter(|_| self.is_tool) {
+            self.dynamic = Some(Box::new(DynamicReplica::new(schema)));
+        }
+    }
+
+    /// Removes every object, because the session is over and its handles mean nothing to the next server.
+    pub(super) fn reset(&mut self, store: &mut Store, events: &mut dyn Emitter) {
+        for object in store.object_keys().collect::<Vec<_>>() {
+            remove_object(store, events, object, GoneReason::OutOfSight);
+        }
+        if let Some(dynamic) = &mut self.dynamic {
+            dynamic.clear_objects();
+        }
+        self.reader.reset();
+    }
+
+    /// Moves the render time forward, and discards the events that a tool did not take after the last poll.
+    pub(super) fn begin_poll(&mut self, server_time: Duration) {
+        self.reader.advance(server_time);
+        self.take_observed_events();
+    }
+
+    /// Applies a state frame, whose length is `wire_bytes`.
+    pub(super) fn handle_frame(
+        &mut self,
+        store: &mut Store,
+        events: &mut dyn Emitter,
+        frame: StateFrame<'_>,
+        wire_bytes: usize,
+        batch: &mut BatchContext<'_>,
+    ) -> Result<(), LeaveReason> {
+        if let Some(dynamic) = &mut self.dynamic {
+            return self.reader.read(&mut dynamic.sink(batch.sent(), wire_bytes), frame, batch);
+        }
+        let Self { schema_map, options, max_field_bytes, .. } = self;
+        let mut sink = TypedSink { store, events, schema_map, options: *options, max_field_bytes: *max_field_bytes };
+        self.reader.read(&mut sink, frame, batch)
+    }
+
+    /// Restores every field that is not `skip`, in the parts that game code has borrowed mutably.
+    #[inline]
+    pub(super) fn revert_local_writes(&mut self, store: &mut Store) {
+        if store.has_dirty() {
+            revert_dirty_parts(store, &mut self.dirty, &mut self.field_buffer, self.options);
+        }
+    }
+
+    pub(super) fn has_part(&self, store: &Store, handle: Handle) -> bool {
+        self.dynamic.as_ref().map_or_else(|| store.resolve(handle).is_some(), |dynamic| dynamic.has_part(handle))
+    }
+
+    /// Who made a call that the server has sent or passed on.
+    pub(super) fn caller_of(&self, call: &CallFrame<'_>) -> PeerId {
+        match call.kind {
+            CallKind::Relayed { caller } | CallKind::Latest { caller, .. } => self.reader.id_base().peer(caller),
+            CallKind::Plain | CallKind::Ask { .. } => PeerId::SERVER,
+        }
+    }
+
+    #[inline]
+    pub(super) fn schema_map(&self) -> &SchemaMap {
+        &self.schema_map
+    }
+
+    /// What this build cannot share with the server's. For a tool that is nothing, since it uses no types of its own.
+    pub(super) fn incompatibilities(&self) -> &[Incompatibility] {
+        if self.is_tool { &[] } else { self.schema_map.incompatibilities() }
+    }
+
+    pub(super) fn interpolation(&self) -> &InterpolationBuffer {
+        self.reader.interpolation()
+    }
+
+    pub(super) fn dynamic(&self) -> Option<&DynamicReplica> {
+        self.dynamic.as_deref()
+    }
+
+    /// Records a call for a tool.
+    pub(super) fn observe_call(&mut self, call: &CallFrame<'_>, sent: Duration, wire_bytes: usize) {
+        let caller = self.caller_of(call);
+        if let Some(dynamic) = &mut self.dynamic {
+            dynamic.sink(sent, wire_bytes).report_call(call, caller);
+        }
+    }
+
+    pub(super) fn take_observed_events(&mut self) -> Vec<ObservedEvent> {
+        self.dynamic.as_mut().map(|dynamic| dynamic.take_events()).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,145 @@
+//! The sink of a game's client: it decodes values into the game's own types, and raises `Lifecycle` events.
+
+use smallvec::SmallVec;
+
+use super::sink::{PartLayout, ReplicaSink, UNKNOWN_TYPE};
+use crate::{
+    codec::{CodecOptions, Encoded},
+    events::{Emitter, Fault, GoneReason, Payload, remove_object, remove_part},
+    schema::{Incompatibility, SchemaMap, TypeEntry, registry},
+    store::{PartKey, Store},
+    types::{AnyId, CallError, Handle, Limit, Mask, ObjectKey, PeerId, Reason, Result, TypeIndex, indices},
+    wire::Malformed,
+};
+
+pub(super) struct TypedSink<'a> {
+    pub(super) store: &'a mut Store,
+    pub(super) events: &'a mut dyn Emitter,
+    pub(super) schema_map: &'a SchemaMap,
+    pub(super) options: CodecOptions,
+    pub(super) max_field_bytes: usize,
+}
+
+impl TypedSink<'_> {
+    fn object(&self, id: AnyId) -> ObjectKey {
+        self.store.find_object(id).expect("the reader has checked that the object is here")
+    }
+}
+
+impl ReplicaSink for TypedSink<'_> {
+    type Part = PartKey;
+
+    fn owner(&self, id: AnyId) -> Option<PeerId> {
+        Some(self.store.object(self.store.find_object(id)?).owner)
+    }
+
+    fn parts(&self, id: AnyId) -> SmallVec<[PartKey; 2]> {
+        self.store.object(self.object(id)).parts.clone()
+    }
+
+    fn add_object(&mut self, id: AnyId, owner: PeerId) {
+        self.store.add_object(id, owner);
+    }
+
+    fn set_owner(&mut self, id: AnyId, new: PeerId) {
+        let old = self.store.replace_owner(self.object(id), new);
+        for part in self.parts(id) {
+            self.events.emit_lifecycle(id, part, Payload::NewOwner { old, new });
+        }
+    }
+
+    fn remove_object(&mut self, id: AnyId, despawned: bool) {
+        let object = self.object(id);
+        remove_object(
+            self.store,
+            self.events,
+            object,
+            if despawned { GoneReason::Despawned } else { GoneReason::OutOfSight },
+        );
+    }
+
+    fn local_type(&mut self, id: AnyId, type_number: usize) -> Result<Option<TypeIndex>, Malformed> {
+        match self.schema_map.local_type(type_number).ok_or(UNKNOWN_TYPE)? {
+            Ok(type_index) => Ok(Some(type_index)),
+            Err(Incompatibility { name, why }) => {
+                let error = CallError::new(name.clone(), Some(id), Reason::Mismatch(why.clone()));
+                self.events.fault(PeerId::SERVER, Fault::Dropped(error));
+                Ok(None)
+            }
+        }
+    }
+
+    fn has_part(&self, id: AnyId, type_index: TypeIndex) -> bool {
+        self.store.find_part(id, type_index).is_some()
+    }
+
+    fn find_part(&self, handle: Handle) -> Option<PartKey> {
+        self.store.resolve(handle)
+    }
+
+    fn add_part(&mut self, id: AnyId, type_index: TypeIndex, handle: Handle) -> PartKey {
+        self.store.add_part(self.object(id), type_index, handle, (registry().types[type_index].descriptor.new)())
+    }
+
+    fn remove_part(&mut self, part: PartKey) {
+        remove_part(self.store, self.events, part, GoneReason::Detached);
+    }
+
+    fn handle(&self, part: PartKey) -> Handle {
+        self.store.part(part).handle
+    }
+
+    fn part_owner(&self, part: PartKey) -> PeerId {
+        self.store.object(self.store.part(part).object).owner
+    }
+
+    fn layout(&self, part: PartKey) -> PartLayout {
+        let TypeEntry { descriptor, masks } = *part.type_entry();
+        PartLayout { masks, base_bytes: descriptor.size + descriptor.fields.len() * size_of::<Encoded>() }
+    }
+
+    fn local_field(&self, part: PartKey, field_number: usize) -> Option<usize> {
+        self.schema_map.local_field(part.type_index(), field_number)
+    }
+
+    fn field(&self, part: PartKey, field: usize) -> &[u8] {
+        self.store.part(part).baseline.get(field)
+    }
+
+    fn set_field(&mut self, key: PartKey, field: usize, bytes: &[u8]) -> bool {
+        let part = self.store.part_mut(key);
+        let Some(value) = &mut part.value else { return false };
+        let decoded = if bytes.len() > self.max_field_bytes {
+            Err(Reason::OverLimit(Limit::FieldBytes))
+        } else {
+            value.decode_field(field, bytes, self.options)
+        };
+        if let Err(reason) = decoded {
+            let error = CallError::new(key.type_entry().field_name(field), Some(part.id), reason);
+            self.events.fault(PeerId::SERVER, Fault::Dropped(error));
+            return false;
+        }
+        part.baseline.replace(field, bytes);
+        true
+    }
+
+    fn clear_fields(&mut self, part: PartKey, fields: Mask) {
+        let part = self.store.part_mut(part);
+        for field in indices(fields) {
+            part.baseline.replace(field, &[]);
+        }
+        if let Some(value) = part.value.as_mut().filter(|_| fields != 0) {
+            value.reset_fields(fields);
+        }
+    }
+
+    fn report_appeared(&mut self, part: PartKey) {
+        self.events.emit_lifecycle(self.store.part(part).id, part, Payload::Appeared);
+    }
+
+    fn report_changed(&mut self, part: PartKey, changed: Mask) {
+        if changed != 0 {
+            self.events.emit_lifecycle(self.store.part(part).id, part, Payload::Changed(changed));
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Everything that only a client holds.
+
+use std::time::Duration;
+
+use super::{
+    call_queue::CallQueue, clock::ServerClock, config::ClientConfig, connection::Connection, recorder::Recorder,
+    replica::Replica,
+};
+use crate::{
+    events::{Emitter, Fault},
+    link::ClientLink,
+    schema::registry,
+    session::{LatestKey, NEXT_FLUSH},
+    store::Store,
+    types::{CallError, PeerId, Reason},
+    wire::{CallFrame, CallKind, Hello},
+};
+
+pub struct ClientState {
+    pub(super) connection: Connection,
+    pub(super) replica: Replica,
+    pub(super) calls: CallQueue,
+    pub(super) clock: ServerClock,
+    pub(super) recorder: Option<Recorder>,
+    pub(super) is_replay: bool,
+    /// The client is being dropped, so no game code may run.
+    pub(super) is_dropping: bool,
+}
+
+impl ClientState {
+    pub(super) fn new(link: Box<dyn ClientLink>, config: ClientConfig) -> Self {
+        let ClientConfig { limits, hello, never_resumes, first_stamp, recording, observes, is_replay } = config;
+        let hello = Hello {
+            schema: if observes { 0 } else { registry().hash },
+            resumable: !never_resumes && !is_replay,
+            wants_docs: observes,
+            rounds_floats: observes,
+            ..hello
+        };
+        Self {
+            connection: Connection::new(link, hello, &limits, first_stamp),
+            replica: Replica::new(&limits, observes),
+            calls: CallQueue::default(),
+            clock: ServerClock::default(),
+            recorder: recording.map(Recorder::new),
+            is_replay,
+            is_dropping: false,
+        }
+    }
+
+    /// Writes this poll's records. A recording that cannot be written ends there, and the game goes on.
+    pub(super) fn write_recording(&mut self, events: &mut dyn Emitter) {
+        if let Some(Err(error)) = self.recorder.as_mut().map(Recorder::flush) {
+            self.recorder = None;
+            let reason = Reason::Storage(format!("the recording ends here: {error}"));
+            events.fault(PeerId::SERVER, Fault::Dropped(CallError::new("record", None, reason)));
+        }
+    }
+
+    /// Returns false for a `latest` call that has arrived before, or that a newer one has overtaken.
+    pub(super) fn is_newest(&mut self, store: &Store, call: &CallFrame<'_>) -> bool {
+        let CallKind::Latest { caller, stamp } = call.kind else { return true };
+        let key = LatestKey { handle: call.handle, method: call.method, caller };
+        self.connection
+            .session_mut()
+            .latest_in
+            .accept(key, stamp, |handle| self.replica.has_part(store, handle))
+            .is_some()
+    }
+
+    /// Whether calls have been made that cannot be sent until the client has joined or resumed.
+    pub(super) fn has_undelivered_calls(&self) -> bool {
+        let is_cut_off = !self.connection.is_established() && self.connection.backlog_bytes() > 0;
+        self.connection.close_reason().is_none() && (!self.calls.is_empty() || is_cut_off)
+    }
+
+    /// When, on the platform's clock, there is next something to do even if nothing arrives.
+    pub(super) fn next_deadline(&self, now: Duration) -> Option<Duration> {
+        // The earliest flush is a little ahead, so that a program that never flushes does not spin on an overdue ping.
+        let soon = now + NEXT_FLUSH;
+        let next_flush =
+            if self.connection.session().has_pending_latest() { soon } else { self.clock.next_ping().max(soon) };
+        let next_flush = self.connection.is_established().then_some(next_flush);
+        [next_flush, self.connection.next_deadline(), self.calls.next_deadline()].into_iter().flatten().min()
+    }
+}

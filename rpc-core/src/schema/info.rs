@@ -1,0 +1,225 @@
+//! The description of a build's remote types, as data. A server sends it to a client whose build differs.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::descriptor::{FieldDescriptor, MethodDescriptor, TypeDescriptor};
+use crate::types::{
+    AnyId, Callers, Delivery, Error, ErrorKind, Escaped, Holders, Result, RunsOn, TypeIndex, nearest, truncate,
+};
+
+/// The version of a serialized [`Schema`].
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// Every remote type of one build, with its fields, methods and events.
+///
+/// Serialized as JSON, it is the dump that `farcall schema diff` reads.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    #[serde(default, rename = "farcall_schema")]
+    pub(crate) version: u32,
+    pub(crate) types: Vec<TypeInfo>,
+}
+
+impl Schema {
+    /// Returns the types, sorted by name.
+    pub fn types(&self) -> &[TypeInfo] {
+        &self.types
+    }
+
+    /// Returns the type with this wire name. If there is none, the error suggests the most similar name.
+    pub fn find_type(&self, name: &str) -> Result<&TypeInfo> {
+        self.type_index(name).map(|index| &self.types[index.get()])
+    }
+
+    pub(crate) fn type_index(&self, name: &str) -> Result<TypeIndex> {
+        let names = || self.types.iter().map(|info| info.name.as_str());
+        names().position(|known| known == name).map(TypeIndex::new).ok_or_else(|| unknown("type", name, names()))
+    }
+
+    /// Returns a copy without the doc comments, which do not affect whether two builds are compatible.
+    pub(crate) fn without_docs(&self) -> Self {
+        let mut bare = self.clone();
+        for info in &mut bare.types {
+            info.doc.clear();
+            for field in &mut info.fields {
+                field.doc.clear();
+            }
+            for method in &mut info.methods {
+                method.doc.clear();
+            }
+        }
+        bare
+    }
+}
+
+fn owned(names: &[&str]) -> Vec<String> {
+    names.iter().map(|&name| name.into()).collect()
+}
+
+/// Returns the error for an unknown name. The error suggests the most similar known name.
+pub fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Error {
+    let hint = nearest(name, known).map(|near| format!("; did you mean `{}`?", Escaped(near))).unwrap_or_default();
+    Error::new(ErrorKind::UnknownName, format!("there is no {what} `{}`{hint}", Escaped(&truncate(name))))
+}
+
+/// One remote type.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TypeInfo {
+    /// The type's name on the wire.
+    pub name: String,
+    /// The names that it had before, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
+    /// Its doc comment.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub doc: String,
+    /// Whether it is a singleton.
+    pub singleton: bool,
+    /// The type's fields, except those marked `skip`.
+    pub fields: Vec<FieldInfo>,
+    /// Its `#[rpc]` methods, sorted by name.
+    pub methods: Vec<MethodInfo>,
+}
+
+impl TypeInfo {
+    pub(super) fn new(descriptor: &TypeDescriptor, methods: &[&MethodDescriptor]) -> Self {
+        Self {
+            name: descriptor.name.into(),
+            aliases: owned(descriptor.aliases),
+            doc: descriptor.doc.into(),
+            singleton: descriptor.singleton,
+            fields: descriptor.fields.iter().map(FieldInfo::new).collect(),
+            methods: methods.iter().map(|method| MethodInfo::new(method)).collect(),
+        }
+    }
+
+    /// Returns the type's constant id, or `None` if the type is not a singleton.
+    pub fn singleton_id(&self) -> Option<AnyId> {
+        self.singleton.then(|| AnyId::of_singleton(self.aliases.first().unwrap_or(&self.name)))
+    }
+
+    /// Returns the names of the events of the type's methods.
+    pub fn events(&self) -> impl Iterator<Item = &str> {
+        self.methods.iter().filter_map(|method| method.event.as_deref())
+    }
+}
+
+/// One field of a remote type.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FieldInfo {
+    /// Its name.
+    pub name: String,
+    /// The names that it had before, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
+    /// Its doc comment.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub doc: String,
+    /// Its Rust type as written, without module paths.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    /// Which machines hold the field's value.
+    pub holders: Holders,
+    /// Whether it is marked `latest`.
+    pub latest: bool,
+}
+
+impl FieldInfo {
+    fn new(descriptor: &FieldDescriptor) -> Self {
+        let FieldDescriptor { name, doc, type_name, holders, latest, .. } = *descriptor;
+        Self {
+            name: name.into(),
+            aliases: owned(descriptor.aliases),
+            doc: doc.into(),
+            type_name: type_name.into(),
+            holders,
+            latest,
+        }
+    }
+}
+
+/// One `#[rpc]` method. It prints as its signature.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MethodInfo {
+    /// The method's name, without the name of its type.
+    pub name: String,
+    /// The names that it had before, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
+    /// Its doc comment.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub doc: String,
+    /// Its arguments, without `self` and the context.
+    pub args: Vec<ArgInfo>,
+    /// The type of the method's reply, if it returns a value.
+    pub returns: Option<String>,
+    /// The name of the method's event, if it has one.
+    pub event: Option<String>,
+    /// Where it runs.
+    pub to: RunsOn,
+    /// Who may call it.
+    pub from: Callers,
+    /// What farcall guarantees about the arrival of a call.
+    pub delivery: Delivery,
+    /// The channel that the calls travel on, if the method names one.
+    pub channel: Option<String>,
+    /// How many calls one client may make in a second, if the method has a `rate`.
+    pub rate: Option<f32>,
+    /// Whether the method has an `allow_if`, which the server checks before it runs a call.
+    pub guarded: bool,
+    /// Whether a client may send it NaN and infinities.
+    pub allow_non_finite: bool,
+}
+
+impl MethodInfo {
+    fn new(descriptor: &MethodDescriptor) -> Self {
+        let arg = |&(name, type_name): &(&str, &str)| ArgInfo { name: name.into(), type_name: type_name.into() };
+        Self {
+            name: descriptor.name.into(),
+            aliases: owned(descriptor.aliases),
+            doc: descriptor.doc.into(),
+            args: descriptor.args.iter().map(arg).collect(),
+            returns: descriptor.returns.map(Into::into),
+            event: descriptor.event.map(Into::into),
+            to: descriptor.to,
+            from: descriptor.from,
+            delivery: descriptor.delivery,
+            channel: descriptor.channel.map(Into::into),
+            rate: descriptor.rate,
+            guarded: descriptor.allow_if.is_some(),
+            allow_non_finite: descriptor.allow_non_finite,
+        }
+    }
+}
+
+impl fmt::Display for MethodInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let args: Vec<String> = self.args.iter().map(|arg| format!("{}: {}", arg.name, arg.type_name)).collect();
+        let returns = self.returns.as_ref().map(|returns| format!(" -> {returns}")).unwrap_or_default();
+        Escaped(&format!("{}({}){returns}", self.name, args.join(", "))).fmt(f)
+    }
+}
+
+/// One argument of a method.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ArgInfo {
+    /// Its name, without leading underscores.
+    pub name: String,
+    /// Its Rust type as written, without module paths.
+    #[serde(rename = "type")]
+    pub type_name: String,
+}
+
+impl ArgInfo {
+    /// Returns whether the argument is an `Option`. If the caller's build lacks such an argument, the method gets
+    /// `None`.
+    pub fn is_optional(&self) -> bool {
+        self.type_name.starts_with("Option<")
+    }
+}

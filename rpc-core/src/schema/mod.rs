@@ -1,0 +1,23 @@
+//! What the program's remote types are, and how they compare with those of another build.
+
+mod compat;
+mod descriptor;
+mod info;
+mod map;
+mod registry;
+mod witness;
+
+pub use self::{
+    compat::{Aliased, Comparison, pair},
+    descriptor::{
+        FieldDescriptor, Fielded, MethodDescriptor, Position, RegistryIndex, Remote, Singleton, SubmittedMethod,
+        SubmittedType, TypeDescriptor, recoder,
+    },
+    info::{ArgInfo, FieldInfo, MethodInfo, SCHEMA_VERSION, Schema, TypeInfo, unknown},
+    registry::schema,
+    witness::{SerdeWitness, witness},
+};
+pub(crate) use self::{
+    map::{Incompatibility, SchemaMap},
+    registry::{Method, TypeEntry, registry, type_index},
+};

@@ -1,0 +1,216 @@
+//! The program's remote types and methods, numbered. The only reader of inventory.
+
+use std::sync::LazyLock;
+
+use super::{
+    compat::Aliased,
+    descriptor::{MethodDescriptor, Remote, SubmittedMethod, SubmittedType, TypeDescriptor},
+    info::{MethodInfo, SCHEMA_VERSION, Schema, TypeInfo},
+};
+use crate::{
+    codec,
+    types::{
+        Delivery, Error, ErrorKind, FieldMasks, LANES, Lane, Limit, MethodIndex, Reason, Result, Table, TypeIndex,
+        UNRELIABLE_BYTES, fnv1a,
+    },
+};
+
+inventory::collect!(SubmittedType);
+inventory::collect!(SubmittedMethod);
+
+/// The channels that one program may have.
+const CHANNELS: usize = LANES - 1;
+
+/// One remote type of this build.
+pub(crate) struct TypeEntry {
+    pub(crate) descriptor: &'static TypeDescriptor,
+    pub(crate) masks: FieldMasks,
+}
+
+impl TypeEntry {
+    fn new(descriptor: &'static TypeDescriptor) -> Self {
+        Self { descriptor, masks: FieldMasks::new(descriptor.fields.iter().map(|field| (field.holders, field.latest))) }
+    }
+
+    /// A field's name for error messages, as `Type.field`.
+    pub(crate) fn field_name(&self, field: usize) -> String {
+        format!("{}.{}", self.descriptor.name, self.descriptor.fields[field].name)
+    }
+}
+
+/// One `#[rpc]` method of this build.
+pub(crate) struct Method {
+    pub(crate) descriptor: &'static MethodDescriptor,
+    pub(crate) index: MethodIndex,
+    pub(crate) type_index: TypeIndex,
+    /// The full name, as `Type.method`.
+    pub(crate) name: String,
+    /// 0 for the main log, or the number of the method's channel.
+    pub(crate) lane: Lane,
+}
+
+impl Method {
+    fn new(descriptor: &'static MethodDescriptor, channels: &[&str]) -> Self {
+        let channel = channels.iter().position(|&name| Some(name) == descriptor.channel);
+        Self {
+            descriptor,
+            index: descriptor.method_index(),
+            type_index: type_of(descriptor),
+            name: format!("{}.{}", (descriptor.type_descriptor)().name, descriptor.name),
+            lane: channel.map_or(0, |channel| channel as Lane + 1),
+        }
+    }
+
+    /// Fails if the encoded arguments are too large for the method's delivery class, or for `message_bytes`.
+    #[inline]
+    pub(crate) fn check_args_size(&self, args: &[u8], message_bytes: usize) -> Result<(), Reason> {
+        if args.len() > UNRELIABLE_BYTES && self.descriptor.delivery == Delivery::Unreliable {
+            Err(Reason::OverLimit(Limit::UnreliableBytes))
+        } else if args.len() > message_bytes {
+            Err(Reason::OverLimit(Limit::MessageBytes))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// All remote types and methods of this build. The methods are sorted by type, and then by name.
+pub(crate) struct Registry {
+    pub(crate) types: Table<TypeIndex, TypeEntry>,
+    pub(crate) methods: Table<MethodIndex, Method>,
+    /// The priority of each lane.
+    pub(crate) priorities: Vec<i8>,
+    pub(crate) schema: Schema,
+    /// The hash of the schema. Two builds with the same hash need no translation.
+    pub(crate) hash: u64,
+    problems: Vec<String>,
+}
+
+#[inline]
+pub(crate) fn registry() -> &'static Registry {
+    static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::collect);
+    &REGISTRY
+}
+
+/// The remote types that are linked into this program.
+pub fn schema() -> &'static Schema {
+    &registry().schema
+}
+
+/// A type's index. Starting a server or a client builds the registry, so the index is set wherever there is one.
+#[inline]
+pub(crate) fn type_index<T: Remote>() -> TypeIndex {
+    T::descriptor().type_index()
+}
+
+impl Registry {
+    fn collect() -> Self {
+        let mut types: Vec<_> = inventory::iter::<SubmittedType>().map(|submitted| submitted.0).collect();
+        types.sort_by_key(|descriptor| (descriptor.name, descriptor.defined_at));
+        for (index, descriptor) in types.iter().enumerate() {
+            descriptor.index.set(index);
+        }
+        let mut problems: Vec<String> = types.windows(2).filter_map(|pair| name_clash(pair[0], pair[1])).collect();
+
+        let mut methods: Vec<_> = inventory::iter::<SubmittedMethod>().map(|submitted| submitted.0).collect();
+        methods.sort_by_key(|method| (type_of(method), method.name));
+        for (index, descriptor) in methods.iter().enumerate() {
+            descriptor.index.set(index);
+        }
+
+        let mut channels: Vec<&str> = methods.iter().filter_map(|method| method.channel).collect();
+        channels.sort_unstable();
+        channels.dedup();
+        if channels.len() > CHANNELS {
+            problems.push(format!("a program may have {CHANNELS} channels, and this one has {channels:?}"));
+        }
+        let priorities = channels.iter().map(|channel| channel_priority(channel, &methods, &mut problems));
+        let priorities = [0].into_iter().chain(priorities).collect();
+
+        let schema = describe(&types, &methods);
+        problems.extend(alias_clash("", &schema.types));
+        for info in &schema.types {
+            let prefix = format!("{}.", info.name);
+            problems.extend(alias_clash(&prefix, &info.fields));
+            problems.extend(alias_clash(&prefix, &info.methods));
+        }
+        let mut table = Vec::new();
+        codec::encode_own(&schema.without_docs(), &mut table);
+
+        Self {
+            methods: methods.into_iter().map(|descriptor| Method::new(descriptor, &channels)).collect(),
+            types: types.into_iter().map(TypeEntry::new).collect(),
+            priorities,
+            schema,
+            hash: fnv1a(&table),
+            problems,
+        }
+    }
+
+    /// Fails if the program's types contradict each other.
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.problems.is_empty() { Ok(()) } else { Err(Error::new(ErrorKind::Schema, self.problems.join("\n"))) }
+    }
+
+    /// The methods of one type, in the order of its `TypeInfo::methods`.
+    pub(crate) fn methods_of(&self, type_index: TypeIndex) -> &[Method] {
+        let methods: &[Method] = &self.methods;
+        let start = methods.partition_point(|method| method.type_index < type_index);
+        &methods[start..methods.partition_point(|method| method.type_index <= type_index)]
+    }
+
+    /// The descriptions of a method's type and of the method.
+    pub(crate) fn info(&self, method: &Method) -> (&TypeInfo, &MethodInfo) {
+        let type_info = &self.schema.types[method.type_index.get()];
+        let first = self.methods_of(method.type_index)[0].index;
+        (type_info, &type_info.methods[method.index.get() - first.get()])
+    }
+
+    #[inline]
+    pub(crate) fn method(&self, descriptor: &MethodDescriptor) -> &Method {
+        &self.methods[descriptor.method_index()]
+    }
+}
+
+fn type_of(method: &MethodDescriptor) -> TypeIndex {
+    (method.type_descriptor)().type_index()
+}
+
+/// Builds the schema from sorted types and methods.
+fn describe(types: &[&TypeDescriptor], mut methods: &[&MethodDescriptor]) -> Schema {
+    let describe_type = |descriptor: &&TypeDescriptor| {
+        let (own, rest) =
+            methods.split_at(methods.partition_point(|method| type_of(method) == descriptor.type_index()));
+        methods = rest;
+        TypeInfo::new(descriptor, own)
+    };
+    Schema { version: SCHEMA_VERSION, types: types.iter().map(describe_type).collect() }
+}
+
+fn name_clash(one: &TypeDescriptor, other: &TypeDescriptor) -> Option<String> {
+    (one.name == other.name).then(|| {
+        format!(
+            "two remote types are named `{}`: {} and {}; give one of them `#[remote(name = \"..\")]`",
+            one.name, one.defined_at, other.defined_at
+        )
+    })
+}
+
+fn alias_clash(owner: &str, items: &[impl Aliased]) -> Option<String> {
+    let mut aliases = items.iter().flat_map(|item| item.names().skip(1));
+    let alias =
+        aliases.find(|&alias| items.iter().flat_map(Aliased::names).filter(|&name| name == alias).count() > 1)?;
+    Some(format!("the alias `{owner}{alias}` is also another name or alias; an old name cannot be used again"))
+}
+
+fn channel_priority(channel: &str, methods: &[&MethodDescriptor], problems: &mut Vec<String>) -> i8 {
+    let mut stated = methods.iter().filter(|method| method.channel == Some(channel) && method.priority.is_some());
+    let Some(first) = stated.next() else { return 0 };
+    if let Some(other) = stated.find(|other| other.priority != first.priority) {
+        let [first, other] =
+            [first, other].map(|method| format!("{}.{}", (method.type_descriptor)().name, method.name));
+        problems
+            .push(format!("`{first}` and `{other}` give the channel `{channel}` different priorities; state it once"));
+    }
+    first.priority.unwrap_or(0)
+}

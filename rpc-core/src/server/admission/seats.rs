@@ -1,0 +1,85 @@
+//! Seats that the server holds for players who are on their way.
+
+use std::{
+    collections::{HashMap, HashSet},
+    fmt,
+};
+
+use crate::server::connections::{ConnectionKey, Connections};
+
+/// A place that a server holds for one player. Two are equal if they are the same seat.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Seat {
+    ticket: u128,
+    invite: String,
+}
+
+impl Seat {
+    pub(in crate::server) fn new(ticket: u128, connections: &Connections) -> Self {
+        Self { ticket, invite: connections.main_link().invite(Some(ticket)) }
+    }
+
+    /// The invite with which one player takes the seat, with no password. Treat it as a secret.
+    pub fn invite(&self) -> &str {
+        &self.invite
+    }
+
+    pub(super) fn ticket(&self) -> u128 {
+        self.ticket
+    }
+}
+
+impl fmt::Debug for Seat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Seat").finish_non_exhaustive()
+    }
+}
+
+/// A seat is held until a hello claims it. It is used up if that client joins, and is held again if it does not.
+#[derive(Default)]
+pub(super) struct Seats {
+    held: HashSet<u128>,
+    claimed: HashMap<ConnectionKey, u128>,
+}
+
+impl Seats {
+    pub(super) fn hold(&mut self, ticket: u128) {
+        self.held.insert(ticket);
+    }
+
+    /// Ends a seat for good. Returns whether it was still held, and not claimed.
+    pub(super) fn release(&mut self, ticket: u128) -> bool {
+        self.claimed.retain(|_, claimed| *claimed != ticket);
+        self.held.remove(&ticket)
+    }
+
+    /// Reserves a seat for a connection. Returns false if the seat is not held.
+    pub(super) fn claim(&mut self, connection: ConnectionKey, ticket: u128) -> bool {
+        let is_held = self.held.remove(&ticket);
+        if is_held {
+            self.claimed.insert(connection, ticket);
+        }
+        is_held
+    }
+
+    /// Uses up the seat that a connection has claimed, if any.
+    pub(super) fn occupy(&mut self, connection: ConnectionKey) {
+        self.claimed.remove(&connection);
+    }
+
+    /// Holds the seat that a connection has claimed again, if any.
+    pub(super) fn give_back(&mut self, connection: ConnectionKey) {
+        if let Some(ticket) = self.claimed.remove(&connection) {
+            self.held.insert(ticket);
+        }
+    }
+
+    /// The number of held seats. A claimed seat is not among them, because its client is counted instead.
+    pub(super) fn held_count(&self) -> usize {
+        self.held.len()
+    }
+
+    pub(super) fn table_entries(&self) -> usize {
+        self.held.len() + self.claimed.len()
+    }
+}

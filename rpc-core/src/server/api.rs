@@ -1,0 +1,306 @@
+//! What a game can do on the server. Each method looks up its arguments, and hands the work to a component.
+
+use std::{fmt, time::Duration};
+
+use super::admission::{Ban, Banned, JoinRequest, Seat};
+use crate::{
+    codec::Value,
+    interest::{Interest, View},
+    schema::{Remote, Singleton, type_index},
+    session::Stats,
+    types::{AnyId, Id, LeaveReason, PeerId, PeerKey, Result, Room, truncate},
+    wire::Status,
+    world::{Scope, ServerSide, Spawn, SpawnData, World},
+};
+
+// Objects.
+impl World<ServerSide> {
+    /// Creates an object that the server owns.
+    pub fn spawn<T: Remote>(&mut self, value: T) -> Id<T> {
+        self.spawn_with(Spawn::new(value))
+    }
+
+    /// Creates an object that a client owns. If that client has left already, the next `poll` treats the object like
+    /// the other objects that the client left behind.
+    pub fn spawn_for<T: Remote>(&mut self, owner: PeerId, value: T) -> Id<T> {
+        self.spawn_with(Spawn::new(value).owner(owner))
+    }
+
+    /// Creates the one object of a singleton type, under the id `T::ID`. If one exists already, it is despawned first.
+    pub fn spawn_singleton<T: Singleton>(&mut self, value: T) -> Id<T> {
+        self.spawn(value)
+    }
+
+    /// Creates an object together with its owner, its room and further parts.
+    pub fn spawn_with<T: Remote>(&mut self, spawn: Spawn<T>) -> Id<T> {
+        self.spawn_data(spawn.data).cast()
+    }
+
+    /// Creates an object by the wire name of its type. Fields that are not given keep the type's `Default`.
+    pub fn spawn_named(&mut self, type_name: &str, fields: &[(&str, Value)]) -> Result<AnyId> {
+        Ok(self.spawn_data(SpawnData::named(type_name, fields, self.env.options())?))
+    }
+
+    fn spawn_data(&mut self, data: SpawnData) -> AnyId {
+        let first = data.parts[0].0;
+        let number = self.side.replicator.next_number();
+        let id = if first.singleton { first.singleton_id() } else { self.side.replicator.id_base().object(number) };
+        if first.singleton && self.store.find_object(id).is_some() {
+            self.edit(move |world| {
+                let mut writer = world.ordered();
+                writer.despawn(id);
+                writer.create(id, number, data);
+            });
+        } else {
+            self.ordered().create(id, number, data);
+        }
+        id
+    }
+
+    /// Adds a part to an object, in place of any part of the same type. The part shares the object's id, owner and
+    /// lifetime. Returns `None` if there is no such object.
+    pub fn attach<P: Remote>(&mut self, id: impl Into<AnyId>, part: P) -> Option<Id<P>> {
+        let id = id.into();
+        self.store.find_object(id)?;
+        let attach = move |world: &mut Self| world.ordered().attach(id, type_index::<P>(), Box::new(part));
+        if self.store.find_part(id, type_index::<P>()).is_some() {
+            self.edit(attach);
+        } else {
+            attach(self);
+        }
+        Some(id.cast())
+    }
+
+    /// Removes one part of an object. Removing the last part despawns the object. Inside a handler, this happens after
+    /// the handler has returned. Returns false if there is no such part.
+    pub fn detach<P: Remote>(&mut self, id: Id<P>) -> bool {
+        let id = id.any();
+        let exists = self.store.find_part(id, type_index::<P>()).is_some();
+        if exists {
+            self.edit(move |world| world.ordered().detach(id, type_index::<P>()));
+        }
+        exists
+    }
+
+    /// Removes an object with all its parts. Inside a handler, this happens after the handler has returned, in order
+    /// with the calls that it made. Returns false if there is no such object.
+    pub fn despawn(&mut self, id: impl Into<AnyId>) -> bool {
+        let id = id.into();
+        let exists = self.store.find_object(id).is_some();
+        if exists {
+            self.edit(move |world| world.ordered().despawn(id));
+        }
+        exists
+    }
+
+    /// Gives an object to a client, or to [`PeerId::SERVER`]. The new owner gets the `owner_only` fields, and the old
+    /// owner loses them. Returns false if the object or the client has gone.
+    pub fn set_owner(&mut self, id: impl Into<AnyId>, new: PeerId) -> bool {
+        let owner = self.side.peers.find().by_id(new);
+        let object = self.store.find_object(id.into()).filter(|_| owner.is_some() || new == PeerId::SERVER);
+        let Some(object) = object else { return false };
+        self.ordered().set_owner(object, owner);
+        true
+    }
+
+    /// Marks this frame's change of an object's `latest` fields as a jump, so that clients do not interpolate across
+    /// it. Call it before you change the fields. Returns false if there is no such object.
+    pub fn teleport(&mut self, id: impl Into<AnyId>) -> bool {
+        let Some(object) = self.store.find_object(id.into()) else { return false };
+        self.side.replicator.teleport(&mut self.objects.store, object, self.env.now());
+        true
+    }
+}
+
+// Who sees what.
+impl World<ServerSide> {
+    /// Returns a new, empty room. A room that is no longer used costs nothing, so there is no need to remove it.
+    pub fn new_room(&mut self) -> Room {
+        self.side.replicator.new_room()
+    }
+
+    /// Moves an object into a room, or with `None` out of any room. This also exposes an object that was spawned
+    /// [`hidden`](Spawn::hidden). Returns false if there is no such object.
+    pub fn set_room(&mut self, id: impl Into<AnyId>, room: impl Into<Option<Room>>) -> bool {
+        let Some(object) = self.store.find_object(id.into()) else { return false };
+        self.ordered().set_room(object, room.into());
+        true
+    }
+
+    /// The room that an object is in.
+    pub fn room_of(&self, id: impl Into<AnyId>) -> Option<Room> {
+        self.side.replicator.interest().room(self.store.find_object(id.into())?)
+    }
+
+    /// Lets a peer see the objects in a room. An object with a position must also be within the peer's view. A peer
+    /// may be in any number of rooms. Returns false if the peer has left.
+    pub fn enter_room(&mut self, peer: PeerId, room: Room) -> bool {
+        self.change_interest_of(peer, |interest, peer| interest.set_membership(peer, room, true))
+    }
+
+    /// Undoes [`enter_room`](Self::enter_room).
+    pub fn leave_room(&mut self, peer: PeerId, room: Room) -> bool {
+        self.change_interest_of(peer, |interest, peer| interest.set_membership(peer, room, false))
+    }
+
+    /// The peers in a room, in the order in which they joined the server.
+    pub fn peers_in(&self, room: Room) -> impl ExactSizeIterator<Item = PeerId> + use<> {
+        self.side.peers.sorted_ids(self.side.replicator.interest().peers_in(room))
+    }
+
+    /// Sets the circle in which a peer sees objects that have a `#[remote(position)]`. A peer with no view sees such an
+    /// object only if it owns the object, or the object was revealed to it. The view takes effect at the next `flush`.
+    /// Returns false if the peer, or the object to follow, has gone.
+    pub fn set_view(&mut self, peer: PeerId, view: impl Into<Option<View>>) -> bool {
+        let view = view.into();
+        let follows = match view.and_then(View::followed).map(|id| self.store.find_object(id)) {
+            Some(None) => return false,
+            follows => follows.flatten(),
+        };
+        self.change_interest_of(peer, |interest, peer| interest.set_view(peer, view, follows))
+    }
+
+    /// Shows an object to a peer, whatever its room and distance. Returns false if either has gone.
+    pub fn reveal(&mut self, peer: PeerId, id: impl Into<AnyId>) -> bool {
+        self.override_visibility(peer, id.into(), Some(true))
+    }
+
+    /// Hides an object from a peer, whatever its room and distance, unless the peer owns it. What has been sent already
+    /// cannot be taken back, so spawn a secret with [`Spawn::hidden`]. Returns false if either has gone.
+    pub fn hide(&mut self, peer: PeerId, id: impl Into<AnyId>) -> bool {
+        self.override_visibility(peer, id.into(), Some(false))
+    }
+
+    /// Undoes a [`reveal`](Self::reveal) or a [`hide`](Self::hide), so that room and distance decide again.
+    pub fn reset_sight(&mut self, peer: PeerId, id: impl Into<AnyId>) -> bool {
+        self.override_visibility(peer, id.into(), None)
+    }
+
+    /// Whether a peer holds an object, or the object is on its way to the peer.
+    pub fn sees(&self, peer: PeerId, id: impl Into<AnyId>) -> bool {
+        let keys = self.side.peers.find().by_id(peer).zip(self.store.find_object(id.into()));
+        keys.is_some_and(|(peer, object)| self.side.replicator.interest().sees(peer, object))
+    }
+
+    fn override_visibility(&mut self, peer: PeerId, id: AnyId, is_visible: Option<bool>) -> bool {
+        let Some(object) = self.store.find_object(id) else { return false };
+        self.change_interest_of(peer, |interest, peer| interest.set_override(peer, object, is_visible))
+    }
+
+    fn change_interest_of(&mut self, peer: PeerId, change: impl FnOnce(&mut Interest, PeerKey)) -> bool {
+        let Some(peer) = self.side.peers.find().by_id(peer) else { return false };
+        self.ordered().change_visibility(|interest| change(interest, peer));
+        true
+    }
+}
+
+// Players.
+impl World<ServerSide> {
+    /// The clients that are in, in the order in which they joined. Those that are resuming are included.
+    pub fn peers(&self) -> impl ExactSizeIterator<Item = PeerId> + DoubleEndedIterator + use<> {
+        self.side.peers.sorted_ids(self.side.peers.keys())
+    }
+
+    /// Whether a client is in.
+    pub fn has_peer(&self, peer: PeerId) -> bool {
+        self.side.peers.find().by_id(peer).is_some()
+    }
+
+    /// A client's name. The name, account, data and seat can still be read in the frame that hears the client leave.
+    pub fn peer_name(&self, peer: PeerId) -> Option<&str> {
+        Some(&self.side.peers.profile(peer)?.name)
+    }
+
+    /// The account that the game's approval gave a client. In a zone, every player has one.
+    pub fn peer_account(&self, peer: PeerId) -> Option<&str> {
+        self.side.peers.profile(peer)?.account()
+    }
+
+    /// The client with this name, in any case or Unicode form.
+    pub fn peer_named(&self, name: &str) -> Option<PeerId> {
+        Some(self.side.peers[self.side.peers.find().by_name(name)?].id())
+    }
+
+    /// The data that the game gave `JoinRequest::accept_with` for this client.
+    pub fn peer_data<D: 'static>(&self, peer: PeerId) -> Option<&D> {
+        self.side.peers.profile(peer)?.data.as_ref()?.downcast_ref()
+    }
+
+    /// The same data, to change it. This works only while the client is in.
+    pub fn peer_data_mut<D: 'static>(&mut self, peer: PeerId) -> Option<&mut D> {
+        let peer = self.side.peers.find().by_id(peer)?;
+        self.side.peers[peer].data_mut()
+    }
+
+    /// The round trip, loss and bytes of a client's connection.
+    pub fn stats(&self, peer: PeerId) -> Option<Stats> {
+        Some(self.side.peers[self.side.peers.find().by_id(peer)?].stats(&self.side.connections))
+    }
+
+    /// Sets how many bytes a second a client is sent. Reliable messages are always sent. `latest` and `unreliable` ones
+    /// share the rest of the budget, and get at least a quarter of it. Returns false if the client has left.
+    pub fn set_budget(&mut self, peer: PeerId, bytes_per_second: u32) -> bool {
+        let Some(peer) = self.side.peers.find().by_id(peer) else { return false };
+        self.side.peers[peer].set_budget(bytes_per_second);
+        true
+    }
+
+    /// Removes a client, after delivering the calls that were made before. The player is shown `reason`. Returns false
+    /// if the client has left.
+    pub fn kick(&mut self, peer: PeerId, reason: impl fmt::Display) -> bool {
+        let Some(peer) = self.side.peers.find().by_id(peer) else { return false };
+        self.side.peers.disconnect(peer, LeaveReason::Kicked(truncate(reason)));
+        true
+    }
+}
+
+// Who may join.
+impl World<ServerSide> {
+    /// Lets the game decide on each client that has passed the built-in checks. It replaces any earlier approver.
+    /// Without an approver, every such client joins.
+    pub fn approve_with(&mut self, approver: impl FnMut(&mut Scope<'_, ServerSide>, JoinRequest) + Send + 'static) {
+        self.side.admission.set_approver(Box::new(approver));
+    }
+
+    /// What this server tells anyone who asks for its status.
+    pub fn status(&self) -> Status {
+        self.side.admission.status(&self.side.config, &self.side.peers, &self.side.connections)
+    }
+
+    /// Keeps a name or an address out, for a time or for good, and removes any such client that is in.
+    ///
+    /// It fails if the ban file cannot be written. The ban then holds until the server stops.
+    pub fn ban(&mut self, who: Banned, lasting: Option<Duration>, reason: impl fmt::Display) -> Result<()> {
+        let until = lasting.map(|lasting| self.env.platform().unix_time().saturating_add(lasting));
+        let stored = self.side.admission.bans_mut().replace(&who.clone(), Some(Ban::new(who, until, truncate(reason))));
+        self.side.disconnect_banned(&self.env);
+        stored
+    }
+
+    /// Lifts a ban. It fails if the ban file cannot be written.
+    pub fn unban(&mut self, who: &Banned) -> Result<()> {
+        self.side.admission.bans_mut().replace(who, None)
+    }
+
+    /// The bans that are in force.
+    pub fn bans(&self) -> impl Iterator<Item = &Ban> {
+        self.side.admission.bans().in_force(self.env.platform().unix_time()).map(|(_, ban)| ban)
+    }
+
+    /// Holds a seat for `time`, for a player who is on the way. The seat is used up only when that player gets in.
+    /// Returns `None` if the server is full.
+    pub fn hold_seat(&mut self, time: Duration) -> Option<Seat> {
+        let (admission, context) = self.side.admission(&self.env);
+        admission.hold_seat(&context, time)
+    }
+
+    /// Frees a held seat early. Returns false if a player has taken it or is joining with it, or if its time is up.
+    pub fn release_seat(&mut self, seat: &Seat) -> bool {
+        self.side.admission.release_seat(seat)
+    }
+
+    /// The held seat that a client took.
+    pub fn seat_of(&self, peer: PeerId) -> Option<Seat> {
+        Some(Seat::new(self.side.peers.profile(peer)?.ticket?, &self.side.connections))
+    }
+}

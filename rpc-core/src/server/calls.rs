@@ -1,0 +1,406 @@
+//! A call's path on the server: a client's call from its frame to its answer, and the calls that the server makes.
+
+use std::time::Duration;
+
+use smallvec::SmallVec;
+
+use super::{
+    authorize::authorize,
+    metrics::Direction,
+    prefetch::{Work, prefetch_call, prefetch_parts},
+    rate_limit::{DelayedCall, Turn},
+    state::ServerState,
+    zone::ZoneCall,
+};
+use crate::{
+    codec::Value,
+    events::Emitter,
+    invoke::{Answer, CallInfo, InvokeResult, ReplyCell, UserState},
+    rpc::{CallLabel, ExpectedReply, OutgoingCall, Reply, ReplyTo, ResolvedCall},
+    schema::{Method, registry},
+    session::Source,
+    store::PartKey,
+    types::{AnyId, CallError, Delivery, Handle, LeaveReason, ObjectKey, PeerId, PeerKey, Reason, Result, RunsOn},
+    wire::{CallFrame, Cursor, Frame, Malformed, Notice, read_refusal},
+    world::{Env, ServerSide, SideImpl, World},
+};
+
+/// How many calls are read, and prefetched, before the first of them runs.
+const CALL_BATCH: usize = 256;
+
+/// Calls that follow one another in a batch, each with the length of its frame.
+type Calls<'a> = SmallVec<[(CallFrame<'a>, usize); CALL_BATCH]>;
+
+// What clients send.
+impl World<ServerSide> {
+    /// Runs one client's messages, up to `messages_per_poll`. Returns whether the client may have more.
+    pub(super) fn handle_messages(&mut self, peer: PeerKey, mut state: UserState<'_>) -> Result<bool, LeaveReason> {
+        let mut allowance = self.env.limits().messages_per_poll;
+        while allowance > 0 && !self.side.peers[peer].is_leaving() {
+            let Some(batch) = self.side.peers[peer].inbound().poll_batch()? else { return Ok(false) };
+            self.side.peers[peer].limiter().refill(self.env.now());
+            if batch.frames.is_empty() {
+                return Err(Malformed("a batch is empty").into());
+            }
+            let mut cursor = Cursor(&batch.frames);
+            let sent = batch.sent.min(self.server_time);
+            while !cursor.0.is_empty() && allowance > 0 && !self.side.peers[peer].is_leaving() {
+                let mut calls = Calls::new();
+                while calls.len() < allowance.min(CALL_BATCH) {
+                    let before = cursor.0.len();
+                    let Some(call) = CallFrame::read_if_next(&mut cursor) else { break };
+                    prefetch_call(&self.store, &self.side.metrics, &call);
+                    calls.push((call, before - cursor.0.len()));
+                }
+                allowance -= calls.len().max(1);
+                if calls.is_empty() {
+                    cursor = self.handle_other_frame(peer, batch.source, cursor, state.as_deref_mut())?;
+                } else {
+                    self.handle_calls(peer, &calls, sent, state.as_deref_mut())?;
+                }
+            }
+            let unread = cursor.0.len();
+            self.side.peers[peer].inbound().finish(batch, unread);
+        }
+        Ok(!self.side.peers[peer].is_leaving())
+    }
+
+    /// Handles a frame that is not a call, and returns what follows it.
+    #[inline(never)]
+    fn handle_other_frame<'a>(
+        &mut self,
+        key: PeerKey,
+        source: Source,
+        cursor: Cursor<'a>,
+        mut state: UserState<'_>,
+    ) -> Result<Cursor<'a>, LeaveReason> {
+        self.run_queued(state.as_deref_mut());
+        let (frame, rest) = Frame::read(cursor)?;
+        let peer = &mut self.side.peers[key];
+        peer.limiter().count_bytes(cursor.0.len() - rest.0.len()).map_err(LeaveReason::OverLimit)?;
+        match (frame, source) {
+            (Frame::Answer { request, value }, Source::Lane(_)) => {
+                self.pending.handle_answer(peer.id(), request, Ok(value));
+                self.run_reply_callbacks(state);
+            }
+            (Frame::Refusal { request, method, handle, reason }, Source::Lane(_)) => {
+                let method = registry().methods.get(method).ok_or(Malformed("a refusal of no known method"))?;
+                if method.descriptor.to == RunsOn::Server {
+                    return Err(Malformed("a refusal of a method that runs only on the server").into());
+                }
+                if request != 0 || peer.limiter().count_report() {
+                    let label = CallLabel { method: &method.name, target: self.objects.store.id_of(handle) };
+                    self.pending.handle_refusal(peer.id(), request, label, read_refusal(reason), &mut self.executor);
+                    self.run_reply_callbacks(state);
+                }
+            }
+            (Frame::Goodbye { reason }, Source::Lane(_)) => peer.handle_goodbye(reason),
+            (Frame::Notice(notice), Source::Lane(0)) => {
+                if let Some(Notice::Mismatches(incompatibilities)) = Notice::read(notice)
+                    && peer.note_incompatibility_report()
+                {
+                    self.executor.report_incompatibilities(peer.id(), &incompatibilities);
+                }
+            }
+            (Frame::Ping { sent }, Source::Datagram { arrived, .. }) => {
+                self.side.peers.mark_for_flush(key).handle_ping(sent, arrived)
+            }
+            (Frame::Ack { lane, batches }, _) => self.side.peers.mark_for_flush(key).handle_ack(lane, batches),
+            _ => return Err(Malformed("a frame that a client may not send there").into()),
+        }
+        Ok(rest)
+    }
+
+    #[inline(never)]
+    fn handle_calls(
+        &mut self,
+        key: PeerKey,
+        calls: &[(CallFrame<'_>, usize)],
+        sent: Duration,
+        mut state: UserState<'_>,
+    ) -> Result<(), LeaveReason> {
+        let mut answer = Answer::default();
+        let mut rounded = Vec::new();
+        for (turn, &(call, bytes)) in calls.iter().enumerate() {
+            let guess = |(call, _): &(CallFrame<'_>, usize)| *self.store.cached_location(call.handle);
+            prefetch_parts(&self.store, self.side.replicator.interest(), Work::Call, calls, turn, guess);
+            self.run_queued(state.as_deref_mut());
+            let peer = &mut self.side.peers[key];
+            if peer.is_leaving() {
+                break;
+            }
+            peer.limiter().count_bytes(bytes).map_err(LeaveReason::OverLimit)?;
+            let args = if peer.rounds_floats() { round_floats(call, &self.env, &mut rounded) } else { call.args };
+            self.handle_call(key, CallFrame { args, ..call }, sent, state.as_deref_mut(), &mut answer);
+        }
+        Ok(())
+    }
+
+    /// Checks a client's call, and then runs, delays or refuses it.
+    #[inline(always)] // For the `oneway` benchmark.
+    fn handle_call(
+        &mut self,
+        key: PeerKey,
+        frame: CallFrame<'_>,
+        sent: Duration,
+        state: UserState<'_>,
+        answer: &mut Answer,
+    ) {
+        let peer = &mut self.side.peers[key];
+        let method = registry().methods.get(frame.method);
+        let reply_to = ReplyTo::new(peer.id(), &frame, method.map_or(0, |method| method.lane));
+        let within_limits = peer.limiter().count_call();
+        let Some(method) = method else {
+            let reason = Reason::Mismatch("the server has no method of that number".into());
+            return self.refuse(reply_to, CallError::new(format!("method {}", frame.method), None, reason));
+        };
+        self.side.metrics.count(method, Direction::In, 1, frame.args.len());
+        if let Err(limit) = within_limits {
+            return self.reject_call(reply_to, method, Reason::OverLimit(limit));
+        }
+        let call = match self.resolve_call(key, reply_to, method, frame.args, sent) {
+            Ok(call) => call,
+            Err(reason) => return self.reject_call(reply_to, method, reason),
+        };
+        if method.descriptor.rate.is_some() || method.descriptor.delivery == Delivery::Latest {
+            match self.side.peers[key].check_rate(method, frame, sent, &self.objects.store, self.env.now()) {
+                Ok(Turn::Now) => {}
+                Ok(Turn::NotNow) => return,
+                Ok(Turn::At(time)) => return self.side.peers.wake_for_delayed_call(key, time),
+                Err(limit) => return self.reject_call(reply_to, method, Reason::OverLimit(limit)),
+            }
+        }
+        self.run_client_call(key, &reply_to, &call, state, answer);
+    }
+
+    /// Finds the target of a client's call, and checks everything but the rates.
+    #[inline(always)] // For the `oneway` benchmark.
+    fn resolve_call<'a>(
+        &self,
+        caller: PeerKey,
+        reply_to: ReplyTo,
+        method: &'static Method,
+        args: &'a [u8],
+        sent: Duration,
+    ) -> Result<ResolvedCall<'a>, Reason> {
+        let part = authorize(&self.store, self.side.replicator.interest(), caller, method, reply_to.handle)?;
+        let info = CallInfo { target: self.store.part(part).id, caller: reply_to.peer, sent };
+        method.check_args_size(args, self.env.limits().message_bytes)?;
+        if method.descriptor.returns.is_some() {
+            self.pending.check_can_defer(reply_to.peer)?;
+        }
+        Ok(ResolvedCall { part, method, info, args })
+    }
+
+    #[cold]
+    fn reject_call(&mut self, reply_to: ReplyTo, method: &'static Method, reason: Reason) {
+        // A datagram may cross its target's despawn on the way, which is nobody's fault.
+        if reason != Reason::NoTarget || method.descriptor.delivery == Delivery::Reliable || reply_to.request != 0 {
+            self.refuse(reply_to, CallError::new(method.name.as_str(), self.store.id_of(reply_to.handle), reason));
+        }
+    }
+
+    /// Runs a client's delayed `latest` calls whose turn has come, or with `all` every one of them.
+    pub(super) fn run_delayed_calls(&mut self, peer: PeerKey, all: bool, mut state: UserState<'_>) {
+        for DelayedCall { method, handle, args, sent } in self.side.peers[peer].poll_delayed(self.env.now(), all) {
+            let reply_to =
+                ReplyTo { peer: self.side.peers[peer].id(), request: 0, method: method.index.get(), handle, lane: 0 };
+            self.run_queued(state.as_deref_mut());
+            match self.resolve_call(peer, reply_to, method, &args, sent) {
+                Ok(call) => self.run_client_call(peer, &reply_to, &call, state.as_deref_mut(), &mut Answer::default()),
+                Err(reason) => self.reject_call(reply_to, method, reason),
+            }
+        }
+    }
+
+    /// Runs a client's call that has passed its checks. The job queue must be empty, or a queued despawn could remove
+    /// the target before the call runs.
+    #[inline(always)] // For the `oneway` benchmark.
+    fn run_client_call(
+        &mut self,
+        peer: PeerKey,
+        reply_to: &ReplyTo,
+        call: &ResolvedCall<'_>,
+        state: UserState<'_>,
+        answer: &mut Answer,
+    ) {
+        let is_metered = self.side.peers.is_anyone_behind();
+        if is_metered {
+            self.ordered().start_relay_meter(peer);
+        }
+        let result = self.run_chain(
+            state,
+            #[inline(always)] // For the `oneway` benchmark.
+            |world, mut state| {
+                if let Some(allow_if) = call.method.descriptor.allow_if
+                    && !world.call_generated(call, state.as_deref_mut(), answer, allow_if)?
+                {
+                    return Err(Reason::NotAllowed.into());
+                }
+                world.run_here(call, None, state, answer)
+            },
+        );
+        if is_metered {
+            self.ordered().stop_relay_meter();
+        }
+        // The answer is sent after the whole chain has run, so that the call's effects reach the caller first.
+        match result {
+            Ok(()) => self.finish_call(reply_to, call, answer),
+            Err(reason) => {
+                self.refuse(*reply_to, CallError::new(call.method.name.as_str(), Some(call.info.target), *reason))
+            }
+        }
+    }
+
+    /// Runs a method's body on the server. A `to = all` method is then sent on, unless it panicked: to `only`, or else to
+    /// every peer that sees the object.
+    #[inline(always)] // For the `oneway` benchmark.
+    fn run_here(
+        &mut self,
+        call: &ResolvedCall<'_>,
+        only: Option<PeerKey>,
+        state: UserState<'_>,
+        answer: &mut Answer,
+    ) -> InvokeResult {
+        let descriptor = call.method.descriptor;
+        let is_broadcast = descriptor.to == RunsOn::All;
+        if is_broadcast && descriptor.delivery == Delivery::Reliable {
+            self.ordered().prepare_broadcast(call.part);
+        }
+        self.invoke(call, state, answer)?;
+        self.executor.emit_call(call, &self.env);
+        if is_broadcast {
+            let (replicator, context) = self.replication();
+            let recipients = replicator.broadcast(context, call, only);
+            self.side.metrics.count(call.method, Direction::Out, recipients, call.args.len());
+        }
+        Ok(())
+    }
+}
+
+/// Converts a tool's arguments to their exact types. Arguments that do not fit stay as they are, and are refused later.
+#[cold]
+fn round_floats<'a>(call: CallFrame<'a>, env: &Env, buffer: &'a mut Vec<u8>) -> &'a [u8] {
+    buffer.clear();
+    let method = registry().methods.get(call.method).filter(|_| call.args.len() <= env.limits().message_bytes);
+    let fits = method.is_some_and(|method| (method.descriptor.recode)(call.args, buffer, env.options()).is_ok());
+    if fits { buffer } else { call.args }
+}
+
+// The calls that the server makes itself.
+impl World<ServerSide> {
+    /// Runs a call here, or sends it to a client or to another zone.
+    fn route_call(&mut self, call: &mut OutgoingCall, state: UserState<'_>) -> Result<(), Reason> {
+        let method = call.method;
+        if let Some(target) = call.zone.take() {
+            let zone = self.side.zone.as_mut().ok_or_else(|| Reason::NoServer("this server is not a zone".into()))?;
+            zone.queue_call(call, *target, &mut self.pending)?;
+            self.side.metrics.count(method, Direction::Out, 1, call.args.len());
+            return Ok(());
+        }
+        let part = self.store.find_part(call.target, method.type_index).ok_or(Reason::NoTarget)?;
+        let object = self.store.part(part).object;
+        let only = match (method.descriptor.to, call.to) {
+            (RunsOn::Peer, to) => return self.send_to_peer(call, part, to.unwrap_or(self.store.object(object).owner)),
+            (RunsOn::All, Some(peer)) => Some(self.find_recipient(peer, object)?),
+            (RunsOn::All, None) | (RunsOn::Server, _) => None,
+        };
+        let info = CallInfo { target: call.target, caller: PeerId::SERVER, sent: self.server_time };
+        let resolved = ResolvedCall { part, method, info, args: &call.args };
+        let mut answer = Answer::default();
+        self.run_here(&resolved, only, state, &mut answer).map_err(|reason| *reason)?;
+        if let Some(reply) = call.reply.take() {
+            // The server answers itself as it would answer a client, so a deferred answer can time out here too.
+            let request = self.pending.open_request(reply, PeerId::SERVER);
+            let reply_to =
+                ReplyTo { peer: PeerId::SERVER, request, method: method.index.get(), handle: Handle(0), lane: 0 };
+            self.finish_call(&reply_to, &resolved, &mut answer);
+        }
+        Ok(())
+    }
+
+    /// Fails unless the peer is in, and sees the object.
+    fn find_recipient(&mut self, id: PeerId, object: ObjectKey) -> Result<PeerKey, Reason> {
+        let peer = self.side.peers.find().by_id(id).ok_or(Reason::NoRecipient)?;
+        if !self.side.replicator.interest().sees(peer, object) {
+            // The peer may still be loading the world, or the object may have come into view during this frame.
+            self.ordered().change_visibility(|interest| interest.refresh(peer, object));
+        }
+        if self.side.replicator.interest().sees(peer, object) { Ok(peer) } else { Err(Reason::NoRecipient) }
+    }
+
+    fn send_to_peer(&mut self, call: &mut OutgoingCall, part: PartKey, id: PeerId) -> Result<(), Reason> {
+        let peer = self.find_recipient(id, self.store.part(part).object)?;
+        let kind = self.pending.expect_answer(call, id)?;
+        let frame =
+            CallFrame { method: call.method.index.get(), handle: self.store.part(part).handle, kind, args: &call.args };
+        let (replicator, context) = self.replication();
+        replicator.send_call(context, peer, call.method, frame);
+        self.side.metrics.count(call.method, Direction::Out, 1, call.args.len());
+        Ok(())
+    }
+
+    /// Queues another zone's call for the next `poll`, as if this server had made it. With `peer`, it reaches no other
+    /// client, and the target [`AnyId::THEIRS`] means that peer's oldest object of the method's type.
+    pub(super) fn handle_zone_call(
+        &mut self,
+        call: &ZoneCall,
+        peer: Option<PeerId>,
+        expects_reply: bool,
+    ) -> Result<Option<Reply<Value>>, Reason> {
+        let (method, args) = call.resolve()?;
+        method.check_args_size(&args, self.env.limits().message_bytes)?;
+        let target = match peer.and_then(|peer| self.side.peers.find().by_id(peer)) {
+            Some(owner) if call.target == AnyId::THEIRS => {
+                let owned = self.side.replicator.interest().owned_by(owner).map(|object| self.store.object(object).id);
+                owned
+                    .filter(|&id| self.store.find_part(id, method.type_index).is_some())
+                    .min()
+                    .ok_or(Reason::NoTarget)?
+            }
+            _ => call.target,
+        };
+        let cell = expects_reply.then(|| ReplyCell::new(&method.name, Some(target), self.env.finite_options()));
+        let reply = cell.clone().map(|cell| ExpectedReply { cell, deadline: self.env.reply_deadline(None) });
+        self.side.metrics.count(method, Direction::In, 1, args.len());
+        self.executor.queue_call(OutgoingCall { method, target, to: peer, zone: None, args, reply });
+        Ok(cell.map(Reply::untyped))
+    }
+}
+
+impl SideImpl for ServerSide {
+    type State = ServerState;
+    const IS_SERVER: bool = true;
+
+    #[inline]
+    fn submit(world: &mut World<Self>, call: &mut OutgoingCall) {
+        if world.executor.is_busy() {
+            world.executor.queue_call(call.take());
+        } else {
+            world.run_in_turn(None, |world, state| Self::execute(world, call, state));
+        }
+    }
+
+    fn execute(world: &mut World<Self>, call: &mut OutgoingCall, state: UserState<'_>) {
+        if let Err(reason) = world.route_call(call, state) {
+            world.pending.fail_call(call, reason, &mut world.executor);
+        }
+    }
+
+    /// A handler may reveal its own object. The snapshot then comes from the baseline, because the value is checked
+    /// out, and the baseline of an object that nobody sees may be stale.
+    #[inline]
+    fn before_check_out(world: &mut World<Self>, part: PartKey) {
+        if !world.side.replicator.interest().is_seen(world.store.part(part).object) {
+            world.ordered().refresh_baseline(part);
+        }
+    }
+
+    fn answer(world: &mut World<Self>, to: ReplyTo, outcome: Result<&[u8], Reason>) {
+        if to.peer == PeerId::SERVER {
+            world.pending.handle_answer(to.peer, to.request, outcome);
+        } else if let Some(peer) = world.side.peers.find().by_id(to.peer) {
+            world.ordered().write_answer(peer, to, outcome);
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! The server. `poll.rs` has the order of the steps, `api.rs` what the game can call, and `calls.rs` a call's path.
+//! Each other module owns one piece of the server's state.
+
+mod admission;
+mod api;
+mod authorize;
+mod calls;
+mod config;
+mod connections;
+mod metrics;
+mod names;
+mod peer;
+mod peer_index;
+mod peers;
+mod poll;
+mod prefetch;
+mod rate_limit;
+mod replication;
+mod shorthand;
+mod state;
+mod timers;
+mod token_bucket;
+mod work_list;
+mod zone;
+
+use std::{
+    fmt,
+    net::SocketAddr,
+    ops::{Deref, DerefMut},
+    time::Duration,
+};
+
+pub use self::{
+    admission::{Ban, BanStore, Banned, JoinRequest, PassReader, Seat},
+    config::ServerConfig,
+    zone::{Changes, OutgoingZoneCall, PendingLogin, Written, ZoneCall, ZoneHooks},
+};
+use self::{connections::Connections, state::ServerState};
+use crate::{
+    client::{Client, ClientConfig},
+    link::{LinkContext, ServerLink},
+    schema::registry,
+    types::Result,
+    world::{Env, ServerSide, World},
+};
+
+/// The server of a game. It has authority over all objects, and derefs to its [`World`].
+///
+/// In each frame, call [`poll`](Self::poll), then the game's own code, and then [`flush`](Self::flush). Dropping a
+/// server delivers its remaining calls, which blocks for up to 2 s. It then tells the clients that it has closed, and
+/// frees the port.
+///
+/// ```
+/// let mut server = farcall::bind("127.0.0.1:0")?;
+/// println!("join with {}", server.invite());
+/// for _frame in 0..3 {
+///     server.poll();
+///     server.flush();
+///     server.wait(std::time::Duration::from_millis(16));
+/// }
+/// # Ok::<(), farcall::Error>(())
+/// ```
+pub struct Server(World<ServerSide>);
+
+/// The sizes of a server's tables, for an operator or a leak test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The number of objects.
+    pub objects: usize,
+    /// The number of clients that have joined.
+    pub peers: usize,
+    /// The number of replies that the server waits for, or still has to send.
+    pub pending_replies: usize,
+    /// The number of listeners and inboxes.
+    pub listeners: usize,
+    /// The number of entries in all other tables. The value itself means nothing. To find a leak, check whether it
+    /// returns to an earlier value.
+    pub other_entries: usize,
+}
+
+impl Server {
+    /// Starts a server on any number of links, which must all use `context`. Invites name the first link.
+    #[doc(hidden)]
+    pub fn over(context: LinkContext, links: Vec<Box<dyn ServerLink>>, config: ServerConfig) -> Result<Self> {
+        registry().check()?;
+        config.check()?;
+        let env = Env::new(config.limits.clone(), context.clone());
+        let state = ServerState::new(Connections::new(links, &context), config, &env)?;
+        Ok(Self(World::new(env, state)))
+    }
+
+    /// Handles everything that has arrived, within the limits. It lets clients join, and runs calls, reply callbacks
+    /// and listeners.
+    pub fn poll(&mut self) {
+        self.0.poll(None);
+    }
+
+    /// Works like [`poll`](Self::poll), and lets handlers and listeners reach `state` through `state::<R>()`.
+    pub fn poll_with<R: 'static>(&mut self, state: &mut R) {
+        self.0.poll(Some(state));
+    }
+
+    /// Sends every call and every change that was made. It does not block.
+    pub fn flush(&mut self) {
+        self.0.flush();
+    }
+
+    /// Sleeps until there is something to `poll` or `flush`, or `timeout` has passed.
+    pub fn wait(&self, timeout: Duration) {
+        self.env.wait(self.next_deadline(self.side.next_deadline(&self.env)), timeout);
+    }
+
+    /// Works like [`wait`](Self::wait), but for an async program. Any runtime can run the future.
+    pub fn ready(&self) -> impl Future<Output = ()> + Send + use<> {
+        self.env.ready(self.next_deadline(self.side.next_deadline(&self.env)))
+    }
+
+    /// Returns the address that the server listens on.
+    pub fn local_addr(&self) -> SocketAddr {
+        self.side.connections.main_link().local_addr()
+    }
+
+    /// Returns the one string that a player needs to join. It holds an address, and the fingerprint of this server's
+    /// key.
+    pub fn invite(&self) -> String {
+        self.side.connections.main_link().invite(None)
+    }
+
+    /// Creates a client in this process, for the player who hosts the game. The client uses no socket. It behaves like
+    /// a remote client, but already knows the password.
+    pub fn local_client(&mut self) -> Client {
+        self.connect_locally(ClientConfig { limits: self.env.limits().clone(), ..ClientConfig::default() })
+    }
+
+    #[doc(hidden)]
+    pub fn local_client_from(&mut self, config: ClientConfig) -> Result<Client> {
+        config.check()?;
+        Ok(self.connect_locally(config))
+    }
+
+    fn connect_locally(&mut self, mut config: ClientConfig) -> Client {
+        // The local player gets the server's game name, version and password, unless its options set others.
+        let server = &self.side.config;
+        config.hello.game.get_or_insert_with(|| server.game.clone());
+        config.hello.version.get_or_insert_with(|| server.version.clone());
+        config.hello.password = config.hello.password.take().or_else(|| server.password.clone());
+        let (context, link) = self.side.connections.dial_locally();
+        Client::new(context, Box::new(link), config)
+    }
+
+    /// Returns the sizes of the server's tables.
+    pub fn usage(&self) -> Usage {
+        let World { objects, executor, pending, side, .. } = &self.0;
+        Usage {
+            objects: objects.store.object_keys().len(),
+            peers: side.peers.len(),
+            pending_replies: pending.len() + executor.reply_callback_count(),
+            listeners: executor.listener_count(),
+            other_entries: side.table_entries() + pending.table_entries(),
+        }
+    }
+}
+
+impl Deref for Server {
+    type Target = World<ServerSide>;
+
+    fn deref(&self) -> &World<ServerSide> {
+        &self.0
+    }
+}
+
+impl DerefMut for Server {
+    fn deref_mut(&mut self) -> &mut World<ServerSide> {
+        &mut self.0
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.0.shut_down();
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("local_addr", &self.local_addr()).finish_non_exhaustive()
+    }
+}

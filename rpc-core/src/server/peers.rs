@@ -1,0 +1,382 @@
+//! The clients that have joined: which of them need attention, and how they drop out, resume and leave.
+
+use std::{
+    mem,
+    ops::{Index, IndexMut},
+    time::Duration,
+    vec,
+};
+
+use slab::Slab;
+
+use super::{
+    connections::{ConnectionKey, Connections},
+    peer::{Peer, PeerStatus, Profile},
+    peer_index::PeerIndex,
+    timers::Timers,
+    work_list::WorkList,
+};
+use crate::{
+    events::{Emitter, PeerEvent},
+    link::{CloseCause, LinkEvent},
+    types::{LeaveReason, Limits, PeerId, PeerKey},
+    wire::read_goodbye,
+    world::Env,
+};
+
+/// A peer with a larger backlog is behind. Other clients may add to it only within `relayed_bytes_per_second`.
+const BEHIND_BYTES: usize = 256 << 10;
+/// After a longer gap between two polls, clients are not blamed for the messages that piled up.
+const STALL: Duration = Duration::from_secs(1);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Timer {
+    /// The time in which the peer may resume is over.
+    GraceOver(PeerId),
+    /// One of the peer's delayed `latest` calls may run.
+    DelayedCall(PeerId),
+}
+
+/// Measures how much one client's call adds to the backlog of another client that is behind.
+struct RelayMeter {
+    caller: PeerKey,
+    /// The first such client that the call wrote to, and how many unflushed bytes it had before.
+    recipient: Option<(PeerKey, usize)>,
+}
+
+/// A peer that has been removed.
+pub(super) struct Leaver {
+    pub(super) id: PeerId,
+    pub(super) name: String,
+    pub(super) reason: LeaveReason,
+    /// Its resume token, if it may try to resume.
+    pub(super) token: Option<u128>,
+}
+
+pub(super) struct Peers {
+    peers: Slab<Peer>,
+    index: PeerIndex,
+    /// The peers that the next flush must visit.
+    to_flush: WorkList,
+    /// The peers that the next poll must visit.
+    to_poll: WorkList,
+    leavers: Vec<PeerKey>,
+    /// The profiles of the peers that left recently, oldest first.
+    departed: Vec<(PeerId, Profile)>,
+    /// How many of the departed peers the game had heard of by the end of the last poll.
+    departures_announced: usize,
+    behind_count: usize,
+    relay_meter: Option<RelayMeter>,
+    timers: Timers<Timer>,
+    polled_at: Duration,
+}
+
+impl Peers {
+    pub(super) fn new(now: Duration) -> Self {
+        Self {
+            peers: Slab::new(),
+            index: PeerIndex::default(),
+            to_flush: WorkList::default(),
+            to_poll: WorkList::default(),
+            leavers: Vec::new(),
+            departed: Vec::new(),
+            departures_announced: 0,
+            behind_count: 0,
+            relay_meter: None,
+            timers: Timers::new(),
+            polled_at: now,
+        }
+    }
+
+    pub(super) fn insert(&mut self, peer: Peer) -> PeerKey {
+        let key = PeerKey::new(self.peers.insert(peer));
+        self.index.insert(key, &self.peers[key.get()]);
+        key
+    }
+
+    #[inline]
+    pub(super) fn find(&self) -> &PeerIndex {
+        &self.index
+    }
+
+    /// The profile of a peer that is in, or that has only just left.
+    pub(super) fn profile(&self, id: PeerId) -> Option<&Profile> {
+        let departed = || self.departed.iter().find(|(other, _)| *other == id).map(|(_, profile)| profile);
+        self.index.by_id(id).map(|key| self[key].profile()).or_else(departed)
+    }
+
+    pub(super) fn keys(&self) -> Vec<PeerKey> {
+        self.peers.iter().map(|(index, _)| PeerKey::new(index)).collect()
+    }
+
+    /// The ids of these peers, in the order in which they joined.
+    pub(super) fn sorted_ids<I: IntoIterator<Item = PeerKey>>(&self, keys: I) -> vec::IntoIter<PeerId> {
+        let mut ids: Vec<PeerId> = keys.into_iter().map(|key| self[key].id()).collect();
+        ids.sort_unstable();
+        ids.into_iter()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.peers.len()
+    }
+
+    // Receiving.
+
+    /// Call it at the start of each poll. After a stall of the server, it gives every client credit for that time.
+    pub(super) fn credit_stall(&mut self, now: Duration) {
+        let gap = now.saturating_sub(mem::replace(&mut self.polled_at, now));
+        if gap > STALL {
+            for (_, peer) in &mut self.peers {
+                peer.limiter().credit_downtime(gap, Duration::ZERO, now);
+            }
+        }
+    }
+
+    /// Forgets the profiles of the peers whose leaving the last poll announced.
+    pub(super) fn purge_departed(&mut self) {
+        self.departed.drain(..mem::take(&mut self.departures_announced));
+    }
+
+    /// Notes that the game has heard of every peer that has left so far.
+    pub(super) fn note_departures_announced(&mut self) {
+        self.departures_announced = self.departed.len();
+    }
+
+    pub(super) fn handle_link_event(&mut self, key: PeerKey, event: LinkEvent, connections: &mut Connections) {
+        self.to_poll.push(key);
+        let peer = &mut self[key];
+        match event {
+            LinkEvent::Stream(_, lane, bytes) => peer.inbound().push_stream(lane, &bytes),
+            LinkEvent::Datagram(_, bytes, arrived) => {
+                if let Err(malformed) = peer.inbound().push_datagram(bytes, arrived) {
+                    self.disconnect(key, malformed.into());
+                }
+            }
+            LinkEvent::Closed(_, cause) => {
+                peer.detach(connections);
+                peer.set_status(PeerStatus::Closed(match cause {
+                    CloseCause::ByPeer(reason) => read_goodbye(&reason).unwrap_or(LeaveReason::Left),
+                    CloseCause::Lost | CloseCause::Unreachable(_) | CloseCause::Rejected(_) => LeaveReason::TimedOut,
+                }));
+            }
+            LinkEvent::Opened(_) | LinkEvent::Seeking(_) => {}
+        }
+    }
+
+    /// The peers that have sent something which has not run yet.
+    pub(super) fn with_input(&mut self) -> &mut WorkList {
+        &mut self.to_poll
+    }
+
+    /// Call it after a peer's turn in a poll. Returns whether the next poll has work to do for the peer.
+    pub(super) fn end_turn(&mut self, key: PeerKey, has_more: bool, connections: &mut Connections) -> bool {
+        if has_more {
+            self.to_poll.push(key);
+        }
+        if self[key].session().owes_acknowledgement() {
+            self.to_flush.push(key);
+        }
+        self[key].apply_backpressure(connections) || has_more
+    }
+
+    pub(super) fn wake_for_delayed_call(&mut self, key: PeerKey, time: Duration) {
+        self.timers.set(time, Timer::DelayedCall(self[key].id()));
+    }
+
+    /// Runs the timers that are due, until one of them finds a peer whose delayed calls may run.
+    pub(super) fn poll_timers(&mut self, now: Duration, resume_grace: Duration) -> Option<PeerKey> {
+        while let Some(timer) = self.timers.poll(now) {
+            let (Timer::GraceOver(id) | Timer::DelayedCall(id)) = timer;
+            let Some(key) = self.index.by_id(id) else { continue };
+            match (timer, self[key].status()) {
+                (_, PeerStatus::Leaving(_)) => {}
+                (Timer::DelayedCall(_), _) => return Some(key),
+                (Timer::GraceOver(_), &PeerStatus::Away { since }) if now.saturating_sub(since) >= resume_grace => {
+                    self.disconnect(key, LeaveReason::TimedOut);
+                }
+                (Timer::GraceOver(_), _) => {}
+            }
+        }
+        None
+    }
+
+    pub(super) fn next_deadline(&self) -> Option<Duration> {
+        self.timers.next_deadline()
+    }
+
+    // Sending.
+
+    /// Returns a peer, and makes the next flush visit it.
+    #[inline]
+    pub(super) fn mark_for_flush(&mut self, key: PeerKey) -> &mut Peer {
+        self.to_flush.push(key);
+        &mut self[key]
+    }
+
+    /// Returns a peer whose session is about to be written to.
+    #[inline]
+    pub(super) fn prepare_write(&mut self, key: PeerKey) -> &mut Peer {
+        if let Some(meter) = &mut self.relay_meter
+            && meter.caller != key
+            && self.peers[key.get()].is_behind()
+        {
+            meter.recipient.get_or_insert((key, self.peers[key.get()].session().outbound.unflushed_bytes()));
+        }
+        self.mark_for_flush(key)
+    }
+
+    #[inline]
+    pub(super) fn is_anyone_behind(&self) -> bool {
+        self.behind_count > 0
+    }
+
+    /// Starts to measure how much a client's call adds to the backlog of another client that is behind.
+    pub(super) fn start_relay_meter(&mut self, caller: PeerKey) {
+        self.relay_meter = Some(RelayMeter { caller, recipient: None });
+    }
+
+    /// Stops measuring, and counts the bytes against the caller's `relayed_bytes_per_second`.
+    pub(super) fn stop_relay_meter(&mut self) {
+        if let Some(RelayMeter { caller, recipient: Some((recipient, before)) }) = self.relay_meter.take() {
+            let bytes = self[recipient].session().outbound.unflushed_bytes() - before;
+            self[caller].limiter().count_relayed_bytes(bytes);
+        }
+    }
+
+    /// Calls `flush` for each peer that has something to send, and disconnects those that are too slow. `flush` returns
+    /// whether `latest` fields are still waiting for that peer.
+    pub(super) fn flush_each(&mut self, limits: &Limits, mut flush: impl FnMut(PeerKey, &mut Peer) -> bool) {
+        for _ in 0..self.to_flush.len() {
+            let Some(key) = self.to_flush.pop() else { break };
+            let peer = &mut self.peers[key.get()];
+            let has_latest_fields = flush(key, peer);
+            let backlog = peer.session().backlog;
+            let is_behind = backlog > BEHIND_BYTES.min(limits.backlog_bytes / 4);
+            self.behind_count += usize::from(is_behind);
+            self.behind_count -= usize::from(peer.replace_is_behind(is_behind));
+            if peer.connection().is_some() && (is_behind || has_latest_fields || peer.session().has_pending_latest()) {
+                self.to_flush.push(key);
+            }
+            if backlog > limits.backlog_bytes {
+                self.disconnect(key, LeaveReason::TooSlow);
+            }
+        }
+    }
+
+    pub(super) fn has_unsent(&self) -> bool {
+        self.to_flush.len() > 0
+    }
+
+    pub(super) fn backlog_bytes(&self) -> usize {
+        self.peers.iter().map(|(_, peer)| peer.session().backlog).sum()
+    }
+
+    // Dropping out, resuming and leaving.
+
+    /// Decides what the end of a peer's connection means, if it has ended. Everything that the peer sent must have run.
+    ///
+    /// Returns true if the player left on purpose. The caller then runs its delayed calls, and disconnects it.
+    pub(super) fn handle_close(
+        &mut self,
+        key: PeerKey,
+        now: Duration,
+        resume_grace: Duration,
+        events: &mut dyn Emitter,
+    ) -> bool {
+        let peer = &mut self.peers[key.get()];
+        match peer.take_close_reason() {
+            None => {}
+            Some(LeaveReason::TimedOut) if peer.session().outbound.is_resumable => {
+                peer.set_status(PeerStatus::Away { since: now });
+                self.timers.set(now.saturating_add(resume_grace), Timer::GraceOver(peer.id()));
+                events.emit_peer(peer.id(), PeerEvent::Interrupted);
+            }
+            Some(reason @ (LeaveReason::TimedOut | LeaveReason::OverLimit(_) | LeaveReason::BadMessage(_))) => {
+                self.disconnect(key, reason)
+            }
+            // Any other reason counts as leaving, so that a client cannot claim to have been kicked.
+            Some(_) => return true,
+        }
+        false
+    }
+
+    /// Continues a peer's session over a new connection. Each side sends again what the other has not received.
+    pub(super) fn resume(
+        &mut self,
+        key: PeerKey,
+        connection: ConnectionKey,
+        taken: &[u64],
+        connections: &mut Connections,
+        env: &Env,
+        events: &mut dyn Emitter,
+    ) {
+        let peer = self.mark_for_flush(key);
+        let away_for = if let PeerStatus::Away { since } = *peer.status() {
+            env.now().saturating_sub(since)
+        } else {
+            events.emit_peer(peer.id(), PeerEvent::Interrupted);
+            Duration::ZERO
+        };
+        // The connection may have been dead for a whole idle time-out before the server noticed.
+        let idle_timeout = env.limits().idle_timeout;
+        peer.limiter().credit_downtime(away_for + idle_timeout, idle_timeout, env.now());
+        peer.resume(connection, taken, connections);
+        connections.assign(connection, key);
+        events.emit_peer(peer.id(), PeerEvent::Resumed);
+    }
+
+    /// Marks a peer as leaving. If it is leaving already, the first reason counts.
+    pub(super) fn disconnect(&mut self, key: PeerKey, reason: LeaveReason) {
+        if self[key].set_status(PeerStatus::Leaving(reason)) {
+            self.leavers.push(key);
+        }
+    }
+
+    pub(super) fn has_leavers(&self) -> bool {
+        !self.leavers.is_empty()
+    }
+
+    /// Returns the peers that were marked as leaving. Pass each of them to [`remove`](Self::remove).
+    pub(super) fn take_leavers(&mut self) -> Vec<PeerKey> {
+        mem::take(&mut self.leavers)
+    }
+
+    /// Says goodbye to a peer that is leaving, and removes it. Its profile stays until it is purged.
+    pub(super) fn remove(&mut self, key: PeerKey, server_time: Duration, connections: &mut Connections) -> Leaver {
+        let peer = self.peers.remove(key.get());
+        self.index.remove(&peer);
+        self.to_flush.remove(key);
+        self.to_poll.remove(key);
+        self.behind_count -= usize::from(peer.is_behind());
+        let leaver = Leaver {
+            id: peer.id(),
+            name: peer.profile().name.clone(),
+            reason: if let PeerStatus::Leaving(reason) = peer.status() { reason.clone() } else { LeaveReason::Left },
+            token: peer.session().outbound.is_resumable.then_some(peer.token()),
+        };
+        metrics::counter!("farcall_leaves_total", "reason" => leaver.reason.label()).increment(1);
+        self.departed.push((leaver.id, peer.close(&leaver.reason, server_time, connections)));
+        leaver
+    }
+
+    pub(super) fn table_entries(&self) -> usize {
+        let lists = self.to_flush.len() + self.to_poll.len() + self.leavers.len() + self.departed.len();
+        lists + self.index.table_entries() + self.behind_count
+    }
+}
+
+impl Index<PeerKey> for Peers {
+    type Output = Peer;
+
+    #[inline]
+    fn index(&self, key: PeerKey) -> &Peer {
+        &self.peers[key.get()]
+    }
+}
+
+impl IndexMut<PeerKey> for Peers {
+    #[inline]
+    fn index_mut(&mut self, key: PeerKey) -> &mut Peer {
+        &mut self.peers[key.get()]
+    }
+}

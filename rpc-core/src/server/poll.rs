@@ -1,0 +1,195 @@
+//! The order of the steps in the server's `poll`, `flush` and shutdown, and in a client's joining and leaving.
+
+use super::{
+    admission::{Decision, PendingJoin},
+    connections::ConnectionKey,
+    metrics::Metrics,
+    peers::Leaver,
+    replication::{OrderedWriter, ReplicationContext, Replicator},
+    state::ServerState,
+};
+use crate::{
+    events::{Emitter, PeerEvent},
+    invoke::UserState,
+    types::{LeaveReason, PeerId},
+    world::{Scope, ServerSide, World},
+};
+
+impl World<ServerSide> {
+    pub(super) fn poll(&mut self, mut state: UserState<'_>) {
+        self.env.wake().reset();
+        self.read_clock();
+        self.side.peers.credit_stall(self.env.now());
+
+        // First comes what the game did between two polls.
+        self.ordered().release_orphans();
+        self.side.peers.purge_departed();
+        self.run_queued(state.as_deref_mut());
+        self.flush_deferred();
+        self.run_reply_callbacks(state.as_deref_mut());
+
+        // Then comes what has arrived, and what has timed out.
+        self.side.handle_link_events(&self.env);
+        self.serve_peers(state.as_deref_mut());
+        self.remove_leavers();
+        self.admit_clients(state.as_deref_mut());
+        self.run_timers(state.as_deref_mut());
+        self.remove_leavers();
+
+        // Last, the game hears of all that.
+        self.run_reply_callbacks(state.as_deref_mut());
+        self.pending.report_unread_failures(&mut self.executor);
+        self.publish();
+        self.run_queued(state);
+        self.side.peers.note_departures_announced();
+        Metrics::time_in_poll(self.env.platform().now().saturating_sub(self.env.now()));
+    }
+
+    pub(super) fn flush(&mut self) {
+        self.read_clock();
+        self.flush_deferred();
+        let server_time = self.server_time;
+        let ServerState { replicator, peers, zone, connections, .. } = &mut self.side;
+        let context = ReplicationContext::new(&mut self.objects.store, peers, &mut self.executor, zone, &self.env);
+        replicator.flush(context, connections, server_time);
+        self.remove_leavers();
+        self.side.connections.commit();
+        if self.side.metrics.is_due(self.env.now()) {
+            self.side.export_metrics(&self.objects.store, &self.env);
+        }
+    }
+
+    /// Delivers what was called, and tells everyone that the server has closed.
+    pub(super) fn shut_down(&mut self) {
+        self.flush();
+        for peer in self.side.peers.keys() {
+            self.side.peers.disconnect(peer, LeaveReason::ServerClosed);
+        }
+        self.remove_leavers();
+        self.side.admission.reject_all(&mut self.side.connections);
+        self.pending.fail_pending_for(PeerId::SERVER, &LeaveReason::ServerClosed);
+        self.side.export_metrics(&self.objects.store, &self.env);
+        self.side.connections.commit();
+    }
+
+    pub(super) fn read_clock(&mut self) {
+        self.env.read_clock();
+        self.set_server_time(self.env.now().saturating_sub(self.side.started));
+    }
+
+    /// Returns the replicator, together with what it needs to work.
+    #[inline]
+    pub(super) fn replication(&mut self) -> (&mut Replicator, ReplicationContext<'_>) {
+        let ServerState { replicator, peers, zone, .. } = &mut self.side;
+        (replicator, ReplicationContext::new(&mut self.objects.store, peers, &mut self.executor, zone, &self.env))
+    }
+
+    /// Publishes the pending changes, and returns the writer for whatever must follow them on the main log.
+    #[inline]
+    pub(super) fn ordered(&mut self) -> OrderedWriter<'_> {
+        let (replicator, context) = self.replication();
+        replicator.ordered(context)
+    }
+
+    fn publish(&mut self) {
+        let (replicator, mut context) = self.replication();
+        replicator.publish(&mut context);
+    }
+
+    /// Gives each peer that has sent something one turn.
+    fn serve_peers(&mut self, mut state: UserState<'_>) {
+        for _ in 0..self.side.peers.with_input().len() {
+            let Some(peer) = self.side.peers.with_input().pop() else { break };
+            let has_more = self.handle_messages(peer, state.as_deref_mut()).unwrap_or_else(|reason| {
+                self.side.peers.disconnect(peer, reason);
+                false
+            });
+            if self.side.peers.end_turn(peer, has_more, &mut self.side.connections) {
+                self.env.wake().notify();
+            }
+            if !has_more
+                && self.side.peers.handle_close(peer, self.env.now(), self.side.config.resume_grace, &mut self.executor)
+            {
+                self.run_delayed_calls(peer, true, state.as_deref_mut());
+                self.side.peers.disconnect(peer, LeaveReason::Left);
+            }
+        }
+    }
+
+    fn run_timers(&mut self, mut state: UserState<'_>) {
+        self.side.admission.run_timers(&mut self.side.connections, self.env.now());
+        self.side.reload_bans(&self.env, &mut self.executor);
+        while let Some(peer) = self.side.peers.poll_timers(self.env.now(), self.side.config.resume_grace) {
+            self.run_delayed_calls(peer, false, state.as_deref_mut());
+        }
+        self.pending.fail_overdue(self.env.now());
+    }
+
+    /// Acts on what the admission has decided about the connections that want to join or to resume.
+    fn admit_clients(&mut self, mut state: UserState<'_>) {
+        loop {
+            let (admission, mut context) = self.side.admission(&self.env);
+            match admission.poll(&mut context) {
+                None => return,
+                Some(Decision::AskGame(mut approver, request)) => {
+                    let ask = |world: &mut Self, state: UserState<'_>| approver(&mut Scope::new(world, state), request);
+                    self.run_guarded("approve_with", state.as_deref_mut(), ask);
+                    self.side.admission.return_approver(approver);
+                }
+                Some(Decision::Admit(connection, join)) => match &mut self.side.zone {
+                    Some(zone) => {
+                        zone.queue_login(connection, &join);
+                        self.side.admission.keep_waiting(connection, join, &self.env);
+                    }
+                    None => _ = self.accept(connection, join),
+                },
+                Some(Decision::Resume(connection, resume)) => {
+                    self.side.resume(connection, &resume, &self.env, &mut self.executor)
+                }
+            }
+        }
+    }
+
+    /// Makes an approved client a peer. Returns `None` if it was rejected after all.
+    pub(super) fn accept(&mut self, connection: ConnectionKey, join: PendingJoin) -> Option<PeerId> {
+        let (admission, mut context) = self.side.admission(&self.env);
+        let player = admission.check_player(&mut context, connection, join)?;
+        if let Some(replaced) = player.replaces() {
+            self.side.peers.disconnect(replaced, LeaveReason::Replaced);
+        }
+        self.remove_leavers();
+
+        let id_base = self.side.replicator.id_base();
+        let number = self.side.replicator.next_number();
+        let server_time = self.server_time;
+        let (admission, mut context) = self.side.admission(&self.env);
+        let peer = admission.accept(&mut context, player, id_base, number, server_time);
+        let id = peer.id();
+        self.executor.emit_peer(id, PeerEvent::Joined { name: peer.profile().name.clone() });
+        let key = self.side.peers.insert(peer);
+        self.side.connections.assign(connection, key);
+        self.side.replicator.add_peer(key, &self.objects.store);
+        Some(id)
+    }
+
+    /// Says goodbye to the peers that were marked as leaving, and removes them. No handler may be running.
+    fn remove_leavers(&mut self) {
+        if !self.side.peers.has_leavers() {
+            return;
+        }
+        self.flush_deferred();
+        for peer in self.side.peers.take_leavers() {
+            let owned = self.ordered().remove_peer(peer);
+            let leaver = self.side.peers.remove(peer, self.objects.server_time, &mut self.side.connections);
+            self.side.admission.note_disconnect(&leaver, &self.side.config, &self.env);
+            let Leaver { id, name, reason, .. } = leaver;
+            self.pending.fail_pending_for(id, &reason);
+            self.executor.emit_peer(id, PeerEvent::Left { name, reason });
+            // Its objects go after the listeners have run, since those may read the objects or give them away.
+            if !owned.is_empty() {
+                self.executor.queue_edit(move |world| world.ordered().release_objects(&owned, id));
+            }
+            self.executor.remove_listeners(id.0);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! Publishing: finds the fields that have changed, and sends them to the peers that hold them.
+//!
+//! A mutable borrow marks a part as dirty. Publishing encodes the part's fields, and compares them with its baseline.
+//! A reliable field that differs is written to the main log at once. A `latest` field waits for the flush.
+
+use std::mem;
+
+use super::{
+    ReplicationContext, Replicator,
+    frames::{list_fields, write_stamped},
+};
+use crate::{
+    events::{Emitter, Fault, Payload, Topic},
+    server::prefetch::{Work, prefetch_parts},
+    store::{Part, PartKey},
+    types::{CallError, Limit, Mask, PeerId, PeerKey, Reason, catch_panic, indices},
+    wire::StateFrame,
+    world::Env,
+};
+
+/// A reliable broadcast that has just been sent. Its recipients get the changes that it caused as its effects.
+#[derive(Clone, Copy, Default)]
+pub(super) struct SentBroadcast<'a> {
+    /// Sorted.
+    pub(super) recipients: &'a [PeerKey],
+    pub(super) args: &'a [u8],
+}
+
+impl Replicator {
+    /// Publishes every pending change.
+    #[inline]
+    pub(in crate::server) fn publish(&mut self, cx: &mut ReplicationContext<'_>) {
+        if cx.store.has_dirty() {
+            self.publish_after(cx, SentBroadcast::default());
+        }
+    }
+
+    /// Publishes every pending change, as the effects of a broadcast.
+    pub(super) fn publish_after(&mut self, cx: &mut ReplicationContext<'_>, broadcast: SentBroadcast<'_>) {
+        let mut dirty = mem::take(&mut self.buffers.dirty);
+        // Nothing below may unwind, or the remaining parts would keep their dirty flag and never be listed again.
+        cx.store.swap_dirty(&mut dirty);
+        for (turn, &key) in dirty.iter().enumerate() {
+            prefetch_parts(cx.store, &self.interest, Work::Publish, &dirty, turn, |&key| key);
+            self.publish_part(cx, key, broadcast);
+        }
+        dirty.clear();
+        self.buffers.dirty = dirty;
+    }
+
+    #[inline(always)] // For the `oneway` benchmark.
+    fn publish_part(&mut self, cx: &mut ReplicationContext<'_>, key: PartKey, broadcast: SentBroadcast<'_>) {
+        let Some(part) = cx.store.clean(key) else { return };
+        let object = part.object;
+        self.update_position(part, cx.events);
+        // A part that nobody sees or listens to is encoded only when somebody starts to.
+        part.is_stale = !self.interest.is_seen(object) && !cx.events.has_listeners(Topic::lifecycle(key.type_index()));
+        let changed = if part.is_stale { 0 } else { self.diff(key, part, cx.events, cx.env) };
+        cx.note_unsaved(object);
+        if changed != 0 {
+            self.send_changes(cx, key, changed, broadcast);
+            cx.events.emit_lifecycle(cx.store.part(key).id, key, Payload::Changed(changed));
+        }
+    }
+
+    /// Brings a part's baseline up to date, if it is stale. Nobody sees such a part, so there is nothing to send.
+    pub(super) fn refresh_baseline(&mut self, cx: &mut ReplicationContext<'_>, key: PartKey) {
+        let part = cx.store.part_mut(key);
+        if part.is_stale {
+            self.diff(key, part, cx.events, cx.env);
+        }
+    }
+
+    /// Brings a part's baseline up to date, and returns the fields that differed.
+    #[inline(always)] // For the `oneway` benchmark.
+    fn diff(&mut self, key: PartKey, part: &mut Part, events: &mut dyn Emitter, env: &Env) -> Mask {
+        let Some(value) = &part.value else { return 0 };
+        let entry = key.type_entry();
+        let bytes = &mut self.buffers.fields;
+        let mut changed = 0;
+        part.is_stale = false;
+        for field in indices(entry.masks.held_by(true)) {
+            bytes.clear();
+            match catch_panic(|| value.encode_field(field, bytes, env.options())).unwrap_or_else(Err) {
+                Ok(()) if part.baseline.matches(field, bytes) => {}
+                Ok(()) if bytes.len() <= env.limits().field_bytes => {
+                    part.baseline.overwrite(field, bytes);
+                    changed |= 1 << field;
+                }
+                unsendable => {
+                    let reason = unsendable.err().unwrap_or(Reason::OverLimit(Limit::FieldBytes));
+                    events.fault(
+                        PeerId::SERVER,
+                        Fault::dropped(CallError::new(entry.field_name(field), Some(part.id), reason)),
+                    );
+                }
+            }
+        }
+        if changed & entry.masks.latest != 0 {
+            self.stamp = self.stamp.wrapping_add(1);
+        }
+        changed
+    }
+
+    /// Tells interest management where the part's object is, if this part has the `position` field.
+    #[inline(always)] // For the `oneway` benchmark.
+    pub(super) fn update_position(&mut self, part: &Part, events: &mut dyn Emitter) {
+        let Some(value) = &part.value else { return };
+        match catch_panic(|| value.position()) {
+            Ok(None) => {}
+            Ok(Some(xyz)) => self.interest.set_point(part.object, Some(self.plane.project(xyz))),
+            Err(reason) => {
+                events.fault(PeerId::SERVER, Fault::Panicked(CallError::new("Position::xyz", Some(part.id), reason)))
+            }
+        }
+    }
+
+    fn send_changes(
+        &mut self,
+        cx: &mut ReplicationContext<'_>,
+        key: PartKey,
+        changed: Mask,
+        broadcast: SentBroadcast<'_>,
+    ) {
+        let masks = key.masks();
+        let Part { object, handle, .. } = *cx.store.part(key);
+        let viewers = self.interest.viewers(object);
+        let owner = self.interest.owner(object);
+        // The recipients of a broadcast get all of its effects reliably, `latest` fields included.
+        if changed & masks.latest != 0 && viewers != broadcast.recipients {
+            self.active_fields.note_change(handle, changed & masks.latest, cx.env.now());
+        }
+        if changed & !masks.latest == 0 && broadcast.recipients.is_empty() {
+            return;
+        }
+        // The viewers fall into at most four groups, and each group's frame is encoded once.
+        for (effect, is_owner) in [(true, false), (true, true), (false, false), (false, true)] {
+            let mask = changed & masks.held_by(is_owner) & if effect { !0 } else { !masks.latest };
+            if mask == 0 || (effect && broadcast.recipients.is_empty()) || (is_owner && owner.is_none()) {
+                continue;
+            }
+            let is_in_group = |peer: &&PeerKey| {
+                (Some(**peer) == owner) == is_owner && broadcast.recipients.binary_search(peer).is_ok() == effect
+            };
+            let mut group = viewers.iter().filter(is_in_group).peekable();
+            if group.peek().is_none() {
+                continue;
+            }
+            let args = if effect { broadcast.args } else { &[] };
+            let fields = list_fields(&mut self.buffers.fields, key, cx.store.part(key), mask, args);
+            for &peer in group {
+                write_stamped(
+                    &mut cx.session(peer).outbound,
+                    key,
+                    mask,
+                    self.stamp,
+                    StateFrame::Change { handle, fields, effect },
+                );
+            }
+        }
+    }
+}

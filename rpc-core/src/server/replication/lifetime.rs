@@ -1,0 +1,193 @@
+//! Objects and parts are created, change hands and are removed.
+
+use std::mem;
+
+use super::{
+    Replicator,
+    frames::{list_fields, write_stamped, write_state},
+    ordered::OrderedWriter,
+    permit::PERMIT,
+};
+use crate::{
+    events::{GoneReason, Payload, remove_object, remove_part},
+    schema::Fielded,
+    server::peer::Profile,
+    store::{Object, Part, PartKey},
+    types::{AnyId, Handle, ObjectKey, PeerId, PeerKey, TypeIndex},
+    wire::StateFrame,
+    world::SpawnData,
+};
+
+impl OrderedWriter<'_> {
+    /// Creates an object. Its first part takes the object's `number` as its handle, which keeps handles short.
+    pub(in crate::server) fn create(&mut self, id: AnyId, number: u64, data: SpawnData) -> ObjectKey {
+        let owner = self.cx.peers.find().by_id(data.owner);
+        if owner.is_none() && data.owner != PeerId::SERVER {
+            self.replicator.orphans.push((id, data.owner));
+        }
+        let position = data.parts.iter().find_map(|(_, value)| value.position());
+        let object = self.cx.store.add_object(id, data.owner);
+        for (index, (descriptor, value)) in data.parts.into_iter().enumerate() {
+            let handle = Handle(if index == 0 { number } else { self.replicator.next_number() });
+            self.add_part(object, descriptor.type_index(), handle, value);
+        }
+        let point = position.map(|xyz| self.replicator.plane.project(xyz));
+        // A hidden object is in a room of its own, which no peer is in.
+        let room = if data.is_hidden { Some(self.replicator.new_room()) } else { data.room };
+        self.change_visibility(|interest| interest.add_object(object, owner, room, point));
+        object
+    }
+
+    fn add_part(
+        &mut self,
+        object: ObjectKey,
+        type_index: TypeIndex,
+        handle: Handle,
+        value: Box<dyn Fielded>,
+    ) -> PartKey {
+        let part = self.cx.store.add_part(object, type_index, handle, value);
+        self.refresh_baseline(part);
+        self.cx.note_unsaved(object);
+        self.cx.events.emit_lifecycle(self.cx.store.object(object).id, part, Payload::Appeared);
+        part
+    }
+
+    /// Adds a part to an object, in place of any part of the same type.
+    pub(in crate::server) fn attach(&mut self, id: AnyId, type_index: TypeIndex, value: Box<dyn Fielded>) {
+        let Some(object) = self.cx.store.find_object(id) else { return };
+        if let Some(before) = self.cx.store.find_part(id, type_index) {
+            self.remove_part(before);
+        }
+        let handle = Handle(self.replicator.next_number());
+        let part = self.add_part(object, type_index, handle, value);
+        self.replicator.update_position(self.cx.store.part(part), self.cx.events);
+        for peer in self.replicator.interest.viewers(object).to_vec() {
+            self.write_snapshot(peer, object, &[part]);
+        }
+    }
+
+    /// Removes a part. If it is the last one, the object is despawned.
+    pub(in crate::server) fn detach(&mut self, id: AnyId, type_index: TypeIndex) {
+        match self.cx.store.find_part(id, type_index) {
+            Some(part) if self.cx.store.object(self.cx.store.part(part).object).parts.len() == 1 => self.despawn(id),
+            Some(part) => self.remove_part(part),
+            None => {}
+        }
+    }
+
+    fn remove_part(&mut self, part: PartKey) {
+        let Part { object, handle, .. } = *self.cx.store.part(part);
+        self.cx.note_unsaved(object);
+        if let Some(journal) = &mut self.cx.journal {
+            journal.forget_unknown_fields(handle);
+        }
+        for &peer in self.replicator.interest.viewers(object) {
+            let session = self.cx.session(peer);
+            session.send_reliably(|other| other == handle);
+            write_state(&mut session.outbound, StateFrame::Detach(handle));
+        }
+        remove_part(self.cx.store, self.cx.events, part, GoneReason::Detached);
+        // The part may have held the object's position.
+        self.replicator.interest.set_point(object, None);
+        for &other in &self.cx.store.object(object).parts {
+            self.replicator.update_position(self.cx.store.part(other), self.cx.events);
+        }
+    }
+
+    /// Despawns an object, if it still exists.
+    pub(in crate::server) fn despawn(&mut self, id: AnyId) {
+        if let Some(object) = self.cx.store.find_object(id) {
+            self.cx.note_unsaved(object);
+            self.remove_object(object, GoneReason::Despawned);
+        }
+    }
+
+    fn remove_object(&mut self, object: ObjectKey, reason: GoneReason) {
+        if let Some(journal) = &mut self.cx.journal {
+            for &part in &self.cx.store.object(object).parts {
+                journal.forget_unknown_fields(self.cx.store.part(part).handle);
+            }
+        }
+        for peer in self.replicator.interest.remove_object(object) {
+            self.write_removal(peer, object, reason == GoneReason::Despawned);
+        }
+        remove_object(self.cx.store, self.cx.events, object, reason);
+    }
+
+    /// Gives an object to a peer, or with `None` to the server.
+    pub(in crate::server) fn set_owner(&mut self, object: ObjectKey, owner: Option<PeerKey>) {
+        let new = owner.map_or(PeerId::SERVER, |owner| self.cx.peers[owner].id());
+        let old = self.cx.store.replace_owner(object, new);
+        if old == new {
+            return;
+        }
+        self.cx.note_unsaved(object);
+        // A peer that comes to see the object only now gets a snapshot, which names the owner.
+        let viewers_before = self.replicator.interest.viewers(object).to_vec();
+        self.change_visibility(|interest| interest.set_owner(object, owner));
+
+        let Replicator { interest, id_base, stamp, buffers, .. } = self.replicator;
+        let store = &*self.cx.store;
+        let Object { id, parts, .. } = store.object(object);
+        for peer in viewers_before.into_iter().filter(|&peer| interest.sees(peer, object)) {
+            let log = &mut self.cx.peers.prepare_write(peer).session_mut(PERMIT).outbound;
+            write_state(log, StateFrame::Owner { object: id_base.object_number(*id), owner: id_base.peer_number(new) });
+            for &key in parts.iter().filter(|key| Some(peer) == owner && key.masks().owner_only != 0) {
+                let part = store.part(key);
+                let mask = key.masks().owner_only;
+                let fields = list_fields(&mut buffers.fields, key, part, mask, &[]);
+                write_stamped(log, key, mask, *stamp, StateFrame::Change { handle: part.handle, fields, effect: true });
+            }
+        }
+        for &part in parts {
+            self.cx.events.emit_lifecycle(*id, part, Payload::NewOwner { old, new });
+        }
+    }
+
+    /// Deals with the objects that a peer owned when it left, unless the game has given them away since.
+    pub(in crate::server) fn release_objects(&mut self, owned: &[AnyId], leaver: PeerId) {
+        for &id in owned {
+            match self.find_owned(id, leaver) {
+                Some(object) if self.is_saved(object) && !id.is_singleton() => self.unload_object(object, leaver),
+                Some(object) => self.abandon(object),
+                None => {}
+            }
+        }
+    }
+
+    /// Deals with the objects that were spawned for a peer that had left already.
+    pub(in crate::server) fn release_orphans(&mut self) {
+        for (id, leaver) in mem::take(&mut self.replicator.orphans) {
+            if let Some(object) = self.find_owned(id, leaver) {
+                self.abandon(object);
+            }
+        }
+    }
+
+    fn find_owned(&self, id: AnyId, owner: PeerId) -> Option<ObjectKey> {
+        self.cx.store.find_object(id).filter(|&object| self.cx.store.object(object).owner == owner)
+    }
+
+    fn is_saved(&self, object: ObjectKey) -> bool {
+        self.cx.journal.is_some() && self.cx.store.object(object).is_durable()
+    }
+
+    /// Gives an object whose owner has left to the server, or despawns it.
+    fn abandon(&mut self, object: ObjectKey) {
+        if self.is_saved(object) || self.replicator.keeps_objects_of_leavers {
+            self.set_owner(object, None);
+        } else {
+            self.despawn(self.cx.store.object(object).id);
+        }
+    }
+
+    /// Takes a leaver's durable object out of the world. The next commit stores it under the leaver's account.
+    fn unload_object(&mut self, object: ObjectKey, leaver: PeerId) {
+        if let Some(journal) = &mut self.cx.journal {
+            let account = self.cx.peers.profile(leaver).and_then(Profile::account);
+            journal.save_object(self.cx.store, &self.replicator.interest, object, account, self.cx.env.options());
+            journal.forget_change(self.cx.store.object(object).id);
+        }
+        self.remove_object(object, GoneReason::Stored);
+    }
+}

@@ -1,0 +1,208 @@
+//! Keeps each client's copy of the world equal to the server's.
+//!
+//! | To change | Open |
+//! |---|---|
+//! | How a changed field is found, and when a reliable one is sent | `changes.rs` |
+//! | When a `latest` field is sent | `latest_fields.rs`, and for the bandwidth budget `send_queue.rs` |
+//! | Spawning, despawning, parts and owners | `lifetime.rs` |
+//! | Objects that come into sight or leave it | `visibility.rs`; the rule itself is in `interest/` |
+//! | What a client gets when it joins | `initial_sync.rs` |
+//! | The order of changes, calls and answers | `ordered.rs` |
+
+mod changes;
+mod frames;
+mod initial_sync;
+mod latest_fields;
+mod lifetime;
+mod ordered;
+mod permit;
+mod send_queue;
+mod visibility;
+
+use std::time::Duration;
+
+use self::{
+    initial_sync::InitialSync,
+    latest_fields::ActiveFields,
+    permit::PERMIT,
+    send_queue::{SendContext, SendQueue},
+};
+pub(super) use self::{ordered::OrderedWriter, permit::WritePermit};
+use super::{
+    config::ServerConfig,
+    connections::Connections,
+    peers::Peers,
+    zone::{Journal, ZoneState},
+};
+use crate::{
+    events::Emitter,
+    interest::{Interest, Plane, VisibilityChange},
+    session::{FlushTime, Session},
+    store::{PartKey, Store},
+    types::{AnyId, IdBase, ObjectKey, PeerId, PeerKey, Room, Table},
+    world::Env,
+};
+
+/// What the replicator needs from the rest of the server.
+pub(super) struct ReplicationContext<'a> {
+    store: &'a mut Store,
+    peers: &'a mut Peers,
+    events: &'a mut dyn Emitter,
+    /// Only a zone has a journal.
+    journal: Option<&'a mut Journal>,
+    env: &'a Env,
+}
+
+impl<'a> ReplicationContext<'a> {
+    #[inline]
+    pub(super) fn new(
+        store: &'a mut Store,
+        peers: &'a mut Peers,
+        events: &'a mut dyn Emitter,
+        zone: &'a mut Option<ZoneState>,
+        env: &'a Env,
+    ) -> Self {
+        Self { store, peers, events, journal: zone.as_mut().map(ZoneState::journal), env }
+    }
+
+    fn reborrow(&mut self) -> ReplicationContext<'_> {
+        let Self { store, peers, events, journal, env } = self;
+        ReplicationContext { store, peers, events: &mut **events, journal: journal.as_deref_mut(), env }
+    }
+
+    /// Returns a peer's session for writing.
+    #[inline]
+    fn session(&mut self, peer: PeerKey) -> &mut Session {
+        self.peers.prepare_write(peer).session_mut(PERMIT)
+    }
+
+    /// In a zone, notes that the next commit must save or delete this object.
+    #[inline]
+    fn note_unsaved(&mut self, object: ObjectKey) {
+        if let Some(journal) = &mut self.journal {
+            journal.note_changed(self.store.object(object));
+        }
+    }
+}
+
+/// Buffers that are kept between uses, so that replication allocates nothing.
+#[derive(Default)]
+struct Buffers {
+    fields: Vec<u8>,
+    dirty: Vec<PartKey>,
+    recipients: Vec<PeerKey>,
+    visibility_changes: Vec<VisibilityChange>,
+}
+
+pub(super) struct Replicator {
+    interest: Interest,
+    active_fields: ActiveFields,
+    send_queues: Table<PeerKey, SendQueue>,
+    initial_syncs: Vec<InitialSync>,
+    /// The objects that were spawned for a peer that had left already.
+    orphans: Vec<(AnyId, PeerId)>,
+    /// The sequence number of `latest` values. It is raised whenever one of them changes.
+    stamp: u64,
+    id_base: IdBase,
+    /// Objects, parts, peers and rooms are all numbered from this one counter.
+    last_number: u64,
+    plane: Plane,
+    keeps_objects_of_leavers: bool,
+    buffers: Buffers,
+}
+
+impl Replicator {
+    pub(super) fn new(config: &ServerConfig, id_base: IdBase) -> Self {
+        Self {
+            interest: Interest::new(config.cell_size),
+            active_fields: ActiveFields::default(),
+            send_queues: Table::default(),
+            initial_syncs: Vec::new(),
+            orphans: Vec::new(),
+            stamp: config.first_stamp,
+            id_base,
+            last_number: 0,
+            plane: config.plane,
+            keeps_objects_of_leavers: config.keeps_objects_of_leavers,
+            buffers: Buffers::default(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn interest(&self) -> &Interest {
+        &self.interest
+    }
+
+    pub(super) fn id_base(&self) -> IdBase {
+        self.id_base
+    }
+
+    pub(super) fn next_number(&mut self) -> u64 {
+        self.last_number += 1;
+        self.last_number
+    }
+
+    pub(super) fn new_room(&mut self) -> Room {
+        let number = self.next_number();
+        self.id_base.room(number)
+    }
+
+    /// Adds a peer. It is sent nothing before the next flush, so the game can still hide objects from it.
+    pub(super) fn add_peer(&mut self, peer: PeerKey, store: &Store) {
+        self.send_queues.entry(peer);
+        self.initial_syncs
+            .push(InitialSync::new(peer, self.interest.global_objects().map(|object| store.object(object).id)));
+        self.interest.add_peer(peer);
+    }
+
+    /// Marks the next change of an object's `latest` fields as a jump, which clients do not interpolate across.
+    pub(super) fn teleport(&mut self, store: &mut Store, object: ObjectKey, now: Duration) {
+        for key in store.object(object).parts.clone().into_iter().filter(|key| key.masks().latest != 0) {
+            let part = store.part_mut(key);
+            part.teleport_count = part.teleport_count.wrapping_add(1);
+            self.active_fields.note_change(part.handle, key.masks().latest, now);
+        }
+    }
+
+    /// Brings visibility up to date, and hands everything that is queued for each peer to its link.
+    pub(super) fn flush(
+        &mut self,
+        mut cx: ReplicationContext<'_>,
+        connections: &mut Connections,
+        server_time: Duration,
+    ) {
+        let mut writer = self.ordered(cx.reborrow());
+        writer.change_visibility(Interest::follow_moves);
+        writer.continue_initial_syncs(connections);
+        let ReplicationContext { store, peers, env, .. } = cx;
+
+        let Self { interest, active_fields, send_queues, buffers, stamp, .. } = self;
+        active_fields.queue_latest_fields(store, interest, env.now(), &mut buffers.fields, |peer, update| {
+            peers.mark_for_flush(peer);
+            send_queues[peer].push(update);
+        });
+        let time = FlushTime { now: env.now(), server_time, stamp: *stamp };
+        peers.flush_each(env.limits(), |key, peer| {
+            let queue = &mut send_queues[key];
+            let context = SendContext { store, interest, active_fields, peer: key, stamp: *stamp };
+            peer.flush(PERMIT, connections, time, !queue.is_empty(), |packer, log| {
+                queue.send(&context, packer, log, &mut buffers.fields);
+            });
+            queue.postpone_shared(active_fields);
+            !queue.is_empty()
+        });
+    }
+
+    pub(super) fn has_orphans(&self) -> bool {
+        !self.orphans.is_empty()
+    }
+
+    /// Whether a later flush has something to send even if the game changes nothing more.
+    pub(super) fn has_unsent(&self) -> bool {
+        self.active_fields.len() > 0 || !self.initial_syncs.is_empty()
+    }
+
+    pub(super) fn table_entries(&self) -> usize {
+        self.interest.len() + self.active_fields.len() + self.initial_syncs.len()
+    }
+}

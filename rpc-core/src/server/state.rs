@@ -1,0 +1,144 @@
+//! Everything that only a server holds, and the steps that involve several of its components but no game code.
+
+use std::{mem, time::Duration};
+
+use super::{
+    admission::{Admission, AdmissionContext, Bans, ResumeDecision},
+    config::ServerConfig,
+    connections::{ConnectionKey, Connections},
+    metrics::Metrics,
+    peers::Peers,
+    replication::Replicator,
+    zone::ZoneState,
+};
+use crate::{
+    events::{Emitter, Fault},
+    link::LinkEvent,
+    session::NEXT_FLUSH,
+    store::Store,
+    types::{CallError, IdBase, LeaveReason, PeerId, Reason, Result},
+    wire::Resume,
+    world::Env,
+};
+
+pub struct ServerState {
+    pub(super) config: ServerConfig,
+    pub(super) connections: Connections,
+    pub(super) admission: Admission,
+    pub(super) peers: Peers,
+    pub(super) replicator: Replicator,
+    /// Set if the server is a zone.
+    pub(super) zone: Option<ZoneState>,
+    pub(super) metrics: Metrics,
+    /// The platform's time at which `server_time` was 0.
+    pub(super) started: Duration,
+    /// Kept between polls, so that a poll allocates nothing.
+    link_events: Vec<LinkEvent>,
+}
+
+impl ServerState {
+    pub(super) fn new(connections: Connections, mut config: ServerConfig, env: &Env) -> Result<Self> {
+        let admission = Admission::new(Bans::new(config.ban_store.take(), env.now())?);
+        let id_base = config.start.map_or_else(|| IdBase::from_random(env.platform().random()), IdBase::of_start);
+        Ok(Self {
+            connections,
+            admission,
+            peers: Peers::new(env.now()),
+            replicator: Replicator::new(&config, id_base),
+            zone: None,
+            metrics: Metrics::new(),
+            started: env.now(),
+            link_events: Vec::new(),
+            config,
+        })
+    }
+
+    /// Returns the admission, together with what it needs to work.
+    pub(super) fn admission<'a>(&'a mut self, env: &'a Env) -> (&'a mut Admission, AdmissionContext<'a>) {
+        let context = AdmissionContext {
+            config: &self.config,
+            connections: &mut self.connections,
+            peers: &self.peers,
+            read_pass: self.zone.as_ref().map(ZoneState::pass_reader),
+            env,
+        };
+        (&mut self.admission, context)
+    }
+
+    /// Passes what has arrived on each link to the peer that sent it, or to the admission if it has not joined yet.
+    pub(super) fn handle_link_events(&mut self, env: &Env) {
+        let mut events = mem::take(&mut self.link_events);
+        for link in self.connections.link_ids() {
+            self.connections.link_mut(link).receive(&mut events);
+            for event in events.drain(..) {
+                let connection = ConnectionKey { link, conn: event.conn() };
+                if let Some(peer) = self.connections.peer(connection) {
+                    self.peers.handle_link_event(peer, event, &mut self.connections);
+                } else {
+                    let (admission, mut context) = self.admission(env);
+                    admission.handle_link_event(&mut context, connection, event);
+                }
+            }
+        }
+        self.link_events = events;
+    }
+
+    /// Lets a client go on with its session over a new connection, or tells it why it cannot.
+    pub(super) fn resume(&mut self, connection: ConnectionKey, resume: &Resume, env: &Env, events: &mut dyn Emitter) {
+        let id_base = self.replicator.id_base();
+        let (admission, mut context) = self.admission(env);
+        match admission.check_resume(&mut context, connection, resume, id_base) {
+            ResumeDecision::Resume(peer) => {
+                self.peers.resume(peer, connection, &resume.taken, &mut self.connections, env, events)
+            }
+            ResumeDecision::Disconnect(peer, reason) => self.peers.disconnect(peer, reason),
+            ResumeDecision::Unknown => {}
+        }
+    }
+
+    /// Applies an operator's edits of the ban file, if it is time to look for some.
+    pub(super) fn reload_bans(&mut self, env: &Env, events: &mut dyn Emitter) {
+        match self.admission.bans_mut().reload_if_due(env.now()) {
+            Ok(true) => self.disconnect_banned(env),
+            Ok(false) => {}
+            Err(error) => {
+                tracing::error!("{error}; the bans from before stay in force");
+                let error = CallError::new("ban_file", None, Reason::Storage(error.to_string()));
+                events.fault(PeerId::SERVER, Fault::Dropped(error));
+            }
+        }
+    }
+
+    pub(super) fn disconnect_banned(&mut self, env: &Env) {
+        let unix_time = env.platform().unix_time();
+        for key in self.peers.keys() {
+            let peer = &self.peers[key];
+            let address = peer.stats(&self.connections).address.map(|address| address.ip()).or(peer.profile().address);
+            if let Err(refusal) = self.admission.bans().check(Some(&peer.profile().name), address, unix_time) {
+                self.peers.disconnect(key, LeaveReason::Refused(refusal));
+            }
+        }
+    }
+
+    pub(super) fn export_metrics(&mut self, store: &Store, env: &Env) {
+        self.metrics.export(env.now(), self.peers.len(), store.object_keys().len(), self.peers.backlog_bytes());
+    }
+
+    /// When, on the platform's clock, there is next something to do even if nothing arrives.
+    pub(super) fn next_deadline(&self, env: &Env) -> Option<Duration> {
+        if self.replicator.has_orphans() || self.peers.has_leavers() {
+            return Some(env.now());
+        }
+        let has_unsent = self.replicator.has_unsent() || self.peers.has_unsent();
+        let next_flush = has_unsent.then_some(env.now() + NEXT_FLUSH);
+        [self.admission.next_deadline(), self.peers.next_deadline(), next_flush].into_iter().flatten().min()
+    }
+
+    /// The number of entries in the tables that grow with peers and objects, for leak tests.
+    pub(super) fn table_entries(&self) -> usize {
+        self.connections.table_entries()
+            + self.admission.table_entries()
+            + self.peers.table_entries()
+            + self.replicator.table_entries()
+    }
+}

@@ -1,0 +1,136 @@
+//! What `farcall-cluster` can do to a server, and a game cannot.
+
+use std::{mem, sync::Arc};
+
+use super::{
+    ZoneState,
+    journal::Changes,
+    logins::PendingLogin,
+    zone_call::{OutgoingZoneCall, ZoneCall},
+};
+use crate::{
+    codec::Value,
+    events::{Emitter, Fault},
+    link::WakeSignal,
+    rpc::{Reply, ZoneTarget},
+    server::{admission::PassReader, state::ServerState},
+    store::saved,
+    types::{AnyId, CallError, LeaveReason, PeerId, Reason, Result},
+    wire::{HandshakeResponse, RedirectTargets},
+    world::{Caller, ServerSide, SpawnData, World},
+};
+
+/// A server, as its zone sees it. Use it only between polls.
+pub struct ZoneHooks<'a>(pub &'a mut World<ServerSide>);
+
+impl<'a> ZoneHooks<'a> {
+    /// From now on changes to durable objects are recorded, and approved clients wait for [`accept`](Self::accept).
+    pub fn become_zone(&mut self, read_pass: PassReader) {
+        self.0.side.zone = Some(ZoneState::new(read_pass));
+    }
+
+    /// The signal that ends the server's `wait`.
+    pub fn wake_signal(&self) -> Arc<WakeSignal> {
+        self.0.env.wake().clone()
+    }
+
+    /// Runs the queued jobs, and returns what has changed since the last time, or why it cannot be saved.
+    pub fn take_changes(&mut self) -> Result<Changes, String> {
+        self.0.run_queued(None);
+        self.0.ordered().take_saved_changes()
+    }
+
+    /// Brings a stored object into the world, or says why it cannot be read. An unreadable object stays in the ledger
+    /// as it is.
+    pub fn restore(&mut self, id: AnyId, bytes: &[u8], owner: PeerId) -> Result<(), String> {
+        let world = &mut *self.0;
+        let stored = match world.store.find_object(id) {
+            None => saved::read(bytes, world.env.options().of_any_size()),
+            Some(_) => Err("another object has its id".into()),
+        };
+        let row = id.0.cast_signed();
+        let (parts, is_hidden) =
+            stored.map_err(|why| format!("the stored object {row} is kept, but cannot be read: {why}"))?;
+        let (parts, unknown_fields) =
+            parts.into_iter().map(|part| ((part.descriptor, part.value), part.unknown_fields)).unzip();
+        let number = world.side.replicator.next_number();
+        let object = world.ordered().create(id, number, SpawnData { parts, owner, room: None, is_hidden });
+        if let Some(zone) = &mut world.side.zone {
+            zone.journal.note_restored(&world.objects.store, object, unknown_fields);
+        }
+        Ok(())
+    }
+
+    /// The clients that the game has approved since the last time.
+    pub fn take_pending_logins(&mut self) -> Vec<PendingLogin> {
+        self.0.side.zone.as_mut().map(|zone| mem::take(&mut zone.pending_logins)).unwrap_or_default()
+    }
+
+    /// Lets a client join. Returns `None` if it has gone, or was rejected after all.
+    pub fn accept(&mut self, login: &PendingLogin, account: &str) -> Option<PeerId> {
+        self.0.read_clock();
+        let mut join = self.0.side.admission.take_waiting(login.connection)?;
+        join.approval.account = Some(account.into());
+        join.is_over_capacity &= !login.has_seat;
+        self.0.accept(login.connection, join)
+    }
+
+    /// Turns a client away. If `reason` is `Moved` and there are targets, the client goes to those.
+    pub fn reject(&mut self, login: &PendingLogin, reason: LeaveReason, targets: Option<RedirectTargets>) {
+        let ServerState { admission, connections, .. } = &mut self.0.side;
+        match (targets, &reason) {
+            (Some(targets), LeaveReason::Moved(to)) => {
+                let response = HandshakeResponse::Redirect { to: to.clone(), targets };
+                admission.respond_and_close(connections, login.connection, &response, &reason);
+            }
+            _ => admission.reject(connections, login.connection, reason),
+        }
+    }
+
+    /// Tells a client where to go when its connection ends.
+    pub fn send_redirect_targets(&mut self, peer: PeerId, targets: RedirectTargets) {
+        let peers = &mut self.0.side.peers;
+        if let Some(peer) = peers.find().by_id(peer) {
+            peers.mark_for_flush(peer).send_redirect_targets(targets);
+        }
+    }
+
+    /// Removes a client by the end of the next `poll`. Its durable objects go into the next changes.
+    pub fn disconnect(&mut self, peer: PeerId, reason: LeaveReason) {
+        if let Some(peer) = self.0.side.peers.find().by_id(peer) {
+            self.0.side.peers.disconnect(peer, reason);
+        }
+    }
+
+    /// Starts a call that goes to other servers. Unlike the other hooks, it may be used inside a handler.
+    pub fn caller(self, to: ZoneTarget) -> Caller<'a, ServerSide> {
+        Caller::to_zone(self.0, to)
+    }
+
+    /// The calls to other servers since the last time.
+    pub fn take_outgoing_calls(&mut self) -> Vec<OutgoingZoneCall> {
+        self.0.side.zone.as_mut().map(|zone| mem::take(&mut zone.outgoing_calls)).unwrap_or_default()
+    }
+
+    /// Ends the reply of an outgoing call.
+    pub fn handle_answer(&mut self, request: u64, outcome: Result<Value, Reason>) {
+        let outcome = outcome.as_ref().map(|value| &value.0[..]).map_err(Reason::clone);
+        self.0.pending.handle_answer(PeerId::SERVER, request, outcome);
+    }
+
+    /// Queues another server's call, and returns its reply if it `expects_reply`. With `peer`, the call reaches no
+    /// other client.
+    pub fn handle_call(
+        &mut self,
+        call: &ZoneCall,
+        peer: Option<PeerId>,
+        expects_reply: bool,
+    ) -> Result<Option<Reply<Value>>, Reason> {
+        self.0.handle_zone_call(call, peer, expects_reply)
+    }
+
+    /// Raises a fault for a failure that no reply reports.
+    pub fn fault(&mut self, what: String, target: Option<AnyId>, reason: Reason) {
+        self.0.executor.fault(PeerId::SERVER, Fault::Dropped(CallError::new(what, target, reason)));
+    }
+}

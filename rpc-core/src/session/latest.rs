@@ -1,0 +1,160 @@
+//! `latest` calls. The sender keeps the newest call until it has sent it reliably. The receiver ignores duplicates and
+//! older calls.
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::{
+    outbound::Outbound,
+    packer::{FRAME_BYTES, Packer},
+};
+use crate::{
+    codec::Encoded,
+    types::{Handle, is_newer},
+    wire::{CallFrame, CallKind, Frame},
+};
+
+/// A `latest` value that has not changed for this long is sent once more, reliably. The delay is a little over 100 ms,
+/// so that a value that changes ten times a second never counts as idle.
+pub(crate) const IDLE_RESEND_DELAY: Duration = Duration::from_millis(125);
+/// The most bytes that a call's header adds to its arguments.
+const HEADER_BYTES: usize = 40;
+
+/// A call replaces an older call that has the same key: the same target, method and caller.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct LatestKey {
+    pub(crate) handle: Handle,
+    pub(crate) method: usize,
+    pub(crate) caller: u64,
+}
+
+struct PendingLatest {
+    args: Encoded,
+    stamp: u64,
+    is_sent: bool,
+    /// When this call, or one that it replaced, was last sent in a datagram.
+    last_sent: Duration,
+}
+
+impl PendingLatest {
+    fn frame(&self, LatestKey { handle, method, caller }: LatestKey) -> Frame<'_> {
+        Frame::Call(CallFrame {
+            method,
+            handle,
+            kind: CallKind::Latest { caller, stamp: self.stamp },
+            args: &self.args,
+        })
+    }
+}
+
+/// The outgoing `latest` calls that have not been sent reliably yet.
+pub(crate) struct LatestOut {
+    calls: IndexMap<LatestKey, PendingLatest, FxBuildHasher>,
+    stamp: u64,
+    was_over_budget: bool,
+}
+
+impl LatestOut {
+    pub(crate) fn new(stamp: u64) -> Self {
+        Self { calls: IndexMap::default(), stamp, was_over_budget: false }
+    }
+
+    /// Queues a call, and replaces any older call with the same key.
+    pub(crate) fn put(&mut self, key: LatestKey, args: &[u8]) {
+        self.stamp = self.stamp.wrapping_add(1);
+        let blank = || PendingLatest { args: Encoded::new(), stamp: 0, is_sent: false, last_sent: Duration::ZERO };
+        let call = self.calls.entry(key).or_insert_with(blank);
+        call.args.clear();
+        call.args.extend_from_slice(args);
+        call.stamp = self.stamp;
+        call.is_sent = false;
+    }
+
+    /// Sends new calls in datagrams, and sends idle or oversized calls on the main log. After a flush that ran out of
+    /// budget, the calls that have waited longest go first.
+    pub(crate) fn flush(&mut self, now: Duration, packer: &mut Packer<'_>, log: &mut Outbound) {
+        if std::mem::take(&mut self.was_over_budget) {
+            self.calls.sort_by_cached_key(|_, call| call.last_sent);
+        }
+        self.calls.retain(|&key, call| {
+            if call.is_sent && now < call.last_sent + IDLE_RESEND_DELAY {
+                return true;
+            }
+            if packer.room() == 0 {
+                self.was_over_budget = true;
+                return true;
+            }
+            if call.is_sent || call.args.len() + HEADER_BYTES > FRAME_BYTES {
+                packer.charge(call.args.len());
+                log.write(0, call.frame(key));
+                return false;
+            }
+            packer.pack(call.frame(key));
+            call.is_sent = true;
+            call.last_sent = now;
+            true
+        });
+    }
+
+    /// Sends the chosen calls reliably at once, because their target is about to be removed, or the connection to
+    /// close.
+    pub(crate) fn send_reliably(&mut self, log: &mut Outbound, is_chosen: impl Fn(Handle) -> bool) {
+        self.calls.retain(|&key, call| {
+            let is_chosen = is_chosen(key.handle);
+            if is_chosen {
+                log.write(0, call.frame(key));
+            }
+            !is_chosen
+        });
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.calls.is_empty()
+    }
+}
+
+/// What the receiver knows of one [`LatestKey`].
+#[derive(Default)]
+pub(crate) struct NewestCall {
+    stamp: u64,
+    /// The earliest time at which the method's `rate` allows the next call to run.
+    pub(crate) not_before: Duration,
+}
+
+/// The stamp (the sequence number) of the newest incoming call for each key.
+#[derive(Default)]
+pub(crate) struct LatestIn {
+    newest: FxHashMap<LatestKey, NewestCall>,
+    /// At this many keys, the keys of parts that no longer exist are removed.
+    sweep_at: usize,
+}
+
+impl LatestIn {
+    /// Records a call's stamp. Returns `None` if this call, or a newer one, has arrived before.
+    pub(crate) fn accept(
+        &mut self,
+        key: LatestKey,
+        stamp: u64,
+        exists: impl Fn(Handle) -> bool,
+    ) -> Option<&mut NewestCall> {
+        /// Only a hostile server that invents callers can cause this many keys. All keys are then dropped.
+        const MAX_KEYS: usize = 1 << 18;
+        if self.newest.len() >= self.sweep_at {
+            let is_within_limit = self.newest.len() < MAX_KEYS;
+            self.newest.retain(|key, _| is_within_limit && exists(key.handle));
+            self.sweep_at = (self.newest.len() * 2).max(16);
+        }
+        let newest =
+            self.newest.entry(key).or_insert(NewestCall { stamp: stamp.wrapping_sub(1), ..NewestCall::default() });
+        is_newer(stamp, newest.stamp).then(|| {
+            newest.stamp = stamp;
+            newest
+        })
+    }
+
+    pub(crate) fn get_mut(&mut self, key: LatestKey) -> Option<&mut NewestCall> {
+        self.newest.get_mut(&key)
+    }
+}

@@ -1,0 +1,197 @@
+//! The outgoing reliable lanes. Frames are written to a lane, split into batches, and kept for a resume.
+
+use std::collections::VecDeque;
+
+use bytes::Bytes;
+use smallvec::SmallVec;
+
+use crate::{
+    schema::registry,
+    types::{Lane, grown},
+    wire::{CallFrame, Cursor, Frame, varint},
+};
+
+/// A new batch begins after this many bytes, because the receiver can run a batch only when all of it has arrived.
+pub(crate) const BATCH_BYTES: usize = 4 << 10;
+/// After a flush, a lane keeps its buffer if the capacity is at most four times the size of that flush, clamped to
+/// these bounds. Otherwise, every peer would keep as much memory as its largest burst needed.
+const KEPT_CAPACITY: (usize, usize) = (1 << 10, 64 << 10);
+
+/// The batches that one flush sent on one lane.
+struct Chunk {
+    /// The number of the first batch after this chunk.
+    end: u64,
+    batches: u64,
+    bytes: Bytes,
+}
+
+#[derive(Default)]
+struct OutLane {
+    frames: Vec<u8>,
+    /// For each closed batch: where it ends in `frames`, and how many batches of the main log it waits for.
+    cuts: SmallVec<[(usize, u64); 2]>,
+    /// For the open batch: where it starts in `frames`, and how many batches of the main log it waits for.
+    open: (usize, u64),
+    batches: u64,
+    /// The chunks that were sent and are not acknowledged yet.
+    kept: VecDeque<Chunk>,
+}
+
+impl OutLane {
+    /// Closes the open batch, unless it is empty.
+    fn cut(&mut self) {
+        if self.frames.len() > self.open.0 {
+            self.open.0 = self.frames.len();
+            self.cuts.push(self.open);
+            self.batches += 1;
+        }
+    }
+
+    /// Removes the closed batches, and returns them with their length prefixes and headers.
+    fn take_chunk(&mut self, is_main: bool, time_ms: u64) -> Chunk {
+        let mut out = Vec::with_capacity(self.frames.len() + self.cuts.len() * 16);
+        let batches = self.cuts.len() as u64;
+        let mut start = 0;
+        for (end, after) in self.cuts.drain(..) {
+            let header = &[time_ms, after][..if is_main { 1 } else { 2 }];
+            varint::put(&mut out, (header.iter().copied().map(varint::len).sum::<usize>() + end - start) as u64);
+            for &number in header {
+                varint::put(&mut out, number);
+            }
+            out.extend_from_slice(&self.frames[start..end]);
+            start = end;
+        }
+        self.frames.clear();
+        // The buffer is freed, because shrinking it in place would fragment the heap.
+        if self.frames.capacity() > (4 * start).clamp(KEPT_CAPACITY.0, KEPT_CAPACITY.1) {
+            self.frames = Vec::new();
+        }
+        self.open.0 = 0;
+        Chunk { end: self.batches, batches, bytes: out.into() }
+    }
+}
+
+pub(crate) struct Outbound {
+    lanes: Vec<OutLane>,
+    /// Whether sent batches are kept until they are acknowledged.
+    pub(crate) is_resumable: bool,
+    kept_bytes: usize,
+    unflushed_bytes: usize,
+    /// The last stamp that was written to the main log.
+    stamp: Option<u64>,
+}
+
+impl Outbound {
+    pub(crate) fn new() -> Self {
+        Self { lanes: vec![OutLane::default()], is_resumable: false, kept_bytes: 0, unflushed_bytes: 0, stamp: None }
+    }
+
+    /// Writes a frame. A frame on a channel runs after everything that has been written to the main log so far.
+    #[inline]
+    pub(crate) fn write(&mut self, lane: Lane, frame: Frame<'_>) {
+        let out = self.frames(lane, frame.is_continuation());
+        let before = out.len();
+        frame.write(out);
+        let written = out.len() - before;
+        self.unflushed_bytes += written;
+    }
+
+    #[inline(always)] // For the `oneway` benchmark.
+    pub(crate) fn write_call(&mut self, lane: Lane, call: CallFrame<'_>) {
+        let out = self.frames(lane, false);
+        let before = out.len();
+        call.write(out);
+        let written = out.len() - before;
+        self.unflushed_bytes += written;
+    }
+
+    /// Returns the buffer for the next frame of a lane, after closing the open batch if that is full.
+    #[inline(always)] // For the `oneway` benchmark.
+    fn frames(&mut self, lane: Lane, is_continuation: bool) -> &mut Vec<u8> {
+        let lane = if lane == 0 { &mut self.lanes[0] } else { self.channel(lane.into()) };
+        if lane.frames.len() - lane.open.0 >= BATCH_BYTES && !is_continuation {
+            lane.cut();
+        }
+        &mut lane.frames
+    }
+
+    /// Returns a channel's lane. It starts a new batch there if the main log has grown since the open batch began.
+    fn channel(&mut self, number: usize) -> &mut OutLane {
+        let after = self.position();
+        let lane = grown(&mut self.lanes, number);
+        if lane.open.1 != after {
+            lane.cut();
+            lane.open.1 = after;
+        }
+        lane
+    }
+
+    /// Closes the main log's open batch, and returns the number of batches in the log.
+    pub(crate) fn position(&mut self) -> u64 {
+        self.lanes[0].cut();
+        self.lanes[0].batches
+    }
+
+    /// Notes the stamp of the `latest` values that are written next. Returns whether it differs from the last one.
+    pub(crate) fn replace_stamp(&mut self, stamp: u64) -> bool {
+        self.stamp.replace(stamp) != Some(stamp)
+    }
+
+    /// Hands each lane's new batches to `send`, with the lane's priority.
+    pub(crate) fn flush(&mut self, time_ms: u64, mut send: impl FnMut(Lane, i8, Bytes)) {
+        self.unflushed_bytes = 0;
+        for (number, lane) in self.lanes.iter_mut().enumerate().filter(|(_, lane)| !lane.frames.is_empty()) {
+            lane.cut();
+            let chunk = lane.take_chunk(number == 0, time_ms);
+            if self.is_resumable {
+                send(number as Lane, registry().priorities[number], chunk.bytes.clone());
+                self.kept_bytes += chunk.bytes.len();
+                lane.kept.push_back(chunk);
+            } else {
+                send(number as Lane, registry().priorities[number], chunk.bytes);
+            }
+        }
+    }
+
+    /// Frees the chunks that lie within the first `batches` batches of a lane.
+    pub(crate) fn acknowledge(&mut self, lane: usize, batches: u64) {
+        let Some(lane) = self.lanes.get_mut(lane) else { return };
+        let done = lane.kept.partition_point(|chunk| chunk.end <= batches);
+        self.kept_bytes -= lane.kept.drain(..done).map(|chunk| chunk.bytes.len()).sum::<usize>();
+    }
+
+    /// Returns whether every batch that the other side has not received is still kept. `taken` counts the batches that
+    /// it has received on each lane.
+    pub(crate) fn can_resend(&self, taken: &[u64]) -> bool {
+        self.lanes.iter().enumerate().all(|(number, lane)| {
+            let flushed = lane.batches - lane.cuts.len() as u64;
+            let oldest = lane.kept.front().map_or(flushed, |chunk| chunk.end - chunk.batches);
+            (oldest..=flushed).contains(taken.get(number).unwrap_or(&0))
+        })
+    }
+
+    /// Passes every batch that the other side has not received to `send`.
+    pub(crate) fn resend(&mut self, taken: &[u64], mut send: impl FnMut(Lane, i8, Bytes)) {
+        for number in 0..self.lanes.len() {
+            let taken = taken.get(number).copied().unwrap_or(0);
+            self.acknowledge(number, taken);
+            for chunk in &self.lanes[number].kept {
+                let mut rest = Cursor(&chunk.bytes);
+                for _ in chunk.end - chunk.batches..taken {
+                    let len = rest.index().unwrap_or_default();
+                    rest.0 = &rest.0[len..];
+                }
+                send(number as Lane, registry().priorities[number], chunk.bytes.slice_ref(rest.0));
+            }
+        }
+    }
+
+    pub(crate) fn kept_bytes(&self) -> usize {
+        self.kept_bytes
+    }
+
+    #[inline]
+    pub(crate) fn unflushed_bytes(&self) -> usize {
+        self.unflushed_bytes
+    }
+}

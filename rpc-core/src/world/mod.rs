@@ -1,0 +1,185 @@
+//! `World`, which is what game code holds, and the machinery that runs game code on both sides.
+
+mod call_traits;
+mod calling;
+mod context;
+mod dispatch;
+mod env;
+mod executor;
+mod glue;
+mod jobs;
+mod objects;
+mod results;
+mod shorthand;
+mod side;
+mod spawn;
+
+use std::{
+    ops::{Deref, DerefMut},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use self::{call_traits::Runs, executor::Executor};
+pub use self::{
+    call_traits::{Bodiless, BothSides, CallEvent, MayCall, Methods, OnlyClients, OnlyServer},
+    calling::{CallTarget, Caller},
+    context::{ClientCx, Context, Cx, Scope, ServerCx},
+    glue::{run_dynamic_handler, run_guard, run_on, run_on_either},
+    objects::Objects,
+    side::{ClientSide, ServerSide, Side},
+    spawn::Spawn,
+};
+pub(crate) use self::{env::Env, shorthand::forward, side::SideImpl, spawn::SpawnData};
+use crate::{
+    events::{Event, EventRecord, Heard, Inbox, Listener, Sink, Subject},
+    invoke::{Invocation, UserState},
+    rpc::{PendingCalls, Reply},
+    types::{AnyId, CallError, Result},
+};
+
+/// The objects, calls and events of one machine. `Server`, `Client` and the contexts deref to it,
+/// and it derefs to [`Objects`].
+///
+/// ```
+/// use farcall::{ServerSide, World, prelude::*};
+///
+/// #[derive(Remote, Default)]
+/// struct Tree {
+///     height: u32,
+/// }
+///
+/// // The frame loop, a handler and a listener can all call it.
+/// fn grow(world: &mut World<ServerSide>) {
+///     world.iter_mut::<Tree>().for_each(|(_, tree)| tree.height += 1);
+/// }
+///
+/// let mut server = farcall::ServerOptions::new().offline()?;
+/// let tree = server.spawn(Tree::default());
+/// grow(&mut server);
+/// assert_eq!(server.get(tree).unwrap().height, 1);
+/// # Ok::<(), farcall::Error>(())
+/// ```
+pub struct World<S: Side> {
+    pub(crate) objects: Objects,
+    pub(crate) env: Env,
+    pub(crate) executor: Executor<S>,
+    pub(crate) pending: PendingCalls,
+    pub(crate) side: S::State,
+}
+
+impl<S: Side> Deref for World<S> {
+    type Target = Objects;
+
+    fn deref(&self) -> &Objects {
+        &self.objects
+    }
+}
+
+impl<S: Side> DerefMut for World<S> {
+    fn deref_mut(&mut self) -> &mut Objects {
+        &mut self.objects
+    }
+}
+
+impl<S: Side> World<S> {
+    pub(crate) fn new(env: Env, side: S::State) -> Self {
+        let executor = Executor::new(env.wake().clone());
+        let pending = PendingCalls::new(env.limits(), env.wake().clone());
+        Self { objects: Objects::new(), env, executor, pending, side }
+    }
+
+    pub(crate) fn set_server_time(&mut self, time: Duration) {
+        self.objects.server_time = time;
+        self.executor.set_server_time(time);
+    }
+
+    /// Returns the next time at which there is work to do even if nothing arrives. It includes the side's own deadline.
+    pub(crate) fn next_deadline(&self, side_deadline: Option<Duration>) -> Option<Duration> {
+        if self.executor.has_queued() {
+            return Some(Duration::ZERO);
+        }
+        side_deadline.into_iter().chain(self.pending.next_deadline()).min()
+    }
+
+    /// This machine's own monotonic clock, as of the last `poll`. Under `sim` it is the virtual clock. Use it only to
+    /// measure differences. Unlike `server_time`, it also runs on a client that has not joined yet, or has closed.
+    pub fn local_time(&self) -> Duration {
+        self.env.now()
+    }
+
+    /// Runs `listener` whenever `E` happens to `target`. The listener is removed when you cancel it, or when the target
+    /// is removed from this machine. A singleton's listeners stay, because its id never changes.
+    pub fn on<E: Event>(
+        &mut self,
+        target: E::Target,
+        listener: impl FnMut(&mut Scope<'_, S>, Heard<E>) + Send + 'static,
+    ) -> Listener {
+        let listener = self.listen(Some(target.key()), listener);
+        let id = AnyId(target.key());
+        // An object that the server does not have will never appear. A client may still receive the object later.
+        if S::IS_SERVER && E::topic().is_about_objects() && !id.is_singleton() && self.owner(id).is_none() {
+            self.cancel(listener);
+        }
+        listener
+    }
+
+    /// Runs `listener` whenever `E` happens, until it is cancelled.
+    pub fn on_any<E: Event>(&mut self, listener: impl FnMut(&mut Scope<'_, S>, Heard<E>) + Send + 'static) -> Listener {
+        self.listen(None, listener)
+    }
+
+    fn listen<E: Event>(
+        &mut self,
+        subject: Option<u64>,
+        mut listener: impl FnMut(&mut Scope<'_, S>, Heard<E>) + Send + 'static,
+    ) -> Listener {
+        let closure = move |world: &mut Self, state: UserState<'_>, record: &EventRecord| {
+            if let Some(heard) = Heard::from_record(record) {
+                listener(&mut Scope::new(world, state), heard);
+            }
+        };
+        self.executor.listeners().add::<E>(subject, Sink::Closure(Box::new(closure)))
+    }
+
+    /// Removes a listener, and returns whether it was still registered.
+    pub fn cancel(&mut self, listener: Listener) -> bool {
+        self.executor.listeners().cancel(listener)
+    }
+
+    /// Returns an inbox that collects every `E` from now on. Drain the inbox in the frame loop.
+    #[must_use = "an inbox stops collecting when it is dropped"]
+    pub fn inbox<E: Event>(&mut self) -> Inbox<E> {
+        let (inbox, collector) = Inbox::new(self.env.limits());
+        self.executor.listeners().add::<E>(None, Sink::Inbox(collector));
+        inbox
+    }
+
+    /// Runs `then` with the reply's result, inside the `poll` in which the reply ends.
+    pub fn on_reply<T: 'static>(
+        &mut self,
+        reply: Reply<T>,
+        then: impl FnOnce(&mut Scope<'_, S>, Result<T, CallError>) + Send + 'static,
+    ) {
+        let cell = reply.cell.clone();
+        let callback =
+            move |world: &mut Self, state: UserState<'_>| then(&mut Scope::new(world, state), reply.take_ended());
+        self.executor.add_reply_callback(&cell, Box::new(callback));
+    }
+
+    /// Supplies the body of a method that was declared without one. It replaces any body that was supplied before.
+    ///
+    /// The closure gets the object, the context, and the arguments as the method's event.
+    pub fn handle<E: Bodiless>(
+        &mut self,
+        mut body: impl FnMut(&mut E::Object, &mut Context<'_, S, E::Object>, E) -> E::Returns + Send + 'static,
+    ) where
+        S: Runs<E::RunsOn>,
+    {
+        let handler = move |call: Invocation<'_>| {
+            let decode = |bytes: &[u8], options| E::decode(bytes, options).map_err(Box::new);
+            glue::run_with(call, decode, |object, cx, event, answer| E::answer(answer, body(object, cx, event)))
+        };
+        self.executor.set_handler(E::method(), Arc::new(Mutex::new(handler)));
+    }
+}

@@ -1,0 +1,111 @@
+//! What game code can do on either side without making a call.
+
+use std::{
+    any::{Any, TypeId, type_name},
+    time::Duration,
+};
+
+use rustc_hash::FxHashMap;
+use sync_wrapper::SyncWrapper;
+
+use crate::{
+    schema::Remote,
+    store::Store,
+    types::{AnyId, Id, PeerId},
+};
+
+/// The objects that this machine holds. Every world and every context derefs to it.
+///
+/// While a method of a part runs, that part is `self`, and cannot be found here.
+pub struct Objects {
+    pub(crate) store: Store,
+    pub(crate) server_time: Duration,
+    states: FxHashMap<TypeId, SyncWrapper<Box<dyn Any + Send>>>,
+}
+
+impl Objects {
+    pub(crate) fn new() -> Self {
+        Self { store: Store::new(), server_time: Duration::ZERO, states: FxHashMap::default() }
+    }
+
+    /// Returns an object's part of type `T`, if this machine holds it.
+    pub fn get<T: Remote>(&self, id: Id<T>) -> Option<&T> {
+        self.store.get(id)
+    }
+
+    /// Returns a part so that you can change it. The server sends the fields that changed. On a client, the next `poll`
+    /// reverts a change to any field that is not `skip`.
+    pub fn get_mut<T: Remote>(&mut self, id: Id<T>) -> Option<&mut T> {
+        self.store.get_mut(id)
+    }
+
+    /// Iterates over every part of type `T`, in no particular order.
+    pub fn iter<T: Remote>(&self) -> impl Iterator<Item = (Id<T>, &T)> {
+        self.store.iter()
+    }
+
+    /// Iterates over every part of type `T`, so that you can change them. Each part that the iterator returns is later
+    /// compared with what was last sent, even if you do not change it.
+    pub fn iter_mut<T: Remote>(&mut self) -> impl Iterator<Item = (Id<T>, &mut T)> {
+        self.store.iter_mut()
+    }
+
+    /// Returns the ids of every part of type `T`, oldest object first. You can use the world while you iterate.
+    pub fn ids<T: Remote>(&self) -> impl ExactSizeIterator<Item = Id<T>> + DoubleEndedIterator + use<T> {
+        let mut ids: Vec<Id<T>> = self.store.parts_of::<T>().map(|part| part.id.cast()).collect();
+        ids.sort_unstable();
+        ids.into_iter()
+    }
+
+    /// Returns the ids of the parts of type `T` whose object `peer` owns, oldest object first.
+    pub fn owned_by<T: Remote>(&self, peer: PeerId) -> impl DoubleEndedIterator<Item = Id<T>> + use<T> {
+        let owned = self.store.parts_of::<T>().filter(|part| self.store.object(part.object).owner == peer);
+        let mut ids: Vec<Id<T>> = owned.map(|part| part.id.cast()).collect();
+        ids.sort_unstable();
+        ids.into_iter()
+    }
+
+    /// Returns an object's owner: a client, or [`PeerId::SERVER`]. Returns `None` if this machine does not hold the
+    /// object.
+    pub fn owner(&self, id: impl Into<AnyId>) -> Option<PeerId> {
+        Some(self.store.object(self.store.find_object(id.into())?).owner)
+    }
+
+    /// Returns the time since the server started, as of the last `poll`. On a client it is an estimate, which never
+    /// goes backwards.
+    pub fn server_time(&self) -> Duration {
+        self.server_time
+    }
+
+    /// Stores the game's own data for [`state`](Self::state). There is one value for each type. Returns the previous
+    /// value of this type.
+    pub fn insert_state<R: Send + 'static>(&mut self, state: R) -> Option<R> {
+        let before = self.states.insert(TypeId::of::<R>(), SyncWrapper::new(Box::new(state)))?;
+        before.into_inner().downcast().ok().map(|state| *state)
+    }
+
+    /// Returns the game's own data of type `R`, if any was stored.
+    pub fn try_state<R: 'static>(&mut self) -> Option<&mut R> {
+        self.states.get_mut(&TypeId::of::<R>())?.get_mut().downcast_mut()
+    }
+
+    /// Returns the game's own data of type `R`.
+    ///
+    /// # Panics
+    /// Panics if no data of that type was stored.
+    #[track_caller]
+    pub fn state<R: 'static>(&mut self) -> &mut R {
+        expect_state(self.try_state())
+    }
+}
+
+#[track_caller]
+pub(super) fn expect_state<R>(state: Option<&mut R>) -> &mut R {
+    let Some(state) = state else {
+        panic!(
+            "there is no state of type `{}`: store it with `insert_state`, or lend it with `poll_with`",
+            type_name::<R>()
+        )
+    };
+    state
+}

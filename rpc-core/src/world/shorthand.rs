@@ -1,0 +1,38 @@
+//! Lets a handler write `cx.at(cx.id())`.
+//!
+//! A method that is reached through `DerefMut` borrows the context before its arguments are evaluated, so that line
+//! would not compile. This file therefore repeats some of the world's methods on the context itself.
+
+use super::{
+    call_traits::{CallEvent, MayCall, Methods},
+    context::Context,
+    side::Side,
+};
+use crate::{schema::Remote, types::Id};
+
+macro_rules! forward {
+    ($(fn $name:ident$([$($generics:tt)*])?($($arg:ident: $kind:ty),*) -> $returns:ty $(where [$($bounds:tt)*])?;)*) => {$(
+        #[doc(hidden)]
+        #[inline]
+        pub fn $name$(<$($generics)*>)?(&mut self, $($arg: $kind),*) -> $returns $(where $($bounds)*)? {
+            self.scope.world.$name($($arg),*)
+        }
+    )*};
+}
+
+pub(crate) use forward;
+
+impl<S: Side, T> Context<'_, S, T> {
+    forward! {
+        fn at[P: Methods](id: Id<P>) -> P::Proxy<'_, S>;
+        fn emit[E: CallEvent](id: Id<E::Object>, event: E) -> E::Output where [S: MayCall<E::Callers>];
+    }
+}
+
+impl<S: Side, T> Context<'_, S, T> {
+    #[doc(hidden)]
+    #[inline]
+    pub fn get_mut<P: Remote>(&mut self, id: Id<P>) -> Option<&mut P> {
+        self.scope.world.get_mut(id)
+    }
+}
