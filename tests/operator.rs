@@ -94,7 +94,8 @@ impl Recorder for Board {
 
 #[test]
 fn faults_are_counted_and_not_logged_one_by_one_and_secrets_stay_out() {
-    let (page, board) = (Page::default(), Board::default());
+    let page = Page::default();
+    let board = Board::default();
     let writer = page.clone();
     tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE).with_writer(move || writer.clone()).init();
     let _recording = metrics::set_default_local_recorder(&board);
@@ -113,14 +114,20 @@ fn faults_are_counted_and_not_logged_one_by_one_and_secrets_stay_out() {
     let mut clients =
         [options, ClientOptions::new().password("hunter22")].map(|options| net.client_with(options).unwrap());
     server.spawn(Vault);
-    (0..500).for_each(|_| clients[0].at(Vault::ID).open());
-    ["1234", "hunter2"].into_iter().for_each(|code| clients[0].at(Vault::ID).knock(Code(code.into())));
+    for _ in 0..500 {
+        clients[0].at(Vault::ID).open();
+    }
+    for code in ["1234", "hunter2"] {
+        clients[0].at(Vault::ID).knock(Code(code.into()));
+    }
     net.run(Duration::from_secs(2), &mut server, &mut clients);
     tracing::info!("{server:?} {clients:?} {seat:?}");
 
     let log = String::from_utf8(page.0.lock().unwrap().clone()).unwrap();
     assert_eq!(log.matches("`Vault.open` failed").count(), 6, "the 1st, 10th and 100th, on each side:\n{log}");
-    assert!(log.contains("Vault.knock") && !log.contains("hunter2") && !log.contains(seat.invite()), "{log}");
+    assert!(log.contains("Vault.knock"), "{log}");
+    assert!(!log.contains("hunter2"), "{log}");
+    assert!(!log.contains(seat.invite()), "{log}");
 
     assert_eq!(board.read("farcall_calls_total Vault.open in"), 500);
     assert_eq!(board.read("farcall_call_bytes_total Vault.knock out"), 6);

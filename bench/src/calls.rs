@@ -26,7 +26,8 @@ pub struct Moves {
 
 impl Moves {
     pub fn new(objects: usize, until: Instant) -> Self {
-        let (objects, stride) = (objects as u32, (STRIDE % objects) as u32);
+        let stride = (STRIDE % objects) as u32;
+        let objects = objects as u32;
         Self { objects, stride, object: 0, until, answers: 0, sent: Tally::default() }
     }
 }
@@ -43,7 +44,7 @@ impl Iterator for Moves {
         if self.object >= self.objects {
             self.object -= self.objects;
         }
-        // Never whole numbers, which some formats shorten.
+        // The coordinates are never whole numbers, because some formats shorten those.
         let x = f32::from(self.sent.calls as u16) + 0.25;
         let to = [x, x + 0.5, -x];
         self.sent.record(self.object, to);
@@ -87,7 +88,8 @@ pub fn measure(
     let mut moves = Moves::new(objects, Instant::now());
     let mut replies = Replies { in_flight, answers: 0, last: Instant::now(), micros: Vec::new() };
     let mut phase = |millis| {
-        let (start, before) = (Instant::now(), moves.sent.calls);
+        let start = Instant::now();
+        let before = moves.sent.calls;
         (moves.until, replies.last) = (start + job.lasts(millis), start);
         replies.micros.clear();
         let applied = run(&mut moves, &mut replies)?;

@@ -42,7 +42,7 @@ pub fn raised_rates() -> Limits {
     limits
 }
 
-/// The same, with room for any crowd from one address.
+/// Returns the raised rate limits, and also allows any number of clients from one address.
 pub fn raised_limits() -> Limits {
     let mut limits = raised_rates();
     (limits.messages_per_poll, limits.connections_per_address) = (16_384, limits.connections);

@@ -21,7 +21,7 @@ pub struct Job {
 }
 
 impl Job {
-    /// How long to measure, given the length of a full run.
+    /// Returns how long to measure, given the length of a full run.
     pub fn lasts(&self, millis: u64) -> Duration {
         Duration::from_millis(if self.quick { millis / 4 } else { millis })
     }

@@ -75,7 +75,9 @@ pub fn main(kinds: &[Kind], audit: Audit) -> Result<()> {
     let objects = (0..OBJECTS as u32).zip(kinds.iter().cycle());
     if let Role::Serve = role {
         let mut server = drive::bind(drive::raised_limits(), audit)?;
-        objects.for_each(|(number, kind)| (kind.spawn)(&mut server, number));
+        for (number, kind) in objects {
+            (kind.spawn)(&mut server, number);
+        }
         parent.tell(server.invite())?;
         drive::serve(server);
     }

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::job::Job;
 
-/// Every loop runs in a child, so this bounds them all.
+/// How long a child may live. Every loop runs in a child, so this bounds them all.
 const LIFETIME: Duration = Duration::from_secs(120);
 const FLAG: &str = "--child";
 
@@ -80,18 +80,20 @@ impl Drop for Child {
 pub struct Parent(Receiver<String>);
 
 impl Parent {
-    /// What this process was started for, if it is a child. It then ends when its parent does.
+    /// If this process is a child, returns what it was started for, and makes it end when its parent does.
     pub fn of_this_process() -> Result<Option<(Self, Role, Job)>> {
         let arguments: Vec<_> = env::args().collect();
         let (role, job) = match &arguments[..] {
             [_, flag, orders] if flag == FLAG => serde_json::from_str(orders)?,
             _ => return Ok(None),
         };
-        let most = getrlimit(Resource::Nofile).maximum;
-        setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most })?;
+        let max = getrlimit(Resource::Nofile).maximum;
+        setrlimit(Resource::Nofile, Rlimit { current: max, maximum: max })?;
         let (sender, lines) = mpsc::channel();
         thread::spawn(move || {
-            io::stdin().lines().map_while(Result::ok).for_each(|line| _ = sender.send(line));
+            for line in io::stdin().lines().map_while(Result::ok) {
+                sender.send(line);
+            }
             process::exit(0);
         });
         thread::spawn(|| {

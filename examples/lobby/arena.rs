@@ -1,8 +1,8 @@
-//! The game itself, which is one object a match.
+//! The game itself. Each match has one object.
 
 use farcall::{Room, ServerSide, Spawn, World, prelude::*};
 
-/// Only those in the match's room see it.
+/// Only the players in the match's room see this object.
 #[derive(Remote, Default)]
 pub(crate) struct Arena {
     pub(crate) title: String,

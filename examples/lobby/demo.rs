@@ -11,9 +11,9 @@ use crate::{
     verdict,
 };
 
-/// Leaves time to say goodbye within 20 s.
+/// This deadline leaves time to disconnect, so that the demo ends within 20 s.
 const DEADLINE: Duration = Duration::from_secs(12);
-/// How long all must stay right, so that an object which should never come has had time to.
+/// How long every check must keep passing. The wait gives an object that must never arrive the time to arrive.
 const STEADY: Duration = Duration::from_millis(500);
 
 pub(crate) struct Player {

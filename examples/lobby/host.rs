@@ -20,7 +20,7 @@ pub(crate) fn run(name: &str) -> Outcome {
     seat_arrivals(&mut server, id);
     server.on_any::<Started>(move |world, heard| arena::spawn(world, heard.event.room, title.clone()));
 
-    // The first to be seated is the host, so nobody learns of the server until that is us.
+    // The first player in a lobby becomes its host. So the server is announced only after our own player has a seat.
     let mut terminal = Terminal::new(ClientOptions::new().name(name).game(GAME, VERSION).connect_locally(&mut server)?);
     while server.owner(id) == Some(PeerId::SERVER) && terminal.update()? {
         server.poll();
@@ -33,7 +33,7 @@ pub(crate) fn run(name: &str) -> Outcome {
 
     while terminal.update()? {
         server.poll();
-        // A host who is ready before anyone has come is still waiting for them.
+        // A host who is ready while alone is still waiting for guests, so the match does not start yet.
         if server.get(id).is_some_and(|lobby| lobby.room().is_none() && lobby.players().len() > 1 && lobby.all_ready())
         {
             lobby::start(&mut server, id)?;
@@ -44,7 +44,7 @@ pub(crate) fn run(name: &str) -> Outcome {
         server.flush();
         server.wait(FRAME);
     }
-    // Before the host's player goes, or a guest would briefly inherit the lobby.
+    // The server closes before the host's player leaves. Otherwise a guest would briefly become the lobby's host.
     drop(server);
     Ok(())
 }
@@ -69,7 +69,7 @@ fn open_chat(server: &mut Server, id: Id<Lobby>) {
         Ok(String::new())
     });
     let ban = Command::new("ban", "keeps the player NAME out, by name and by address", |world, used| {
-        // A name alone is too easy to change.
+        // The address is banned too, because a player can easily change a name.
         let address = world.stats(guest(world, used)?).and_then(|stats| stats.address);
         for who in
             address.map(|address| Banned::Address(address.ip())).into_iter().chain([Banned::Name(used.args.into())])
@@ -89,7 +89,7 @@ fn open_chat(server: &mut Server, id: Id<Lobby>) {
         .open(server);
 }
 
-/// The player whom a command names.
+/// Returns the player whom a command names.
 fn guest(world: &World<ServerSide>, used: Invocation<'_>) -> Result<PeerId, String> {
     match world.peer_named(used.args) {
         Some(peer) if peer == used.caller => Err("you cannot remove yourself; /quit closes the lobby".into()),

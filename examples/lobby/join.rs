@@ -23,10 +23,11 @@ pub(crate) fn run(name: &str, invite: Option<&str>) -> Outcome {
     Ok(())
 }
 
-/// The invite of the first host to answer.
+/// Returns the invite of the first host that answers.
 fn find_host() -> Outcome<String> {
     println!("looking for a host on the local network");
-    let (browser, began) = (Browser::start(GAME)?, Instant::now());
+    let browser = Browser::start(GAME)?;
+    let began = Instant::now();
     while began.elapsed() < SEARCH {
         if let Some(host) = browser.servers().into_iter().find(|host| host.version == VERSION) {
             println!("found {}", Escaped(&host.name));

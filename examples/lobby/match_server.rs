@@ -22,11 +22,12 @@ pub(crate) struct MatchServer {
 
 impl MatchServer {
     pub(crate) fn start(name: &str, matchmaker: &str) -> Outcome<Self> {
-        // Room for one match only, or the matchmaker would fill this server before it used the next.
+        // The server has room for only one match. Otherwise the matchmaker would fill it before it used the next
+        // server.
         let options = ServerOptions::new().name(name).game(GAME, VERSION).max_players(MATCH_SIZE.into());
         let mut server = options.bind("127.0.0.1:0")?;
         LobbyService::new().max_lobbies(0).open(&mut server);
-        // Stands for another match on this server, which no player may see.
+        // This room stands for another match on this server. No player may see into it.
         let elsewhere = server.new_room();
         arena::spawn(&mut server, elsewhere, "another match".into());
         let lister = ListerOptions::new().quick_match(MODE).connect(matchmaker)?;
@@ -45,7 +46,8 @@ impl MatchServer {
                 _ => {}
             }
         }
-        // After the lister, which tells of a match no later than the frame in which its first player joins.
+        // This runs after the lister's update. The lister reports a match no later than the frame in which its first
+        // player joins.
         for heard in self.peers.drain() {
             if let PeerEvent::Joined { .. } = heard.event
                 && let Err(refusal) = self.seat(heard.target)

@@ -1,4 +1,4 @@
-//! One player's screen and keyboard. The host's own player uses it as a guest does.
+//! One player's screen and keyboard. The host's own player uses the same code as a guest.
 
 use std::{
     fmt::Display,
@@ -24,7 +24,7 @@ pub(crate) struct Terminal {
     client: Client,
     lines: Receiver<String>,
     messages: Inbox<Received>,
-    /// The next line waits for these answers, so that the end of piped input loses none.
+    /// The next line of input waits for these replies, so that none is lost when piped input ends.
     said: Option<Reply<Result<(), ChatError>>>,
     readied: Option<Reply<Result<(), LobbyError>>>,
     shown: Vec<Player>,
@@ -37,7 +37,7 @@ impl Terminal {
         Self { client, lines: read_lines(), messages, said: None, readied: None, shown: Vec::new(), is_playing: false }
     }
 
-    /// One frame. False once it is over; an error gives the reason why the player was put out.
+    /// Runs one frame, and returns false when the session is over. An error says why the player was disconnected.
     pub(crate) fn update(&mut self) -> Outcome<bool> {
         self.client.poll();
         self.show();
@@ -49,7 +49,7 @@ impl Terminal {
             ConnectionState::Closed(reason) => return Err(reason.into()),
             _ => {}
         }
-        let stays = self.take_line();
+        let stays = self.handle_line();
         self.client.flush();
         Ok(stays)
     }
@@ -60,7 +60,9 @@ impl Terminal {
 
     fn show(&mut self) {
         // A message's `Display` escapes its name and text.
-        self.messages.drain().for_each(|heard| println!("{}", heard.event.message));
+        for heard in self.messages.drain() {
+            println!("{}", heard.event.message);
+        }
         if let Some((_, lobby)) = self.client.iter::<Lobby>().next()
             && lobby.players() != self.shown
         {
@@ -78,10 +80,10 @@ impl Terminal {
         }
     }
 
-    /// Acts on the next line, once the player is seated. False if the player leaves.
-    fn take_line(&mut self) -> bool {
+    /// Handles the next line of input, once the player has a seat. Returns false if the player leaves.
+    fn handle_line(&mut self) -> bool {
         let Some(revision) = self.client.iter::<Lobby>().next().map(|(_, lobby)| lobby.revision()) else { return true };
-        // Chat's refusals come as notices too.
+        // A refused chat message also comes back as a notice, so its error is not printed here.
         if !settle(&mut self.said, drop) || !settle(&mut self.readied, complain) {
             return true;
         }
@@ -113,7 +115,7 @@ fn complain(error: impl Display) {
     println!("* {}", Escaped(&error.to_string()));
 }
 
-/// Clears a reply that has ended. False while it is awaited.
+/// Clears the reply if it has ended. Returns false while the reply is still awaited.
 fn settle<E: Send + 'static>(reply: &mut Option<Reply<Result<(), E>>>, refused: fn(E)) -> bool {
     match reply.as_ref().map(Reply::try_take) {
         Some(None) => return false,
@@ -125,7 +127,7 @@ fn settle<E: Send + 'static>(reply: &mut Option<Reply<Result<(), E>>>, refused: 
     true
 }
 
-/// Reading blocks, so it has a thread of its own. The channel closes at the end of input.
+/// Reads the standard input on a thread of its own, because reading blocks. The channel closes at the end of input.
 fn read_lines() -> Receiver<String> {
     let (sender, lines) = mpsc::sync_channel(16);
     thread::spawn(move || {

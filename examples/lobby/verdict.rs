@@ -1,4 +1,4 @@
-//! Holds what the matchmaker told each player against what its server and its own client know.
+//! Compares what the matchmaker told each player with what the player's server and client know.
 
 use farcall::Escaped;
 use farcall_lobby::{
@@ -12,7 +12,7 @@ use crate::{
     match_server::{MATCH_SIZE, MatchServer},
 };
 
-/// A line about each player, or the first thing that is wrong.
+/// Returns a line about each player, or the first thing that is wrong.
 pub(crate) fn check(players: &[Player], servers: &[MatchServer]) -> Result<Vec<String>, String> {
     let describe =
         |player: &Player| check_one(player, players, servers).map_err(|flaw| format!("{} {flaw}", player.name));
@@ -24,7 +24,8 @@ pub(crate) fn check(players: &[Player], servers: &[MatchServer]) -> Result<Vec<S
 
 fn check_one(player: &Player, players: &[Player], servers: &[MatchServer]) -> Result<String, &'static str> {
     let (seat, client) = player.matched.as_ref().ok_or("has no match")?;
-    let (match_id, server_name) = (seat.match_id(), &seat.server().status.name);
+    let match_id = seat.match_id();
+    let server_name = &seat.server().status.name;
     let assigned = assigned_to(match_id, players);
     require(assigned.len() == usize::from(MATCH_SIZE), "has a match of the wrong size")?;
 

@@ -22,7 +22,7 @@ impl Bot {
         self.last_sent.is_some()
     }
 
-    /// With a time, it also tells the server where it is by then.
+    /// Runs one frame. If `seconds` is given, the bot also sends its position at that time to the server.
     pub(crate) fn frame(&mut self, seconds: Option<f32>) {
         self.client.poll();
         if let Some(seconds) = seconds
@@ -35,7 +35,8 @@ impl Bot {
         self.client.flush();
     }
 
-    /// Works out from positions alone what it must and may hold; it never asks the server who sees what.
+    /// Checks which objects the bot holds. The expected set comes from positions alone, never from the server's own
+    /// visibility rules.
     pub(crate) fn check(&self, server: &Server) -> Result<(), String> {
         let state = self.client.connection();
         if !matches!(state, ConnectionState::Connected) {

@@ -1,7 +1,7 @@
 //! Walks 200 bots through a large world over QUIC on loopback, measures the cost, and checks every view.
 //!
-//! Run it with `--release`. The bots keep to the same square at every scale, so that they see as many
-//! of each other, and never the border.
+//! Run it with `--release`. The bots stay in the same square at every scale. So they always see the same number of
+//! other bots, and never the border.
 
 mod bot;
 mod host;
@@ -23,7 +23,7 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 const USAGE: &str = "usage: open_world [--scale N]    N, from 1 to 100, multiplies the map's area and its objects";
 const BOTS: u64 = 200;
-/// The server ticks, and each bot sends, this often.
+/// The time between two ticks of the server, and between two sends of each bot.
 const TICK: Duration = Duration::from_millis(100);
 /// The bots take turns over this many frames, since real players do not send in step.
 const FRAMES_PER_TICK: u32 = 4;
@@ -75,12 +75,15 @@ fn run(scale: usize) -> Outcome {
     ticks.retain(|tick| (sample.began..sample.ended).contains(&tick.began));
     report(&sample, &ticks)?;
 
-    // Nothing moves any more, so every copy must now come to equal the server's.
-    let (stopped, mut pace) = (Instant::now(), Pace::every(TICK / FRAMES_PER_TICK));
+    // Nothing moves any more, so every client's copy must soon equal the server's.
+    let stopped = Instant::now();
+    let mut pace = Pace::every(TICK / FRAMES_PER_TICK);
     while stopped.elapsed() < SETTLING {
         host.server.poll();
         host.server.flush();
-        bots.iter_mut().for_each(|bot| bot.frame(None));
+        for bot in bots.iter_mut() {
+            bot.frame(None);
+        }
         pace.wait();
     }
     let wrong: Vec<_> =
@@ -102,7 +105,8 @@ struct Sample {
 }
 
 fn walk(bots: &mut [Bot]) -> Result<Sample, String> {
-    let (started, mut pace) = (Instant::now(), Pace::every(TICK / FRAMES_PER_TICK));
+    let started = Instant::now();
+    let mut pace = Pace::every(TICK / FRAMES_PER_TICK);
     let mut round = |bots: &mut [Bot]| {
         for frame in 0..FRAMES_PER_TICK {
             for (number, bot) in (0..).zip(bots.iter_mut()) {
@@ -126,13 +130,17 @@ fn walk(bots: &mut [Bot]) -> Result<Sample, String> {
         let stats = bots.iter().map(|bot| bot.client.stats());
         stats.fold([0, 0], |[received, sent], stats| [received + stats.bytes_received, sent + stats.bytes_sent])
     };
-    let (began, before, mut calls, mut in_sight) = (Instant::now(), bytes(bots), 0, 0);
+    let began = Instant::now();
+    let before = bytes(bots);
+    let mut calls = 0;
+    let mut in_sight = 0;
     while began.elapsed() < MEASURING {
         round(bots);
         calls += bots.len();
         in_sight += bots.iter().map(|bot| bot.client.iter::<Body>().count()).sum::<usize>();
     }
-    let (ended, after) = (Instant::now(), bytes(bots));
+    let ended = Instant::now();
+    let after = bytes(bots);
     let [received, sent] = [0, 1].map(|way| after[way].saturating_sub(before[way]));
     Ok(Sample { began, ended, received, sent, calls, mean_in_sight: in_sight as f64 / calls as f64 })
 }
@@ -143,7 +151,8 @@ fn report(sample: &Sample, ticks: &[Tick]) -> Outcome {
         [sample.received, sample.sent, sample.calls as u64].map(|total| total as f64 / BOTS as f64 / seconds);
     println!("bytes per client per second: {down:.0} down, {up:.0} up, with QUIC's overhead");
     println!("objects in sight: {:.1} on average", sample.mean_in_sight);
-    // A machine that cannot keep up sends less, which would flatter the bytes.
+    // The rates are printed because a machine that cannot keep up sends less, which makes the byte counts look too
+    // good.
     println!("rates reached: {calls:.1} calls per bot and {:.1} ticks a second", ticks.len() as f64 / seconds);
 
     let mut totals: Vec<Duration> = ticks.iter().map(|tick| tick.stages.iter().sum()).collect();

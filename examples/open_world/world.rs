@@ -14,8 +14,8 @@ pub(crate) const HYSTERESIS: f32 = 5.0;
 const SIDE: f32 = 1_000.0;
 const LAP_RADIUS: f32 = 20.0;
 const SPEED: f32 = 5.0;
-/// The side of the square in which the bots' laps are centred, at every scale. No view reaches the
-/// border, nor any object that only a larger map has.
+/// The side of the square that holds the centres of the bots' laps. It is the same at every scale. No view reaches the
+/// border, or any object that only a larger map has.
 const BOTS_SIDE: f32 = SIDE - 2.0 * (RADIUS + HYSTERESIS + 2.0 * LAP_RADIUS);
 
 /// Anything on the map: a rock, an animal, or a bot's own body.
@@ -35,7 +35,7 @@ impl Body {
     }
 }
 
-/// A walk round a circle, over uneven ground, so that all six floats change.
+/// A walk around a circle. The ground is uneven, so that all six floats change.
 #[derive(Clone, Copy)]
 pub(crate) struct Lap {
     center: [f32; 2],
@@ -53,7 +53,8 @@ impl Lap {
 
     pub(crate) fn at(self, seconds: f32) -> Body {
         let angle = self.phase + seconds * SPEED / LAP_RADIUS;
-        let ((sin, cos), [x, z]) = (angle.sin_cos(), self.center);
+        let (sin, cos) = angle.sin_cos();
+        let [x, z] = self.center;
         Body {
             position: [x + cos * LAP_RADIUS, sin * cos, z + sin * LAP_RADIUS],
             rotation: [sin / 10.0, angle % TAU, cos / 10.0],
@@ -61,8 +62,8 @@ impl Lap {
     }
 }
 
-/// Where each object is. A larger map has the same middle and more land around it, so that scales
-/// differ only in what no bot sees.
+/// Returns the lap of each object. A larger map has the same middle and more land around it, so the scales differ only
+/// in what no bot sees.
 pub(crate) fn layout(scale: usize) -> Vec<Lap> {
     let mut rng = Rng::with_seed(0);
     let mut laps: Vec<_> = (0..OBJECTS).map(|_| Lap::within(SIDE, &mut rng)).collect();

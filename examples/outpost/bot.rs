@@ -14,10 +14,10 @@ use crate::{
 };
 
 const BETWEEN_DECISIONS: Duration = Duration::from_millis(250);
-/// So many raiders are worth a pulse.
+/// The bot fires a pulse when this many raiders are near.
 const CROWD: usize = 9;
 
-/// Plays until the connection ends. When a match does, it prints the world that it holds.
+/// Plays until the connection ends. When a match ends, the bot prints its copy of the world.
 pub(crate) fn run(invite: &str, recording: Option<&str>) -> Outcome {
     let options = ClientOptions::new().game(GAME, VERSION);
     let mut client = recording.into_iter().fold(options, ClientOptions::record).connect(invite)?;
@@ -30,7 +30,8 @@ pub(crate) fn run(invite: &str, recording: Option<&str>) -> Outcome {
         println!("late: buildings already standing: {standing}");
     }
 
-    let (mut next_decision, mut has_gambled) = (Instant::now(), false);
+    let mut next_decision = Instant::now();
+    let mut has_gambled = false;
     loop {
         client.poll();
         if let ConnectionState::Closed(reason) = client.connection() {
@@ -73,7 +74,7 @@ fn decide(client: &mut Client, has_gambled: &mut bool) -> Option<()> {
     if can_pay && rules::distance(site, ship.center) <= rules::BUILDING_REACH {
         request(client, id, kind, site);
     } else if !can_pay && !std::mem::replace(has_gambled, true) {
-        // Like any new player, it once asks for what it cannot have.
+        // Like any new player, the bot once asks for a building that it cannot have.
         request(client, id, kind, site);
     }
     Some(())
@@ -89,11 +90,12 @@ fn request(client: &mut Client, ship: Id<Ship>, kind: Kind, site: Point) {
     });
 }
 
-/// Reports from the events that arrive here, so each line shows that something crossed the network.
+/// Prints the events that arrive at this client. So each line shows that something crossed the network.
 fn narrate(client: &mut Client) {
     client.on_any::<Fault>(|_, fault| println!("fault: {}", Escaped(&fault.event.to_string())));
 
-    let (mut first_seen, mut reported) = (HashMap::new(), HashSet::new());
+    let mut first_seen = HashMap::new();
+    let mut reported = HashSet::new();
     client.on_any::<Moved>(move |_, Heard { target: ship, event: Moved { center }, .. }| {
         let first = *first_seen.entry(ship).or_insert(center);
         if first != center && reported.insert(ship) {

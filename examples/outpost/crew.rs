@@ -1,4 +1,4 @@
-//! Gives each player a ship, and gives it back to one who returns.
+//! Gives each player a ship, and gives the same ship back to a player who returns.
 
 use std::collections::VecDeque;
 
@@ -7,7 +7,7 @@ use farcall_lobby::chat;
 
 use crate::rules::{self, Health, World};
 
-const MOST_ABSENTEES: usize = 8;
+const MAX_ABSENTEES: usize = 8;
 
 /// A player's `player_key`.
 #[derive(Clone, PartialEq)]
@@ -16,12 +16,13 @@ struct Key(String);
 /// A ship and its buildings.
 type Belongings = Vec<Id<Health>>;
 
-/// What the server keeps for those who have gone.
+/// The objects that the server keeps for players who have left.
 #[derive(Default)]
 struct Kept {
-    /// Of a peer that a connection with its `player_key` has replaced. That connection is the next to join.
+    /// The objects of a peer that was replaced by a new connection with the same `player_key`. That connection is the
+    /// next to join.
     replaced: Option<Belongings>,
-    /// Oldest first.
+    /// The players who have left, oldest first.
     absentees: VecDeque<(Key, Belongings)>,
 }
 
@@ -77,7 +78,7 @@ impl Kept {
             (_, Some(key)) => self.absentees.push_back((key.clone(), belongings)),
             (_, None) => scrap(world, belongings),
         }
-        if self.absentees.len() > MOST_ABSENTEES
+        if self.absentees.len() > MAX_ABSENTEES
             && let Some((_, oldest)) = self.absentees.pop_front()
         {
             scrap(world, oldest);
@@ -85,7 +86,8 @@ impl Kept {
     }
 }
 
-/// Raiders let go only of prey that dies, so nothing may just vanish.
+/// Destroys a player's objects. They must die and not just despawn, because a raider gives up its prey only when the
+/// prey dies.
 fn scrap(world: &mut World, belongings: Belongings) {
     for id in belongings {
         if world.get(id).is_some() {

@@ -14,14 +14,15 @@ use farcall::Playback;
 
 use crate::{Outcome, leash, rules, snapshot};
 
-/// It leaves time to clean up within 20 s.
-const PATIENCE: Duration = Duration::from_secs(18);
+/// This time-out leaves time to clean up, so that the demo ends within 20 s.
+const TIMEOUT: Duration = Duration::from_secs(18);
 const SERVER: &str = "server";
 const EARLY: &str = "early bot";
 const LATE: &str = "late bot";
 
 pub(crate) fn run() -> Outcome {
-    let (started, mut cast) = (Instant::now(), Cast::new());
+    let started = Instant::now();
+    let mut cast = Cast::new();
     let folder = tempfile::tempdir()?;
     let recording = |bot: &str| folder.path().join(bot).display().to_string();
     cast.start(SERVER, &["serve", "127.0.0.1:0"])?;
@@ -42,8 +43,12 @@ pub(crate) fn run() -> Outcome {
     }
     let due: BTreeSet<_> = cast.said(SERVER, "part").collect();
     let held: BTreeSet<_> = cast.said(EARLY, "part").chain(cast.said(LATE, "part")).collect();
-    due.difference(&held).for_each(|part| eprintln!("only the server says: {part}"));
-    held.difference(&due).for_each(|part| eprintln!("only the bot says:    {part}"));
+    for part in due.difference(&held) {
+        eprintln!("only the server says: {part}");
+    }
+    for part in held.difference(&due) {
+        eprintln!("only the bot says:    {part}");
+    }
     if due != held || due.is_empty() {
         return Err("the worlds differ".into());
     }
@@ -58,7 +63,7 @@ pub(crate) fn run() -> Outcome {
     Ok(())
 }
 
-/// The world at the end of a recording.
+/// Returns the world as it is at the end of a recording.
 fn replay(path: &str) -> Outcome<BTreeSet<String>> {
     let playback = Playback::open(path)?;
     let mut client = playback.client()?;
@@ -74,7 +79,7 @@ fn replay(path: &str) -> Outcome<BTreeSet<String>> {
 /// A line that a child printed, or `None` when it has closed its output.
 type Line = (&'static str, Option<String>);
 
-/// The children, and all that they have printed. Dropping it ends them.
+/// The child processes, and all that they have printed. Dropping this value ends them.
 struct Cast {
     children: Vec<(&'static str, Child)>,
     transcript: Vec<(&'static str, String)>,
@@ -86,13 +91,14 @@ struct Cast {
 impl Cast {
     fn new() -> Self {
         let (sender, lines) = mpsc::channel();
-        Self { children: vec![], transcript: vec![], sender, lines, deadline: Instant::now() + PATIENCE }
+        Self { children: vec![], transcript: vec![], sender, lines, deadline: Instant::now() + TIMEOUT }
     }
 
     fn start(&mut self, who: &'static str, args: &[&str]) -> Outcome {
         let mut command = Command::new(env::current_exe()?);
         let mut child = command.args(args).arg(leash::FLAG).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let (output, sender) = (child.stdout.take(), self.sender.clone());
+        let output = child.stdout.take();
+        let sender = self.sender.clone();
         self.children.push((who, child));
         let lines = BufReader::new(output.ok_or("a child has no output")?).lines().map_while(Result::ok);
         thread::spawn(move || lines.map(Some).chain([None]).try_for_each(|line| sender.send((who, line))));
@@ -104,13 +110,13 @@ impl Cast {
         Ok(writeln!(child.and_then(|(_, child)| child.stdin.as_mut()).ok_or("no such child")?)?)
     }
 
-    /// The rest of each line that a child began with `topic: `.
+    /// Returns the rest of each line that a child began with `topic: `.
     fn said(&self, who: &str, topic: &str) -> impl Iterator<Item = &str> {
         let lines = self.transcript.iter().filter(move |(name, _)| *name == who);
         lines.filter_map(move |(_, line)| line.strip_prefix(topic)?.strip_prefix(": "))
     }
 
-    /// Waits until a child has spoken on a topic so many times, and gives what it said the last time.
+    /// Waits until a child has printed `times` lines on a topic, and returns the last of them.
     fn expect(&mut self, who: &str, topic: &str, times: usize) -> Outcome<String> {
         loop {
             if let Some(text) = self.said(who, topic).nth(times - 1) {

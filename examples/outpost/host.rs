@@ -40,7 +40,7 @@ impl Host {
             self.server.wait(left);
             self.server.poll();
         }
-        // After a stall the game goes on from now, and does not race to catch up.
+        // After a stall, the game continues from the present. It does not run the missed ticks.
         self.next_tick = (self.next_tick + TICK).max(Instant::now());
         self.ticks += 1;
         tick(&mut self.server, Beat(self.ticks));

@@ -1,4 +1,4 @@
-//! Ties a child process to the demo that started it.
+//! Makes a child process end together with the demo that started it.
 
 use std::{
     io, process,
@@ -9,7 +9,7 @@ use std::{
 /// The argument with which the demo starts its children.
 pub(crate) const FLAG: &str = "--leashed";
 
-/// The demo holds the other end of standard input. That closes however the demo dies, and the child then exits.
+/// The child's standard input. The demo holds the other end, which closes however the demo ends. The child then exits.
 pub(crate) struct Leash(Receiver<()>);
 
 impl Leash {
@@ -24,7 +24,7 @@ impl Leash {
         Self(tugs)
     }
 
-    /// Whether the demo has written a line since this was last asked.
+    /// Returns whether the demo has written a line since the last call.
     pub(crate) fn was_tugged(&self) -> bool {
         self.0.try_recv().is_ok()
     }

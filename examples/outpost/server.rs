@@ -12,10 +12,11 @@ use crate::{
 
 const SECONDS_TO_PREPARE: u32 = 3;
 const TICKS_BETWEEN_MATCHES: u64 = 8 * TICKS_A_SECOND;
-/// Long enough for every `latest` field to come to rest and be sent reliably.
+/// In this many ticks, every `latest` field comes to rest and is sent reliably.
 const TICKS_TO_SETTLE: u64 = TICKS_A_SECOND / 2;
 
-/// Hosts a game. A tug on the leash ends it, and prints what each player should then hold.
+/// Hosts a game. When the demo writes a line to the leash, the server ends the game, and prints what each player should
+/// then hold.
 pub(crate) fn run(address: &str, leash: Option<Leash>) -> Outcome {
     let mut host = Host::bind(ServerOptions::new().name("Outpost server"), address)?;
     rules::new_match(&mut host.server, SECONDS_TO_PREPARE);

@@ -1,4 +1,4 @@
-//! A world as text, one part a line, so that processes can compare theirs.
+//! A world as text, with one part on each line, so that processes can compare their worlds.
 
 use std::fmt::Debug;
 
@@ -6,12 +6,12 @@ use farcall::{Objects, prelude::*};
 
 use crate::rules::{Asteroid, Building, Game, Health, Miner, Outpost, Raider, Ship, Turret};
 
-/// Everything that this machine holds, as it is.
+/// Returns every part that this machine holds.
 pub(crate) fn held(objects: &Objects) -> Vec<String> {
     describe(objects, |_, ship| ship.clone())
 }
 
-/// What a player should hold of the server's objects: all but the ore of others.
+/// Returns what a player should hold of the server's objects: everything but the ore of other players.
 pub(crate) fn due_to(player: PeerId, objects: &Objects) -> Vec<String> {
     describe(objects, |id, ship| Ship {
         ore: if objects.owner(id) == Some(player) { ship.ore } else { 0 },
@@ -49,7 +49,7 @@ fn all<T: Remote + Debug>(objects: &Objects) -> Vec<String> {
     objects.iter::<T>().map(|(id, part)| line(objects, id.any(), part)).collect()
 }
 
-/// `Debug` prints every field, and floats without loss.
+/// Formats one part. `Debug` prints every field, and prints floats without loss.
 fn line(objects: &Objects, id: AnyId, part: &dyn Debug) -> String {
     format!("{id:?} of {:?}: {part:?}", objects.owner(id))
 }

@@ -15,12 +15,12 @@ use crate::{
 };
 
 const NAP: Duration = Duration::from_secs(3);
-/// Ten times the limit.
+/// This is ten times the server's rate limit.
 const FLOOD_PER_TICK: usize = 200;
 
 pub(crate) struct Bot {
     pub(crate) number: u32,
-    // Declared before the line, which its goodbye needs.
+    // The client is declared before the line, so it is dropped first. It needs the line to disconnect cleanly.
     client: Client,
     line: Line,
     faults: Inbox<Fault>,
@@ -28,7 +28,7 @@ pub(crate) struct Bot {
     at: [f32; 2],
     steps: u32,
     shouts: u32,
-    /// None while it is healthy.
+    /// The trouble that the bot is in, or `None` while it is healthy.
     pub(crate) fate: Option<Fate>,
     since: Instant,
     has_begun: bool,
@@ -74,7 +74,7 @@ impl Bot {
         self.line.set_cut(matches!(fate, Fate::Vanish | Fate::Resume));
     }
 
-    /// Gives the fate that it has just come through unharmed.
+    /// Runs one frame. If the bot has just survived a fate, it returns that fate.
     pub(crate) fn frame(&mut self, tick: u32, is_playing: bool) -> Option<Fate> {
         match self.fate {
             Some(Fate::Nap) if self.since.elapsed() < NAP => return None,
@@ -109,7 +109,9 @@ impl Bot {
         let client = &mut self.client;
         let Some(Player { tally, .. }) = client.get_mut(id) else { return };
         tally.unreliable_sent += 1;
-        let (main, side, nudge) = (tally.next_pair(MAIN), tally.next_pair(SIDE), tally.unreliable_sent);
+        let main = tally.next_pair(MAIN);
+        let side = tally.next_pair(SIDE);
+        let nudge = tally.unreliable_sent;
         client.at(id).nudge_server(nudge);
         client.at(id).tell_server(main);
         client.at(id).tell_server_aside(side);
@@ -117,7 +119,7 @@ impl Bot {
             [(MAIN, main, client.at(id).ask_server(main + 1)), (SIDE, side, client.at(id).ask_server_aside(side + 1))];
         for (lane, number, reply) in asked {
             client.on_reply(reply, move |world, reply| match world.get_mut(id) {
-                Some(player) => player.tally.take_reply(lane, number + 1, &reply),
+                Some(player) => player.tally.handle_reply(lane, number + 1, &reply),
                 None => fail("a client lost its own player"),
             });
         }
@@ -134,9 +136,11 @@ impl Bot {
         let is_all_answered = self.tally()?.is_all_answered();
         match self.fate? {
             Fate::Sleep if !self.has_begun => self.client.at(id).start_download(),
-            // It waits for its numbered calls, so that none is among those refused.
+            // The flood starts only when all numbered calls are answered, so that none of those is refused.
             Fate::Flood if is_all_answered => {
-                (0..FLOOD_PER_TICK).for_each(|_| self.client.at(id).shout("listen to me, all of you".into()));
+                for _ in 0..FLOOD_PER_TICK {
+                    self.client.at(id).shout("listen to me, all of you".into());
+                }
             }
             Fate::Leave if is_all_answered => self.client.disconnect(),
             Fate::Resume if matches!(self.client.connection(), ConnectionState::Resuming) => self.line.set_cut(false),
@@ -155,7 +159,7 @@ impl Bot {
         }
     }
 
-    /// Once both sides have seen it end, says whether it ended as it should.
+    /// Returns whether the connection ended in the right way, or `None` until both sides have seen it end.
     pub(crate) fn check_end(&self) -> Option<Result<Fate, String>> {
         let reason = self.end()?;
         let Some(mine) = self.tally() else { return Some(Err(format!("it never got in: {reason:?}"))) };
@@ -170,7 +174,7 @@ impl Bot {
         })
     }
 
-    /// At rest, every call must have run and every copy must be equal.
+    /// Checks the bot after play has stopped. Every call must have run, and every copy must equal the server's.
     pub(crate) fn check_world(&self, world: &Picture, theirs: Option<&Tally>) -> Result<(), String> {
         let (Some(mine), Some(theirs), true) = (self.tally(), theirs, self.is_in()) else {
             return Err(format!("it is {:?}", self.client.connection()));

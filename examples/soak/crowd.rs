@@ -36,7 +36,7 @@ pub(crate) struct Crowd {
     tick: u32,
     joined: u32,
     fates_dealt: usize,
-    /// How many of each fate ended as they should.
+    /// For each fate, how many clients ended in the right way.
     outcomes: BTreeMap<Fate, u32>,
     /// Reliable and unreliable calls that ran, on the server and on clients.
     ran: [[u64; 2]; 2],
@@ -115,7 +115,7 @@ impl Crowd {
         Ok(())
     }
 
-    /// The fates take turns, so that even a short run has each.
+    /// Gives a client the next fate. The fates take turns, so that even a short run has all of them.
     fn deal_fate(&mut self) {
         if !self.tick.is_multiple_of(TICKS_PER_FATE) {
             return;
@@ -142,7 +142,7 @@ impl Crowd {
                 *unreliable += tally.map_or(0, |tally| u64::from(tally.unreliable_ran));
                 self.failed_replies += tally.map_or(0, |tally| u64::from(tally.failed_replies));
             }
-            // Dropping a client may wait for its goodbye, which must not stall the others.
+            // Dropping a client may block while it disconnects, which must not stall the other clients.
             thread::spawn(move || drop(bot));
         }
     }
@@ -152,11 +152,14 @@ impl Crowd {
         while self.bots.values().any(busy) && Instant::now() < deadline {
             self.frame(false)?;
         }
-        self.bots.values().filter(|bot| busy(bot)).for_each(|bot| fail(format!("time ran out: {}", bot.state())));
+        for bot in self.bots.values().filter(|bot| busy(bot)) {
+            fail(format!("time ran out: {}", bot.state()));
+        }
         Ok(())
     }
 
-    /// What is still in flight may differ, so it looks again until the deadline.
+    /// Compares each client's world with the server's. Updates may still be in flight, so it retries until the
+    /// deadline.
     pub(crate) fn compare_worlds(&mut self, deadline: Instant) -> Outcome {
         loop {
             self.server.order(Order::Describe)?;
@@ -170,7 +173,9 @@ impl Crowd {
             let wrong: Vec<_> = self.bots.values().filter_map(check).collect();
             if wrong.is_empty() || Instant::now() > deadline {
                 println!("{} of {} worlds ended equal", self.bots.len() - wrong.len(), self.bots.len());
-                wrong.iter().for_each(|(number, problem)| fail(format!("client {number} ended wrong: {problem}")));
+                for (number, problem) in &wrong {
+                    fail(format!("client {number} ended wrong: {problem}"));
+                }
                 return Ok(());
             }
         }
@@ -178,11 +183,13 @@ impl Crowd {
 
     pub(crate) fn send_home(&mut self, deadline: Instant) -> Outcome {
         self.is_closing = true;
-        self.bots.values_mut().for_each(|bot| bot.meet(Fate::Leave));
+        for bot in self.bots.values_mut() {
+            bot.meet(Fate::Leave);
+        }
         self.wait_for(deadline, |_| true)
     }
 
-    /// A run in which something never happened proves nothing about it.
+    /// Prints the totals. It fails for anything that never happened, because the run then proves nothing about it.
     pub(crate) fn summarise(&self) {
         println!("relay: {}", self.relay.counts);
         if !self.relay.counts.did_everything() {

@@ -1,17 +1,17 @@
-//! The ways in which a client's life can go, and the right end for each.
+//! The kinds of trouble that a client can get into, and the right end for each.
 
 use farcall::{LeaveReason, Limit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fate {
-    /// The relay cuts it off for good.
+    /// The relay cuts the client off for good.
     Vanish,
-    /// It starts a download, and stops polling until it is dropped.
+    /// The client starts a download, and stops polling until the server drops it.
     Sleep,
-    /// The relay cuts it off until it has lost its connection.
+    /// The relay cuts the client off until it has lost its connection.
     Resume,
     Flood,
-    /// It stops polling for a few seconds.
+    /// The client stops polling for a few seconds.
     Nap,
     Leave,
 }

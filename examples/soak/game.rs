@@ -19,7 +19,8 @@ pub(crate) const MAP_SIDE: f32 = 100.0;
 pub(crate) const RADIUS: f32 = 10.0;
 pub(crate) const HYSTERESIS: f32 = 1.0;
 
-/// The rates shrink with the backlog, since they are what keeps a flood from filling a neighbour's.
+/// Returns the server's limits. The rate limits are lowered along with the backlog limit, because they keep one
+/// client's flood from filling another client's backlog.
 pub(crate) fn server_limits() -> Limits {
     let mut limits = client_limits();
     limits.backlog_bytes = 256 << 10;
@@ -102,7 +103,7 @@ impl Player {
         self.tally.run_unreliable(number);
     }
 
-    /// It is relayed to all who see the player, so a flood of it lands on healthy clients.
+    /// The server relays this call to all who see the player, so a flood of it reaches healthy clients.
     #[rpc(to = all, from = owner)]
     pub(crate) fn shout(&mut self, _words: String) {
         self.shouts += 1;
@@ -138,14 +139,14 @@ impl Body {
 }
 
 impl Body {
-    /// Where a client starts.
+    /// Returns the body with which a client starts.
     pub(crate) fn of_client(number: u32) -> Self {
         let mut rng = fastrand::Rng::with_seed(number.into());
         Self { at: [(); 2].map(|()| rng.f32() * MAP_SIDE), step: 0 }
     }
 }
 
-/// Each room has one, which is often replaced.
+/// Each room has one chest, which is often replaced.
 #[derive(Remote, Default)]
 pub(crate) struct Chest {
     pub(crate) room: usize,
@@ -162,7 +163,7 @@ pub(crate) struct Lock {
 #[remote(singleton)]
 pub(crate) struct Bell {
     pub(crate) tolls: u32,
-    /// Replication cannot mend this, so a lost broadcast shows.
+    /// This field is not replicated, so a lost broadcast leaves it wrong, and the check notices.
     #[remote(skip)]
     heard: Option<u32>,
 }
@@ -190,9 +191,9 @@ pub(crate) struct Figure {
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Picture {
     pub(crate) players: BTreeMap<u32, Figure>,
-    /// The room, gold and lock of each.
+    /// The room, gold and lock of each chest.
     pub(crate) chests: Vec<(usize, u32, Option<u32>)>,
-    /// The tolls by the field, and by the calls.
+    /// The bell's tolls, counted once by its replicated field and once by the calls that arrived.
     pub(crate) bell: Option<[u32; 2]>,
 }
 
@@ -210,7 +211,8 @@ impl Picture {
         }
     }
 
-    /// Works out from positions and rooms alone what a client must and may hold of this, the server's.
+    /// Checks a client's `copy` against this picture of the server. The expected set comes from positions and rooms
+    /// alone.
     pub(crate) fn check_copy(&self, number: u32, copy: &Self) -> Result<(), String> {
         const ROUNDING: f32 = 0.001;
         let me = self.players.get(&number).ok_or("the server does not have it")?;

@@ -1,4 +1,4 @@
-//! The server. What it keeps about a client is in that client's `Player`, and goes with it.
+//! The server. Its data about a client is in that client's `Player`, and is removed with it.
 
 use std::{
     sync::atomic::{AtomicI64, Ordering::Relaxed},
@@ -19,10 +19,10 @@ use crate::{
 
 /// A download's bytes per tick. They fill the backlog of a client that does not poll in about 8 s.
 const CHUNK: usize = 3 << 10;
-/// The server may remember a leaver for the grace period.
+/// The time that the server gets to empty its tables. It may remember a client that left for the grace period.
 const EMPTYING: Duration = GRACE.saturating_add(Duration::from_secs(3));
 
-/// Replies must end even when their player has gone.
+/// Counts the replies that have not ended. A reply must end even when its player has gone.
 static OPEN_REPLIES: AtomicI64 = AtomicI64::new(0);
 
 struct Host {
@@ -40,7 +40,8 @@ pub(crate) fn run(seed: u64) -> Outcome {
     let at_start = host.server.usage();
     report(&Report::Listening { address: host.server.local_addr(), invite: host.server.invite() });
 
-    let (mut is_resting, mut finishing) = (false, None);
+    let mut is_resting = false;
+    let mut finishing = None;
     for tick in 0.. {
         let began = Instant::now();
         host.server.poll();
@@ -99,7 +100,7 @@ impl Host {
             }
         });
         server.on_any::<Fault>(|_, heard| match &heard.event {
-            // The caller hears this too, and fails unless it floods.
+            // The caller gets this refusal too, and reports a failure unless it is flooding.
             Fault::Refused(error) if matches!(error.reason(), Reason::OverLimit(_)) => {}
             Fault::Dropped(error) if is_from_leaving(error) => {}
             fault => fail(format!("the server had {fault:?}")),
@@ -125,7 +126,9 @@ impl Host {
     fn call(&mut self, id: Id<Player>) {
         let Some(Player { tally, .. }) = self.server.get_mut(id) else { return };
         tally.unreliable_sent += 1;
-        let (main, side, nudge) = (tally.next_pair(MAIN), tally.next_pair(SIDE), tally.unreliable_sent);
+        let main = tally.next_pair(MAIN);
+        let side = tally.next_pair(SIDE);
+        let nudge = tally.unreliable_sent;
         let server = &mut self.server;
         server.at(id).nudge_client(nudge);
         server.at(id).tell_client(main);
@@ -137,7 +140,7 @@ impl Host {
             server.on_reply(reply, move |world, reply| {
                 OPEN_REPLIES.fetch_sub(1, Relaxed);
                 match (world.get_mut(id), &reply) {
-                    (Some(player), _) => player.tally.take_reply(lane, number + 1, &reply),
+                    (Some(player), _) => player.tally.handle_reply(lane, number + 1, &reply),
                     (None, Err(error)) if is_from_leaving(error) => {}
                     (None, _) => fail(format!("the server got {reply:?} from a client that had gone")),
                 }
@@ -156,9 +159,10 @@ impl Host {
     fn change_chest(&mut self) {
         let Some(id) = self.rng.choice(self.server.ids::<Chest>()) else { return };
         let Some(chest) = self.server.get_mut(id) else { return };
-        let (room, number) = (chest.room, self.rng.u32(..));
+        let room = chest.room;
+        let number = self.rng.u32(..);
         chest.gold = number;
-        if number % 4 == 0 {
+        if number.is_multiple_of(4) {
             self.server.despawn(id);
             self.server.spawn_with(Spawn::new(Chest { room, gold: number }).room(self.rooms[room]));
         } else if !self.server.detach(id.cast::<Lock>()) {

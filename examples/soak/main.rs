@@ -60,7 +60,8 @@ fn main() -> ExitCode {
 }
 
 fn parse(args: &[String]) -> Option<(Duration, u64)> {
-    let (mut seconds, mut seed) = (30, 1);
+    let mut seconds = 30;
+    let mut seed = 1;
     for pair in args.chunks(2) {
         match pair {
             [flag, value] if flag == "--seconds" => seconds = value.parse().ok()?,
@@ -72,7 +73,7 @@ fn parse(args: &[String]) -> Option<(Duration, u64)> {
 }
 
 fn run(playing: Duration, seed: u64) -> Outcome {
-    // A hang inside the library would pass every other deadline.
+    // This watchdog catches a hang inside the library, which no other deadline would notice.
     thread::spawn(move || {
         thread::sleep(playing + GIVE_UP);
         eprintln!("soak: it had not ended {GIVE_UP:?} after play did");

@@ -7,7 +7,7 @@ const FIRST_MINUTE: usize = 6;
 
 pub(crate) struct Memory {
     process: u32,
-    /// In MiB, or none where the system does not say.
+    /// The samples in MiB. A sample is `None` if the system does not report the figure.
     samples: Vec<Option<f64>>,
 }
 
@@ -35,10 +35,10 @@ impl Memory {
         let (first, rest) = self.samples.split_at(FIRST_MINUTE.min(self.samples.len()));
         for (when, samples) in [("in the first minute", first), ("after it", rest)] {
             let known = || samples.iter().flatten().copied();
-            if let (Some(least), Some(most), Some(last)) =
+            if let (Some(min), Some(max), Some(last)) =
                 (known().reduce(f64::min), known().reduce(f64::max), known().next_back())
             {
-                println!("server's memory {when}: {least:.1} to {most:.1} MiB, ending at {last:.1}");
+                println!("server's memory {when}: {min:.1} to {max:.1} MiB, ending at {last:.1}");
             }
         }
     }

@@ -1,4 +1,4 @@
-//! The server's process, and the lines of JSON by which it is steered.
+//! The server's process, and the lines of JSON that control it.
 
 use std::{
     collections::BTreeMap,
@@ -61,7 +61,7 @@ impl Drop for ServerProcess {
     }
 }
 
-/// The pipe closes however the parent ends, so the server never outlives it.
+/// Reads the parent's orders. The pipe closes however the parent ends, so the server never outlives the parent.
 pub(crate) fn orders() -> Receiver<Order> {
     read_lines(io::stdin(), || process::exit(1))
 }

@@ -18,7 +18,7 @@ use crate::verdict::fail;
 
 const LOSS: f32 = 0.10;
 const DUPLICATION: f32 = 0.03;
-/// Each packet draws its own delay, which is what reorders them.
+/// Each packet gets a random delay from this range, which also reorders the packets.
 const DELAY_MS: std::ops::Range<u64> = 15..35;
 
 #[derive(Default)]
@@ -56,7 +56,8 @@ impl Relay {
         Ok(Self { runtime: handle, server, counts: Arc::default() })
     }
 
-    /// Each client gets a port of its own, so that it can be cut off however often it dials.
+    /// Opens a line for one client. Each client gets a port of its own, so that it stays cut off however often it
+    /// reconnects.
     pub(crate) fn open(&self, mut rng: Rng) -> io::Result<Line> {
         let _entered = self.runtime.enter();
         let mut way = || {
@@ -71,12 +72,16 @@ impl Relay {
                 newest: Arc::default(),
             })
         };
-        let (mut down, mut up) = (way()?, way()?);
-        let (address, server) = (down.socket.local_addr()?, self.server);
+        let mut down = way()?;
+        let mut up = way()?;
+        let address = down.socket.local_addr()?;
+        let server = self.server;
         let is_cut = Arc::new(AtomicBool::new(false));
         let cut = is_cut.clone();
         let task = self.runtime.spawn(async move {
-            let (mut from_client, mut from_server, mut client) = ([0; 2048], [0; 2048], None);
+            let mut from_client = [0; 2048];
+            let mut from_server = [0; 2048];
+            let mut client = None;
             loop {
                 let passed = tokio::select! {
                     got = down.socket.recv_from(&mut from_client) => got.map(|(size, from)| {
@@ -92,7 +97,7 @@ impl Relay {
                     Ok((true, size, Some(to))) => up.pass(&from_client[..size], to),
                     Ok((false, size, Some(to))) => down.pass(&from_server[..size], to),
                     Ok((_, _, None)) => {}
-                    // Windows reports an earlier packet to a closed port here.
+                    // Windows gives this error when an earlier packet went to a closed port.
                     Err(error) if error.kind() == io::ErrorKind::ConnectionReset => {}
                     Err(error) => return fail(format!("the relay broke: {error}")),
                 }
@@ -146,8 +151,10 @@ impl Way {
     }
 
     fn send_later(&mut self, packet: Vec<u8>, to: SocketAddr) {
-        let (socket, counts, newest, number) =
-            (self.socket.clone(), self.counts.clone(), self.newest.clone(), self.sent);
+        let socket = self.socket.clone();
+        let counts = self.counts.clone();
+        let newest = self.newest.clone();
+        let number = self.sent;
         let delay = tokio::time::sleep(Duration::from_millis(self.rng.u64(DELAY_MS)));
         tokio::spawn(async move {
             delay.await;

@@ -9,7 +9,7 @@ use crate::verdict::fail;
 
 pub(crate) const MAIN: usize = 0;
 pub(crate) const SIDE: usize = 1;
-/// How many unreliable calls are remembered. The relay's copies are never further apart.
+/// How many unreliable calls are remembered. The relay never delivers a duplicate later than that.
 const RECENT: usize = 64;
 
 /// Each lane's calls are numbered from 1.
@@ -28,7 +28,8 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    /// Gives `n` for a call without a reply, to be followed by `n + 1` with one, which vouches for both.
+    /// Returns the number `n` for a call without a reply. The call `n + 1` follows it and has a reply, which confirms
+    /// both.
     pub(crate) fn next_pair(&mut self, lane: usize) -> u32 {
         self.sent[lane] += 2;
         self.open_replies += 1;
@@ -52,7 +53,7 @@ impl Tally {
         self.unreliable_ran += 1;
     }
 
-    pub(crate) fn take_reply(&mut self, lane: usize, number: u32, reply: &Result<u32, CallError>) {
+    pub(crate) fn handle_reply(&mut self, lane: usize, number: u32, reply: &Result<u32, CallError>) {
         self.open_replies -= 1;
         match reply {
             Ok(echo) if *echo == number && number == self.answered[lane] + 2 => self.answered[lane] = number,
@@ -72,13 +73,13 @@ impl Tally {
         self.ran.iter().copied().map(u64::from).sum()
     }
 
-    /// Whether `other` ran every call that was answered, and none that was not sent.
+    /// Returns whether `other` ran every call that was answered, and no call that was not sent.
     pub(crate) fn agrees_with(&self, other: &Self) -> bool {
         [MAIN, SIDE].into_iter().all(|lane| (self.answered[lane]..=self.sent[lane]).contains(&other.ran[lane]))
     }
 }
 
-/// Whether the client was right to go is judged apart.
+/// Returns whether a call failed because its client left. Another check decides whether the client was right to leave.
 pub(crate) fn is_from_leaving(error: &CallError) -> bool {
     matches!(error.reason(), Reason::Disconnected(_) | Reason::NotConnected(_))
 }

@@ -5,7 +5,7 @@ use std::{
     sync::atomic::{AtomicUsize, Ordering},
 };
 
-/// One bug can fail every client's checks, and the first few tell the story.
+/// Only this many failures are printed, because one bug can fail the checks of every client.
 const SHOWN: usize = 30;
 
 static FAILURES: AtomicUsize = AtomicUsize::new(0);

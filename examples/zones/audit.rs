@@ -16,15 +16,18 @@ fn enter(name: &str, invite: &str) -> Outcome<Client> {
     Ok(client)
 }
 
-/// Nobody else may be playing. `invites` are those of [`ZONES`], in order.
+/// Checks that each item exists exactly once. Nobody else may be playing. `invites` are those of [`ZONES`], in order.
 pub(crate) fn run(invites: &[String]) -> Outcome {
-    let (mut counts, mut crossings) = (ITEMS.map(|item| (item, 0)).collect::<BTreeMap<u32, u32>>(), 0);
+    let mut counts = ITEMS.map(|item| (item, 0)).collect::<BTreeMap<u32, u32>>();
+    let mut crossings = 0;
     let mut count = |item: u32| *counts.entry(item).or_default() += 1;
     for number in 0..BOTS {
         let client = enter(&bots::name(number), &invites[0])?;
         let heroes = client.owned_by::<Hero>(client.peer_id().unwrap_or_default()).filter_map(|id| client.get(id));
         for hero in heroes {
-            hero.bag.iter().copied().for_each(&mut count);
+            for &item in &hero.bag {
+                count(item);
+            }
             crossings += hero.crossings;
         }
     }
@@ -33,7 +36,9 @@ pub(crate) fn run(invites: &[String]) -> Outcome {
         if client.server_name() != Some(zone) {
             return Err(format!("give the invites in the order {ZONES:?}").into());
         }
-        client.iter::<Loot>().for_each(|(_, loot)| count(loot.item));
+        for (_, loot) in client.iter::<Loot>() {
+            count(loot.item);
+        }
     }
     counts.retain(|_, count| *count != 1);
     if !counts.is_empty() {

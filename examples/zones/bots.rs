@@ -10,10 +10,10 @@ use farcall::{ClientOptions, ConnectionState, Limits, Result, prelude::*};
 use crate::game::{Cried, Hero, Loot, ZONES};
 
 pub(crate) const BOTS: usize = 12;
-/// A bot whose account has logged in elsewhere comes back after about this long.
-const SULK: Duration = Duration::from_millis(500);
+/// When a bot's account logs in elsewhere, the bot waits about this long before it logs in again.
+const REJOIN_DELAY: Duration = Duration::from_millis(500);
 
-/// What the bots have done between them. It is lent to their listeners.
+/// What all the bots have done together. `poll_with` lends it to their listeners.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Tally {
     pub(crate) trades: u32,
@@ -32,13 +32,13 @@ impl fmt::Display for Tally {
 #[derive(Default)]
 struct Mind {
     is_busy: bool,
-    /// Where it has been handed off to, until it is there.
+    /// The zone that the bot has been handed off to, until the bot arrives there.
     bound_for: Option<String>,
 }
 
 pub(crate) fn log_in(name: &str, invite: &str) -> Result<Client> {
     let mut limits = Limits::default();
-    // A player would rather wait out a hiccup, but a bot should notice a dead zone soon.
+    // A player would rather wait through a short outage, but a bot should notice a dead zone soon.
     (limits.idle_timeout, limits.connect_timeout) = (Duration::from_secs(1), Duration::from_secs(1));
     ClientOptions::new().name(name).limits(limits).connect(invite)
 }
@@ -63,16 +63,17 @@ fn start(number: usize, invite: &str) -> Result<Client> {
     Ok(client)
 }
 
-/// Plays until `is_enough`.
+/// Plays until `is_enough` returns true.
 pub(crate) fn play(invites: &[String], seed: u64, mut is_enough: impl FnMut(Tally) -> bool) -> Result<Tally> {
-    let (mut tally, mut chance) = (Tally::default(), fastrand::Rng::with_seed(seed));
+    let mut tally = Tally::default();
+    let mut chance = fastrand::Rng::with_seed(seed);
     let first = |number| Ok((start(number, &invites[number % invites.len()])?, Instant::now()));
     let mut bots = (0..BOTS).map(first).collect::<Result<Vec<_>>>()?;
     while !is_enough(tally) {
         for (number, (client, last_alive)) in bots.iter_mut().enumerate() {
             client.poll_with(&mut tally);
             match client.connection() {
-                ConnectionState::Closed(_) if last_alive.elapsed() < SULK => continue,
+                ConnectionState::Closed(_) if last_alive.elapsed() < REJOIN_DELAY => continue,
                 ConnectionState::Closed(_) => *client = start(number, &invites[chance.usize(..invites.len())])?,
                 ConnectionState::Connected => _ = act(client, &mut chance),
                 _ => {}
@@ -86,7 +87,8 @@ pub(crate) fn play(invites: &[String], seed: u64, mut is_enough: impl FnMut(Tall
 }
 
 fn act(client: &mut Client, chance: &mut fastrand::Rng) -> Option<()> {
-    let (me, mind) = (client.mine::<Hero>()?, client.state::<Mind>());
+    let me = client.mine::<Hero>()?;
+    let mind = client.state::<Mind>();
     if mind.is_busy || mind.bound_for.is_some() {
         return None;
     }

@@ -1,4 +1,5 @@
-//! The game. An item is a number in a hero's bag or in a piece of loot, so a save that tore a trade in two would show.
+//! The game. An item is a number in a hero's bag or in a piece of loot. If only half of a trade were saved, a number
+//! would be missing or doubled.
 
 use std::ops::Range;
 
@@ -17,7 +18,7 @@ pub(crate) struct Hero {
     pub(crate) crossings: u32,
 }
 
-/// An item on the ground. It is the zone's.
+/// An item on the ground. The zone owns it.
 #[derive(Remote, Default)]
 #[remote(durable)]
 pub(crate) struct Loot {
@@ -26,13 +27,14 @@ pub(crate) struct Loot {
 
 #[farcall::methods]
 impl Hero {
-    /// Swaps the oldest items of two bags. It says yes only once no crash can undo it.
+    /// Swaps the oldest items of two bags. It answers `true` only after the trade is saved, so no crash can undo it.
     #[rpc(to = server)]
     pub(crate) fn trade(&mut self, cx: &mut ServerCx<Self>, with: Id<Hero>) -> Reply<bool> {
         let Some(other) = cx.get_mut(with).filter(|other| !other.bag.is_empty() && !self.bag.is_empty()) else {
             return Reply::ready(false);
         };
-        let (mine, theirs) = (self.bag.remove(0), other.bag.remove(0));
+        let mine = self.bag.remove(0);
+        let theirs = other.bag.remove(0);
         self.bag.push(theirs);
         other.bag.push(mine);
         cx.committed_with(true)
@@ -60,7 +62,7 @@ impl Hero {
     }
 }
 
-/// It lives on the chat service.
+/// The chat's state. It exists only on the chat service.
 #[derive(Remote, Default)]
 #[remote(singleton, durable)]
 pub(crate) struct Chat {
@@ -76,7 +78,7 @@ impl Chat {
     }
 }
 
-/// Each zone has one.
+/// Passes chat messages on to the players. Each zone has one.
 #[derive(Remote, Default)]
 #[remote(singleton)]
 pub(crate) struct Crier;
@@ -91,7 +93,9 @@ impl Crier {
 pub(crate) fn create(world: &mut World<ServerSide>, name: &str) {
     match ZONES.iter().position(|&zone| zone == name) {
         Some(at) => {
-            (0..ITEMS_PER_ZONE).for_each(|item| _ = world.spawn(Loot { item: at as u32 * ITEMS_PER_ZONE + item }))
+            for item in 0..ITEMS_PER_ZONE {
+                world.spawn(Loot { item: at as u32 * ITEMS_PER_ZONE + item });
+            }
         }
         None => _ = world.spawn_singleton(Chat::default()),
     }
@@ -107,7 +111,9 @@ pub(crate) fn open(world: &mut World<ServerSide>) {
     world.on_any::<PeerEvent>(|world, heard| match (heard.event, world.owned_by::<Hero>(heard.target).next()) {
         (PeerEvent::Joined { .. }, None) => _ = world.spawn_for(heard.target, Hero::default()),
         (PeerEvent::Left { reason: farcall::LeaveReason::Moved(_), .. }, Some(hero)) => {
-            world.get_mut(hero).into_iter().for_each(|hero| hero.crossings += 1);
+            if let Some(hero) = world.get_mut(hero) {
+                hero.crossings += 1;
+            }
         }
         _ => {}
     });

@@ -21,7 +21,7 @@ use game::{CHAT, ZONES};
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 const ENOUGH: u32 = 100;
-const PATIENCE: Duration = Duration::from_secs(22);
+const TIMEOUT: Duration = Duration::from_secs(22);
 const USAGE: &str = "\
 usage: zones [OPTIONS]                   all of it in one process; exits 0 if every item exists exactly once
        zones north|south|chat [OPTIONS]  one server; prints its invite
@@ -44,7 +44,8 @@ struct Settings {
 }
 
 fn read_settings() -> Option<Settings> {
-    let (ledger, address) = ("farcall-world.db".into(), "127.0.0.1:0".into());
+    let ledger = "farcall-world.db".into();
+    let address = "127.0.0.1:0".into();
     let mut settings =
         Settings { ledger, bus: String::new(), address, is_standby: false, seed: fastrand::u64(..), words: vec![] };
     let mut args = env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());
@@ -103,14 +104,14 @@ fn play(invites: &[String], seed: u64) -> Outcome {
 }
 
 fn all_in_one(settings: &Settings) -> Outcome {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIMEOUT;
     let is_enough = |tally: Tally| tally.trades.min(tally.crossings) >= ENOUGH && tally.cries > 0;
     with_servers(settings, true, |invites| {
         let tally = bots::play(invites, settings.seed, |tally| is_enough(tally) || Instant::now() >= deadline)?;
         println!("{tally}");
         if is_enough(tally) { Ok(()) } else { Err("the bots did too little in time".into()) }
     })?;
-    // New servers, so that what is counted is what was saved.
+    // The audit uses new servers, so that it counts what was saved.
     with_servers(settings, false, audit::run)
 }
 

@@ -12,7 +12,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(tree) = decode::<Tree>(bytes, Rules::default()) {
         // Buffered values count their depth differently, so one near the limit may be refused.
         if let Ok(again) = Value::new(&tree).and_then(|value| value.decode::<Tree>()) {
-            // As text, since NaN is not equal to itself.
+            // The values are compared as text, because NaN is not equal to itself.
             assert_eq!(format!("{again:?}"), format!("{tree:?}"));
         }
     }

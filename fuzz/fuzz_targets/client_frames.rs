@@ -1,4 +1,4 @@
-//! What a client that is in can send. Another client must end with the server's world.
+//! Fuzzes what a client can send after it has joined. Another client must still end with the server's world.
 #![no_main]
 
 use farcall::{ConnectionState, Limits, sim::Net};
@@ -8,7 +8,8 @@ libfuzzer_sys::fuzz_target!(|script: &[u8]| {
     let net = Net::new(1);
     let mut server = net.server();
     game::host(&mut server);
-    let (mut link, mut other) = (net.network().dial(&Limits::default()), net.client());
+    let mut link = net.network().dial(&Limits::default());
+    let mut other = net.client();
     wire::send(&mut link, wire::with_length(&[0x80]));
     net.run(wire::FRAME, &mut server, [&mut other]);
     wire::play(&mut link, script, || net.run(wire::FRAME, &mut server, [&mut other]));

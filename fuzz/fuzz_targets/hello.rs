@@ -12,14 +12,17 @@ libfuzzer_sys::fuzz_target!(|first: &[u8]| {
         Err(_) => request.accept(),
     });
     let mut links = [(); 2].map(|()| net.network().dial(&Limits::default()));
-    links.iter_mut().for_each(|link| wire::send(link, wire::with_length(first)));
+    for link in &mut links {
+        wire::send(link, wire::with_length(first));
+    }
     net.run(wire::FRAME, &mut server, []);
     drop(links);
     net.run(wire::FRAME, &mut server, []);
     assert_eq!(server.peers().len(), 0);
 
     let net = Net::new(1);
-    let (mut link, mut client) = (net.network().listen(&Limits::default()), net.client());
+    let mut link = net.network().listen(&Limits::default());
+    let mut client = net.client();
     wire::send(&mut link, wire::with_length(first));
     wire::draw(&net, &mut client);
     drop(link);

@@ -1,4 +1,4 @@
-//! An invite that can be read prints as one that reads the same.
+//! An invite that parses must print as a text that parses to the same invite.
 #![no_main]
 
 use farcall_transport::Invite;

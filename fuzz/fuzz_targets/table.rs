@@ -1,15 +1,17 @@
-//! A name table of another build, and frames that go by it.
+//! Fuzzes the name table of another build, and frames that use that table.
 #![no_main]
 
 use farcall::{Schema, sim::Net};
 use farcall_fuzz::wire;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    // Edits to our own table reach the matching far sooner than bytes from nothing would.
+    // The input edits our own table. That reaches the code that matches two builds far sooner than random bytes would.
     let Some((&count, rest)) = input.split_first() else { return };
     let (edits, script) = rest.split_at(rest.len().min(usize::from(count % 8) * 4));
     let mut table = serde_json::to_value(farcall::schema()).unwrap();
-    edits.chunks_exact(4).for_each(|edit| apply(&mut table["types"], edit));
+    for edit in edits.chunks_exact(4) {
+        apply(&mut table["types"], edit);
+    }
     let Ok(table) = serde_json::from_value::<Schema>(table) else { return };
     let net = Net::new(1);
     let (mut link, mut client) = wire::welcomed(&net, Some(&table));
@@ -24,7 +26,8 @@ fn apply(types: &mut serde_json::Value, edit: &[u8]) {
         let Some(inner) = list[of][key].as_array_mut().filter(|list| !list.is_empty()) else { return };
         list = inner;
     }
-    let (one, other) = (pick(list, edit[1]), pick(list, edit[2]));
+    let one = pick(list, edit[1]);
+    let other = pick(list, edit[2]);
     match edit[3] % 8 {
         0 => drop(list.remove(one)),
         1 => list.swap(one, other),

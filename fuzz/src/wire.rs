@@ -13,7 +13,8 @@ const CONN: ConnId = ConnId(0);
 pub const FRAME: Duration = Duration::from_millis(20);
 
 pub fn with_length(body: &[u8]) -> Bytes {
-    let (mut out, mut len) = (Vec::new(), body.len());
+    let mut out = Vec::new();
+    let mut len = body.len();
     while len >= 0x80 {
         out.push(len as u8 | 0x80);
         len >>= 7;
@@ -29,7 +30,8 @@ pub fn send(link: &mut SimLink, bytes: Bytes) {
     link.commit();
 }
 
-/// Reads `script` as pieces, each a kind, a length and bytes, and calls `frame` where it says that time passes.
+/// Reads `script` as a list of pieces, each with a kind, a length and bytes. It calls `frame` where the script says
+/// that time passes.
 pub fn play(link: &mut SimLink, mut script: &[u8], mut frame: impl FnMut()) {
     while let [kind, len, rest @ ..] = script {
         let (piece, rest) = rest.split_at(rest.len().min(usize::from(*len)));
@@ -49,7 +51,8 @@ pub fn play(link: &mut SimLink, mut script: &[u8], mut frame: impl FnMut()) {
 
 /// A client that a hand-driven server has welcomed with this table.
 pub fn welcomed(net: &Net, table: Option<&Schema>) -> (SimLink, Client) {
-    let (mut link, mut client) = (net.network().listen(&Limits::default()), net.client());
+    let mut link = net.network().listen(&Limits::default());
+    let mut client = net.client();
     client.on_any::<Grown>(|_, _| {});
     client.on_any::<Lifecycle<Unit>>(|world, heard| drop(world.at(heard.target).relay()));
     let welcome = serde_json::json!({ "welcome": {

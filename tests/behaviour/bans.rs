@@ -98,7 +98,8 @@ fn the_file_reads_the_same_however_it_was_saved() {
         let is_same = |(one, other): (&Ban, &Ban)| {
             one.who.is_same_as(&other.who) && (one.until, &one.reason) == (other.until, &other.reason)
         };
-        assert!(bans.len() == 4 && bans.iter().zip(&expected).all(is_same), "{bans:?}");
+        assert!(bans.len() == 4, "{bans:?}");
+        assert!(bans.iter().zip(&expected).all(is_same), "{bans:?}");
     }
 }
 
@@ -112,7 +113,8 @@ fn every_line_that_cannot_be_read_is_reported_by_its_number() {
         "{error}"
     );
     let error = read(b"name Ada\nname Jos\xe9\n").unwrap_err().to_string();
-    assert!(error.contains("line 2") && error.contains("UTF-8"), "{error}");
+    assert!(error.contains("line 2"), "{error}");
+    assert!(error.contains("UTF-8"), "{error}");
 }
 
 #[test]

@@ -24,8 +24,11 @@ fn a_broadcast_runs_on_the_server_and_then_everywhere_with_its_caller() {
 #[test]
 fn a_call_to_a_peer_goes_to_the_owner_or_to_the_one_named() {
     let mut rig = Rig::new(2);
-    let (owner, other, faults_heard) = (rig.peer(0), rig.peer(1), rig.server.inbox::<Fault>());
-    let (id, unowned) = (rig.server.spawn_for(owner, ship(1)), rig.server.spawn(ship(1)));
+    let owner = rig.peer(0);
+    let other = rig.peer(1);
+    let faults_heard = rig.server.inbox::<Fault>();
+    let id = rig.server.spawn_for(owner, ship(1));
+    let unowned = rig.server.spawn(ship(1));
     rig.server.at(id).tell(1);
     rig.server.to(other).at(id).tell(2);
     rig.server.at(unowned).tell(3);
@@ -52,7 +55,8 @@ fn the_caller_is_the_connection_and_the_server_may_always_call() {
 #[test]
 fn allow_if_is_asked_first() {
     let mut rig = Rig::new(1);
-    let (afloat, sunk) = (rig.show(ship(1)), rig.show(ship(0)));
+    let afloat = rig.show(ship(1));
+    let sunk = rig.show(ship(0));
     let replies = [afloat, sunk].map(|id| rig.clients[0].at(id).board());
     let results = replies.map(|reply| rig.finish(reply).map_err(|error| error.reason().clone()));
     assert_eq!(results, [Ok(true), Err(Reason::NotAllowed)]);
@@ -73,7 +77,8 @@ fn rate_caps_each_peer_by_itself() {
 #[test]
 fn a_hand_written_client_is_refused_on_arrival() {
     let mut rig = Rig::new(1);
-    let (mut raw, heard) = (Raw::join(&mut rig), rig.server.inbox::<Fault>());
+    let mut raw = Raw::join(&mut rig);
+    let heard = rig.server.inbox::<Fault>();
     let theirs = rig.server.spawn_for(rig.clients[0].peer_id().unwrap(), Ship { ammo: 1, ..ship(5) });
     let room = rig.server.new_room();
     let unseen = rig.server.spawn_with(farcall::Spawn::new(ship(5)).room(room));
@@ -100,7 +105,8 @@ fn a_hand_written_client_is_refused_on_arrival() {
 #[test]
 fn a_call_that_crosses_a_despawn_fails_and_kicks_nobody() {
     let mut rig = Rig::new(1);
-    let (id, heard) = (rig.show(ship(1)), rig.clients[0].inbox::<Fault>());
+    let id = rig.show(ship(1));
+    let heard = rig.clients[0].inbox::<Fault>();
     rig.clients[0].at(id).note(1);
     let reply = rig.clients[0].at(id).whoami();
     rig.server.despawn(id);
@@ -117,14 +123,17 @@ fn a_held_call_reaches_none_of_the_objects_that_follow_its_target() {
     let id = rig.show(ship(1));
     let reply = rig.clients[0].at(id).whoami();
     rig.server.despawn(id);
-    (0..100_000).for_each(|_| _ = rig.server.spawn(ship(1)));
+    for _ in 0..100_000 {
+        rig.server.spawn(ship(1));
+    }
     assert_eq!(rig.failure(reply), Reason::NoTarget);
 }
 
 #[test]
 fn calls_in_a_handler_run_in_order_after_it() {
     let mut rig = Rig::new(0);
-    let (id, victim) = (rig.server.spawn(Ship { ammo: 1, ..ship(1) }), rig.server.spawn(ship(30)));
+    let id = rig.server.spawn(Ship { ammo: 1, ..ship(1) });
+    let victim = rig.server.spawn(ship(30));
     rig.server.on_any::<Fired>(|world, _| log!(world, "heard"));
     assert_eq!(
         rig.server.at(id).fire(id).try_take(),
@@ -142,13 +151,14 @@ fn handlers_that_call_each_other_for_ever_are_named_and_stopped() {
         let mut rig = Rig::with(ServerOptions::new().limits(limits(|limits| limits.chain_calls = 5_000)), 1);
         let heard = rig.server.inbox::<Fault>();
         rig.show(Game::default());
-        // A listener that answers the fault by starting again must not keep it going either.
+        // A listener that answers the fault by starting the chain of calls again must not keep the chain going either.
         rig.server.on_any::<Fault>(move |world, _| world.at(Game::ID).ping(copies));
         rig.clients[0].at(Game::ID).ping(copies);
         let next = rig.clients[0].at(Game::ID).next_round();
         assert_eq!(rig.finish(next), Ok(1));
         let text = heard.drain().next().unwrap().event.to_string();
-        assert!(text.contains("test.Game.ping") && text.contains("test.Game.pong"), "{text}");
+        assert!(text.contains("test.Game.ping"), "{text}");
+        assert!(text.contains("test.Game.pong"), "{text}");
     }
 }
 
@@ -156,7 +166,11 @@ fn handlers_that_call_each_other_for_ever_are_named_and_stopped() {
 fn listeners_that_feed_themselves_are_stopped() {
     let mut rig = Rig::with(ServerOptions::new().limits(limits(|limits| limits.chain_calls = 2_000)), 0);
     let heard = rig.server.inbox::<Fault>();
-    rig.server.on_any::<Lifecycle<Health>>(|world, _| (0..2).for_each(|_| _ = world.spawn(Health::default())));
+    rig.server.on_any::<Lifecycle<Health>>(|world, _| {
+        for _ in 0..2 {
+            world.spawn(Health::default());
+        }
+    });
     rig.server.spawn(Health::default());
     rig.server.poll();
     assert!(matches!(faults(&heard)[..], [(_, Reason::Runaway(_))]));
@@ -166,14 +180,15 @@ fn listeners_that_feed_themselves_are_stopped() {
 fn after_a_panic_the_object_is_back_and_the_next_call_runs() {
     let mut rig = Rig::new(2);
     let id = rig.show(ship(5));
-    let (on_server, on_other) = (rig.server.inbox::<Fault>(), rig.clients[1].inbox::<Fault>());
+    let on_server = rig.server.inbox::<Fault>();
+    let on_other = rig.clients[1].inbox::<Fault>();
     rig.clients[0].at(id).explode();
     let failed = rig.clients[0].at(id).misfire();
     rig.clients[0].at(id).note(1);
     let error = rig.finish(failed).unwrap_err();
-    assert!(
-        matches!(error.reason(), Reason::Panicked(_)) && error.may_have_run() && !error.to_string().contains("secret")
-    );
+    assert!(matches!(error.reason(), Reason::Panicked(_)));
+    assert!(error.may_have_run());
+    assert!(!error.to_string().contains("secret"));
     assert_eq!(log(&mut rig.server), ["note 1"]);
     assert_eq!(
         on_server
@@ -253,8 +268,8 @@ fn the_hosts_own_client_is_treated_as_a_remote_one() {
         client.on_any::<ShipEvent>(|world, heard| log!(world, "{:?} by {:?}", heard.event, heard.caller));
         client.on_any::<Lifecycle<Ship>>(|world, heard| log!(world, "{:?}", heard.event));
         rig.run(100);
-        let (mine, theirs) =
-            (rig.server.spawn_for(rig.clients[0].peer_id().unwrap(), Ship { ammo: 1, ..ship(9) }), rig.show(ship(5)));
+        let mine = rig.server.spawn_for(rig.clients[0].peer_id().unwrap(), Ship { ammo: 1, ..ship(9) });
+        let theirs = rig.show(ship(5));
         let client = &mut rig.clients[0];
         client.at(mine).hit(1);
         client.at(mine).say("x".repeat(2_000));

@@ -1,4 +1,4 @@
-//! `unreliable`, `latest`, channels, and a link that is short.
+//! `unreliable`, `latest`, channels, and a link with too little bandwidth.
 
 use farcall::{ClientOptions, Conditions, ConnectionState, Limit, Reason, ServerOptions, View, prelude::*};
 
@@ -28,7 +28,8 @@ fn an_unreliable_call_runs_at_most_once() {
     rig.run(1_000);
     let mut arrived = numbers(&log(&mut rig.clients[0]), "spark");
     arrived.sort_unstable();
-    assert!(is_rising(&arrived) && (100..180).contains(&arrived.len()), "{arrived:?}");
+    assert!(is_rising(&arrived), "{arrived:?}");
+    assert!((100..180).contains(&arrived.len()), "{arrived:?}");
 }
 
 #[test]
@@ -52,9 +53,10 @@ fn an_unreliable_call_waits_for_its_spawn_and_goes_ahead_of_its_despawn() {
 #[test]
 fn unreliable_calls_have_one_size_limit_and_fail_at_the_sender_above_it() {
     let mut rig = Rig::new(1);
-    let (id, heard) = (rig.show(ship(1)), rig.clients[0].inbox::<Fault>());
+    let id = rig.show(ship(1));
+    let heard = rig.clients[0].inbox::<Fault>();
     for size in 1_000..=1_500 {
-        // The array, the number and the length of the bytes take 7.
+        // The array header, the number and the length prefix take 7 bytes.
         rig.clients[0].at(id).spark(size, vec![0; size as usize - 7]);
         rig.run(10);
     }
@@ -65,7 +67,8 @@ fn unreliable_calls_have_one_size_limit_and_fail_at_the_sender_above_it() {
 #[test]
 fn of_latest_calls_the_newest_wins_and_the_last_always_arrives() {
     let mut rig = Rig::new(2);
-    let (id, posed) = (rig.show(ship(1)), rig.clients[1].inbox::<Posed>());
+    let id = rig.show(ship(1));
+    let posed = rig.clients[1].inbox::<Posed>();
     rig.net.set_conditions(bad());
     for burst in 0..30 {
         for number in burst * 10..burst * 10 + 10 {
@@ -81,7 +84,8 @@ fn of_latest_calls_the_newest_wins_and_the_last_always_arrives() {
             .map(|heard| heard.event.number)
             .collect();
         for arrived in [steered, relayed] {
-            assert!(is_rising(&arrived) && arrived.last() == Some(&(burst * 10 + 9)), "{arrived:?}");
+            assert!(is_rising(&arrived), "{arrived:?}");
+            assert!(arrived.last() == Some(&(burst * 10 + 9)), "{arrived:?}");
         }
     }
 }
@@ -89,14 +93,17 @@ fn of_latest_calls_the_newest_wins_and_the_last_always_arrives() {
 #[test]
 fn rate_delays_the_newest_latest_call_and_never_refuses_it() {
     let mut rig = Rig::new(1);
-    let (id, heard) = (rig.show(ship(1)), rig.clients[0].inbox::<Fault>());
+    let id = rig.show(ship(1));
+    let heard = rig.clients[0].inbox::<Fault>();
     for number in 0..95 {
         rig.clients[0].at(id).aim(number);
         rig.run(10);
     }
     rig.run(500);
     let aimed = numbers(&log(&mut rig.server), "aim");
-    assert!(is_rising(&aimed) && aimed.len() == 6 && aimed.last() == Some(&94), "{aimed:?}");
+    assert!(is_rising(&aimed), "{aimed:?}");
+    assert!(aimed.len() == 6, "{aimed:?}");
+    assert!(aimed.last() == Some(&94), "{aimed:?}");
     assert_eq!(faults(&heard), []);
 }
 
@@ -141,11 +148,16 @@ fn a_field_that_rests_arrives_while_its_neighbour_keeps_changing() {
 fn stamps_that_wrap_suppress_nothing() {
     let mut rig = Rig::with(ServerOptions::new().first_stamp(u64::MAX - 20), 0);
     rig.join(ClientOptions::new().first_stamp(u64::MAX - 20));
-    let (busy, calm) = (rig.show(ship(1)), rig.show(ship(2)));
+    let busy = rig.show(ship(1));
+    let calm = rig.show(ship(2));
     for step in 1..60 {
         let ids = if step % 25 == 1 { &[busy, calm][..] } else { &[busy] };
-        ids.iter().for_each(|&id| rig.server.get_mut(id).unwrap().center[0] = step as f32);
-        ids.iter().for_each(|&id| rig.clients[0].at(id).steer(step));
+        for &id in ids.iter() {
+            rig.server.get_mut(id).unwrap().center[0] = step as f32;
+        }
+        for &id in ids.iter() {
+            rig.clients[0].at(id).steer(step);
+        }
         rig.run(10);
         assert!(ids.iter().all(|&id| rig.clients[0].get(id).unwrap().center[0] == step as f32));
         assert_eq!(numbers(&log(&mut rig.server), "steer"), vec![step; ids.len()]);
@@ -169,7 +181,8 @@ fn a_channel_keeps_its_order_and_waits_for_its_place_in_the_main_log() {
 #[test]
 fn the_sender_is_told_when_a_channels_target_has_gone_first() {
     let mut rig = Rig::new(1);
-    let (id, heard) = (rig.show(ship(1)), rig.server.inbox::<Fault>());
+    let id = rig.show(ship(1));
+    let heard = rig.server.inbox::<Fault>();
     rig.net.set_conditions(megabit());
     rig.server.at(id).bulk(vec![0; 50_000]);
     rig.server.despawn(id);
@@ -211,7 +224,9 @@ fn ten_megabytes_on_a_low_channel_delay_a_small_call_by_less_than_150_ms() {
 fn a_large_world_arrives_paced_while_other_calls_stay_prompt() {
     let mut rig = Rig::new(0);
     let first = rig.server.spawn(ship(1));
-    (0..2_000).for_each(|_| _ = rig.server.spawn(Ship { name: "x".repeat(5_000), ..ship(1) }));
+    for _ in 0..2_000 {
+        rig.server.spawn(Ship { name: "x".repeat(5_000), ..ship(1) });
+    }
     rig.net.set_conditions(megabit());
     rig.dial(ClientOptions::new());
     rig.run(1_000);
@@ -231,10 +246,15 @@ fn datagrams_at_five_times_the_link_rate_starve_no_call_and_arrive_fresh() {
         let mut rig = Rig::new(1);
         let id = rig.show(ship(1));
         rig.net.set_conditions(megabit());
-        let (mut oldest, mut arrived, mut slowest, mut asked) = (0, 0, 0, None);
+        let mut oldest = 0;
+        let mut arrived = 0;
+        let mut slowest = 0;
+        let mut asked = None;
         for now in (0..8_000).step_by(10) {
             if now % tick == 0 {
-                (0..tick * 625 / 1_000).for_each(|_| rig.server.at(id).spark(now, vec![0; 1_000]));
+                for _ in 0..tick * 625 / 1_000 {
+                    rig.server.at(id).spark(now, vec![0; 1_000]);
+                }
                 if asked.is_none() {
                     rig.server.at(id).say("x".repeat(2_000));
                     asked = Some(now);
@@ -250,10 +270,9 @@ fn datagrams_at_five_times_the_link_rate_starve_no_call_and_arrive_fresh() {
             slowest = slowest.max(asked.map_or(0, |asked| now - asked));
             asked.take_if(|_| lines.len() > sparks.len());
         }
-        assert!(
-            oldest <= 150 && slowest <= 1_000 && arrived > 300,
-            "tick {tick}: {oldest} ms old, {slowest} ms slow, {arrived} arrived"
-        );
+        assert!(oldest <= 150, "tick {tick}: {oldest} ms old, {slowest} ms slow, {arrived} arrived");
+        assert!(slowest <= 1_000, "tick {tick}: {oldest} ms old, {slowest} ms slow, {arrived} arrived");
+        assert!(arrived > 300, "tick {tick}: {oldest} ms old, {slowest} ms slow, {arrived} arrived");
     }
 }
 
@@ -264,11 +283,13 @@ fn within_a_budget_the_near_and_the_important_go_first_and_nothing_starves() {
     rig.server.set_view(peer, View::at([0.0, 0.0], 1_000.0));
     let rocks: Vec<_> = (0..200).map(|at| rig.server.spawn(rock(at as f32 * 4.9, 0.0))).collect();
     let flag = rig.show(Flag { at: [980.0, 0.0, 0.0] });
-    let (rock_changes, flag_changes) =
-        (rig.clients[0].inbox::<Lifecycle<Rock>>(), rig.clients[0].inbox::<Lifecycle<Flag>>());
+    let rock_changes = rig.clients[0].inbox::<Lifecycle<Rock>>();
+    let flag_changes = rig.clients[0].inbox::<Lifecycle<Flag>>();
     let before = rig.server.stats(peer).unwrap().bytes_sent;
     for step in 1..=200 {
-        rig.server.iter_mut::<Rock>().for_each(|(_, rock)| rock.at[2] = step as f32);
+        for (_, rock) in rig.server.iter_mut::<Rock>() {
+            rock.at[2] = step as f32;
+        }
         rig.server.get_mut(flag).unwrap().at[2] = step as f32;
         rig.run(50);
     }
@@ -276,7 +297,8 @@ fn within_a_budget_the_near_and_the_important_go_first_and_nothing_starves() {
     assert!((15_000..=21_000).contains(&per_second), "{per_second} bytes a second");
     let changed: Vec<_> = rock_changes.drain().map(|heard| heard.target).collect();
     let updates: Vec<_> = rocks.iter().map(|rock| changed.iter().filter(|id| *id == rock).count()).collect();
-    assert!(updates[0] > 3 * updates[199] && flag_changes.drain().len() > 3 * updates[199], "{updates:?}");
+    assert!(updates[0] > 3 * updates[199], "{updates:?}");
+    assert!(flag_changes.drain().len() > 3 * updates[199], "{updates:?}");
     assert!(updates.iter().all(|&count| count >= 10), "{updates:?}");
     rig.run(1_000);
     assert!(rig.clients[0].iter::<Rock>().all(|(_, rock)| rock.at[2] == 200.0));

@@ -8,7 +8,8 @@ use crate::{game::*, rig::*};
 fn emitting_and_calling_both_fire_the_listeners_wherever_the_method_runs() {
     let mut rig = Rig::new(1);
     let id = rig.show(ship(1));
-    let (on_server, on_client) = (rig.server.inbox::<Moved>(), rig.clients[0].inbox::<Moved>());
+    let on_server = rig.server.inbox::<Moved>();
+    let on_client = rig.clients[0].inbox::<Moved>();
     rig.server.emit(id, Moved { center: [1.0, 2.0] });
     assert_eq!(rig.server.get(id).unwrap().center, [1.0, 2.0], "it has run already");
     rig.server.at(id).set_center([3.0, 4.0]);
@@ -22,7 +23,8 @@ fn emitting_and_calling_both_fire_the_listeners_wherever_the_method_runs() {
 #[test]
 fn a_listener_hears_one_object_or_all_until_it_is_cancelled() {
     let mut rig = Rig::new(0);
-    let (one, other) = (rig.server.spawn(ship(1)), rig.server.spawn(ship(2)));
+    let one = rig.server.spawn(ship(1));
+    let other = rig.server.spawn(ship(2));
     let on_any = rig.server.on_any::<Renamed>(|world, heard| log!(world, "any {}", heard.event.name));
     rig.server.on::<Renamed>(one, |world, heard| log!(world, "one {}", heard.event.name));
     rig.server.at(one).rename("a".into());
@@ -48,7 +50,8 @@ fn listeners_go_with_their_object_and_inboxes_when_they_are_dropped() {
 #[test]
 fn a_category_gives_all_of_a_types_events_in_order() {
     let mut rig = Rig::new(1);
-    let (id, all) = (rig.show(ship(1)), rig.clients[0].inbox::<ShipEvent>());
+    let id = rig.show(ship(1));
+    let all = rig.clients[0].inbox::<ShipEvent>();
     rig.server.at(id).hit(1);
     rig.server.at(id).rename("b".into());
     rig.server.at(id).hit(2);
@@ -105,13 +108,16 @@ fn both_sides_hear_a_peer_join_and_leave() {
 #[test]
 fn a_panicking_listener_is_reported_and_stops_nothing() {
     let mut rig = Rig::new(0);
-    let (id, heard) = (rig.server.spawn(ship(1)), rig.server.inbox::<Fault>());
+    let id = rig.server.spawn(ship(1));
+    let heard = rig.server.inbox::<Fault>();
     rig.server.on_any::<Hit>(|_, _| panic!("oops"));
     rig.server.on_any::<Fault>(|_, _| panic!("again"));
     rig.server.on_any::<Hit>(|world, _| log!(world, "still heard"));
     rig.server.at(id).hit(1);
     assert_eq!(log(&mut rig.server), ["hit 1", "still heard"]);
-    assert!(matches!(&faults(&heard)[..], [(name, Reason::Panicked(text))] if name.ends_with("Hit") && text == "oops"));
+    let [(name, reason)] = &faults(&heard)[..] else { panic!("there must be one fault") };
+    assert!(name.ends_with("Hit"));
+    assert_eq!(*reason, Reason::Panicked("oops".into()));
 }
 
 #[test]

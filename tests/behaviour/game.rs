@@ -205,7 +205,9 @@ impl Game {
 
     #[rpc(to = server, from = anyone)]
     pub(crate) fn ping(&self, cx: &mut ServerCx<Self>, copies: u32) {
-        (0..copies).for_each(|_| cx.at(Self::ID).pong(copies));
+        for _ in 0..copies {
+            cx.at(Self::ID).pong(copies);
+        }
     }
 
     #[rpc(to = server, from = server)]

@@ -8,15 +8,19 @@ use crate::{
     rig::*,
 };
 
-/// Why the server drops a client that does this, while another plays on.
+/// Returns why the server drops a client that runs `misbehave`. Another client must keep playing.
 fn dropped_for(misbehave: impl FnOnce(&mut Raw, Id<Ship>)) -> LeaveReason {
     let mut rig = Rig::new(1);
-    let (id, before) = (rig.show(ship(1)), rig.server.usage());
-    let (mut raw, heard) = (Raw::join(&mut rig), rig.server.inbox::<PeerEvent>());
+    let id = rig.show(ship(1));
+    let before = rig.server.usage();
+    let mut raw = Raw::join(&mut rig);
+    let heard = rig.server.inbox::<PeerEvent>();
     misbehave(&mut raw, id);
     rig.until(|rig| rig.server.peers().len() == 1);
-    let (reply, reason) = (rig.clients[0].at(id).whoami(), leaves(&heard).remove(0));
-    assert!(rig.finish(reply).is_ok() && log(&mut rig.server).is_empty());
+    let reply = rig.clients[0].at(id).whoami();
+    let reason = leaves(&heard).remove(0);
+    assert!(rig.finish(reply).is_ok());
+    assert!(log(&mut rig.server).is_empty());
     assert_eq!(rig.server.usage().other_entries, before.other_entries);
     reason
 }
@@ -45,7 +49,8 @@ fn an_empty_message_and_every_truncation_end_only_that_connection() {
 #[test]
 fn the_calls_before_a_broken_one_still_run() {
     let mut rig = Rig::new(0);
-    let (id, mut raw) = (rig.show(ship(1)), Raw::join(&mut rig));
+    let id = rig.show(ship(1));
+    let mut raw = Raw::join(&mut rig);
     let note = |number: u8| call("Ship.note", id, &[0x91, number]);
     raw.send(&batch(&[note(1), note(2), call("Ship.note", id, &[0xc1]), note(3)].concat()));
     rig.until(|rig| rig.server.peers().len() == 0);
@@ -82,7 +87,8 @@ fn a_client_cannot_send_the_servers_frames_or_claim_to_be_another() {
     assert!(is_malformed(&dropped_for(|raw, _| raw.send(&batch(&appear(7, "Ship", &[]))))));
 
     let mut rig = Rig::new(1);
-    let (id, said) = (rig.show(ship(1)), rig.clients[0].inbox::<Said>());
+    let id = rig.show(ship(1));
+    let said = rig.clients[0].inbox::<Said>();
     let mut raw = Raw::join(&mut rig);
     // A relayed call that names the server as its caller, sent in a far future.
     let mut relayed = call("Ship.say", id, &[0, 0x91, 0xa0]);
@@ -115,7 +121,8 @@ fn a_channel_that_waits_for_ever_holds_its_sender_back() {
         rig.run(10);
     }
     let peer = rig.server.peers().next().unwrap();
-    assert!(rig.server.stats(peer).unwrap().bytes_received < 2 << 20 && stuck.len() * 200 > 6 << 20);
+    assert!(rig.server.stats(peer).unwrap().bytes_received < 2 << 20);
+    assert!(stuck.len() * 200 > 6 << 20);
     raw.send(&batch(&call("Ship.note", id, &[0x91, 2])));
     rig.run(10);
     assert_eq!(log(&mut rig.server), ["note 2"]);
@@ -131,7 +138,9 @@ fn a_bad_hello_is_turned_away_and_never_quoted() {
         let mut raw = Raw::dial(&mut rig);
         raw.send(&hello);
         rig.run(50);
-        assert!(raw.has_received(expected) && !raw.has_received("hunter2") && raw.closed.is_some());
+        assert!(raw.has_received(expected));
+        assert!(!raw.has_received("hunter2"));
+        assert!(raw.closed.is_some());
     }
 }
 
@@ -156,7 +165,7 @@ fn a_client_leaves_a_server_that_makes_no_sense() {
 fn a_client_refuses_what_a_server_may_not_do_to_it() {
     let (mut raw, mut client) = Raw::welcome(&Net::new(1), ClientOptions::new());
     let heard = client.inbox::<Fault>();
-    // A text for `hull`, and values for a field of the owner's and one of the server's.
+    // The server sends a text for `hull`, and values for an owner-only field and a server-only field.
     raw.send(&batch(
         &[appear(1, "Ship", &[4, 0xa1, b'x', 6, 5, 8, 5]), call("Ship.refit", object(1), &[0x90])].concat(),
     ));
@@ -178,11 +187,13 @@ fn a_server_cannot_fill_a_clients_memory() {
     }
     client.poll();
     assert_eq!(client.connection(), ConnectionState::Loading, "what has gone no longer counts");
-    (1..2_000).for_each(|number| raw.send(&batch(&appear(number, "Ship", &[]))));
+    for number in 1..2_000 {
+        raw.send(&batch(&appear(number, "Ship", &[])));
+    }
     client.poll();
     assert_eq!(closed(&client), LeaveReason::OverLimit(Limit::WorldBytes));
 
-    // One that provokes refusals, and never reads them.
+    // This server provokes refusals, and never reads them.
     let (mut raw, mut client) = Raw::welcome(&Net::new(1), small());
     for _ in 0..100 {
         raw.send(&batch(&[0xff, 0x7f, 1, 0, 0, 0x90].repeat(1_000)));

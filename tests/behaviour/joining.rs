@@ -57,18 +57,28 @@ fn approval_reads_typed_credentials_and_gives_typed_data_or_a_reason() {
 #[test]
 fn until_it_is_approved_a_peer_sees_and_calls_nothing() {
     let mut rig = Rig::new(0);
-    let (id, requests) = (rig.show(Game::default()), decide_later(&mut rig.server));
+    let id = rig.show(Game::default());
+    let requests = decide_later(&mut rig.server);
     rig.dial(named("Ada"));
     let reply = rig.clients[0].at(id).next_round();
     let mut raw = Raw::dial(&mut rig);
     raw.send(&raw::with_length(&[0x80]));
     rig.run(2_000);
-    assert!(!raw.poll() && rig.clients[0].get(id).is_none() && rig.server.peers().len() == 0);
+    assert!(!raw.poll());
+    assert!(rig.clients[0].get(id).is_none());
+    assert!(rig.server.peers().len() == 0);
 
     raw.send(&raw::batch(&raw::call("test.Game.next_round", id, &[0x90])));
     rig.run(100);
-    assert!(raw.has_received("only its hello") && raw.closed.is_some());
-    std::thread::spawn(move || requests.try_iter().for_each(JoinRequest::accept)).join().unwrap();
+    assert!(raw.has_received("only its hello"));
+    assert!(raw.closed.is_some());
+    std::thread::spawn(move || {
+        for request in requests.try_iter() {
+            request.accept();
+        }
+    })
+    .join()
+    .unwrap();
     assert_eq!((rig.finish(reply), rig.server.peers().len()), (Ok(1), 1));
 }
 
@@ -86,10 +96,14 @@ fn an_approval_that_is_dropped_panics_or_never_comes_turns_the_client_away() {
 fn of_fifty_who_ask_at_once_for_two_seats_two_get_in() {
     let mut rig = Rig::with(ServerOptions::new().max_players(2), 0);
     let requests = decide_later(&mut rig.server);
-    (0..50).for_each(|_| _ = rig.dial(ClientOptions::new()));
+    for _ in 0..50 {
+        rig.dial(ClientOptions::new());
+    }
     rig.run(500);
     assert_eq!(rig.server.status().held_seats, 2);
-    requests.try_iter().for_each(JoinRequest::accept);
+    for request in requests.try_iter() {
+        request.accept();
+    }
     rig.run(500);
     let is_full =
         |client: &&Client| client.connection() == ConnectionState::Closed(LeaveReason::Refused(Refusal::Full));
@@ -150,15 +164,18 @@ fn a_held_seat_is_kept_for_the_one_with_its_invite_until_its_time_is_up() {
 #[test]
 fn a_hundred_calls_and_then_a_kick_all_arrive_through_loss() {
     let mut rig = Rig::new(2);
-    let (id, on_server, on_client) =
-        (rig.show(ship(1)), rig.server.inbox::<PeerEvent>(), rig.clients[0].inbox::<PeerEvent>());
-    let (peer, dead) = (rig.peer(0), rig.peer(1));
+    let id = rig.show(ship(1));
+    let on_server = rig.server.inbox::<PeerEvent>();
+    let on_client = rig.clients[0].inbox::<PeerEvent>();
+    let peer = rig.peer(0);
+    let dead = rig.peer(1);
     rig.net.crash_client(rig.clients.remove(1));
     rig.net.set_conditions(lag(40).jitter(ms(20)).loss(0.1));
     for number in 0..100 {
         if number % 2 == 0 { rig.server.at(id).whisper(number) } else { rig.server.at(id).say("x".repeat(500)) }
     }
-    assert!(rig.server.kick(peer, "be nice") && rig.server.kick(dead, "be alive"));
+    assert!(rig.server.kick(peer, "be nice"));
+    assert!(rig.server.kick(dead, "be alive"));
     rig.run(10);
     assert_eq!(rig.server.peers().len(), 0, "a dead peer does not hold up the close");
     rig.run(3_000);
@@ -180,7 +197,8 @@ fn a_leavers_objects_can_stay() {
 fn a_leavers_name_can_be_read_in_the_frame_that_hears_it_leave() {
     let mut rig = Rig::new(0);
     rig.join(named("Ada"));
-    let (peer, heard) = (rig.peer(0), rig.server.inbox::<PeerEvent>());
+    let peer = rig.peer(0);
+    let heard = rig.server.inbox::<PeerEvent>();
     rig.server.kick(peer, "bye");
     rig.server.flush();
     rig.server.poll();
@@ -214,7 +232,8 @@ fn a_crashed_client_gets_back_in_at_once_and_the_old_time_out_leaves_it_alone() 
 fn a_client_that_finds_no_server_says_so() {
     let net = farcall::sim::Net::new(1);
     let mut client = net.client();
-    let (heard, reply) = (client.inbox::<PeerEvent>(), client.at(Game::ID).next_round());
+    let heard = client.inbox::<PeerEvent>();
+    let reply = client.at(Game::ID).next_round();
     net.advance(ms(11_000));
     client.poll();
     assert!(matches!(leaves(&heard)[..], [LeaveReason::Unreachable(_)]));
@@ -230,7 +249,9 @@ fn a_servers_status_can_be_asked_without_joining() {
         .max_players(4)
         .bind("127.0.0.1:0")
         .unwrap();
-    let (address, invite, heard) = (server.local_addr(), server.invite(), server.inbox::<PeerEvent>());
+    let address = server.local_addr();
+    let invite = server.invite();
+    let heard = server.inbox::<PeerEvent>();
     let status = with_server(server, || farcall::status(address).unwrap());
     assert_eq!((&*status.name, &*status.game, &*status.version, status.has_password), ("Ada's", "outpost", "2", true));
     assert_eq!((status.max_players, status.invite, heard.drain().len()), (Some(4), invite, 0));

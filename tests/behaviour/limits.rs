@@ -1,4 +1,4 @@
-//! Passing a limit gives a refusal that names it, and harms nobody else.
+//! Exceeding a limit gives a refusal that names the limit, and harms no other client.
 
 use farcall::{ClientOptions, ConnectionState, LeaveReason, Limit, Limits, Reason, ServerOptions, prelude::*};
 
@@ -15,17 +15,18 @@ fn over(method: &str, limit: Limit) -> (String, Reason) {
 #[test]
 fn a_message_at_the_limit_arrives_paced_and_one_byte_more_fails_at_the_sender() {
     let mut rig = Rig::new(1);
-    let (id, heard) = (rig.show(ship(1)), rig.clients[0].inbox::<Fault>());
+    let id = rig.show(ship(1));
+    let heard = rig.clients[0].inbox::<Fault>();
     rig.net.set_conditions(lag(10).bandwidth(1_000_000));
-    // The array and the length of the bytes take 6.
-    let most = Limits::default().message_bytes - 6;
-    rig.clients[0].at(id).bulk(vec![200; most + 1]);
-    rig.clients[0].at(id).bulk(vec![200; most]);
+    // The array header and the length prefix take 6 bytes.
+    let max = Limits::default().message_bytes - 6;
+    rig.clients[0].at(id).bulk(vec![200; max + 1]);
+    rig.clients[0].at(id).bulk(vec![200; max]);
     rig.run(1_000);
     assert_eq!(faults(&heard), [over("Ship.bulk", Limit::MessageBytes)]);
     rig.clients[0].at(id).whisper(1);
     assert!(rig.until(|rig| log(&mut rig.clients[0]) == ["whisper 1"]) < ms(150));
-    rig.until(|rig| log(&mut rig.clients[0]) == [format!("bulk {most} at 1")]);
+    rig.until(|rig| log(&mut rig.clients[0]) == [format!("bulk {max} at 1")]);
 }
 
 #[test]
@@ -44,7 +45,8 @@ fn a_client_keeps_to_its_servers_smaller_message_limit_and_so_do_replies() {
 #[test]
 fn a_field_over_the_limit_is_reported_and_the_others_still_arrive() {
     let mut rig = limited(1, |limits| limits.field_bytes = 100);
-    let (id, heard) = (rig.show(Ship { name: "before".into(), ..ship(1) }), rig.server.inbox::<Fault>());
+    let id = rig.show(Ship { name: "before".into(), ..ship(1) });
+    let heard = rig.server.inbox::<Fault>();
     *rig.server.get_mut(id).unwrap() = Ship { name: "x".repeat(100), ..ship(2) };
     rig.run(50);
     assert_eq!(faults(&heard), [over("Ship.name", Limit::FieldBytes)]);
@@ -54,14 +56,20 @@ fn a_field_over_the_limit_is_reported_and_the_others_still_arrive() {
 #[test]
 fn too_many_calls_are_refused_and_a_client_that_goes_on_is_dropped() {
     let mut rig = limited(2, |limits| limits.calls_per_second = 100);
-    let (id, heard, left) = (rig.show(ship(1)), rig.clients[0].inbox::<Fault>(), rig.server.inbox::<PeerEvent>());
-    (0..600).for_each(|number| rig.clients[0].at(id).note(number));
+    let id = rig.show(ship(1));
+    let heard = rig.clients[0].inbox::<Fault>();
+    let left = rig.server.inbox::<PeerEvent>();
+    for number in 0..600 {
+        rig.clients[0].at(id).note(number);
+    }
     rig.run(6_000);
     assert_eq!(
         (log(&mut rig.server).len(), faults(&heard)),
         (500, vec![over("Ship.note", Limit::CallsPerSecond); 100])
     );
-    (0..2_000).for_each(|number| rig.clients[0].at(id).note(number));
+    for number in 0..2_000 {
+        rig.clients[0].at(id).note(number);
+    }
     let other = rig.clients[1].at(id).whoami();
     assert!(rig.finish(other).is_ok());
     let reason = LeaveReason::OverLimit(Limit::CallsPerSecond);
@@ -95,7 +103,9 @@ fn one_poll_gives_each_client_a_share_and_the_rest_waits_in_order() {
     let mut rig = limited(2, |limits| limits.messages_per_poll = 100);
     let id = rig.show(ship(1));
     rig.run(1_000);
-    (0..250).for_each(|number| rig.clients[0].at(id).note(number));
+    for number in 0..250 {
+        rig.clients[0].at(id).note(number);
+    }
     rig.clients[1].at(id).note(999);
     rig.clients.clear();
     rig.server.poll();
@@ -116,8 +126,10 @@ fn one_of_three_who_stops_reading_is_dropped_once_and_the_others_notice_nothing(
     for options in [ClientOptions::new(), ClientOptions::new().never_resume()] {
         let mut rig = limited(2, |limits| limits.backlog_bytes = 2 << 20);
         rig.join(options);
-        let (id, left) = (rig.show(ship(1)), rig.server.inbox::<PeerEvent>());
-        let (stalled, heard) = (rig.peer(2), rig.clients[0].inbox::<Fault>());
+        let id = rig.show(ship(1));
+        let left = rig.server.inbox::<PeerEvent>();
+        let stalled = rig.peer(2);
+        let heard = rig.clients[0].inbox::<Fault>();
         let mut sleeper = rig.clients.pop().unwrap();
         for _ in 0..500 {
             rig.server.at(id).say("x".repeat(10_000));
@@ -162,7 +174,8 @@ fn a_flood_of_a_relayed_method_costs_the_flooder_and_not_a_slow_receiver() {
 fn a_client_whose_server_takes_nothing_fails_its_further_calls() {
     let mut rig = Rig::new(0);
     rig.join(ClientOptions::new().limits(limits(|limits| limits.backlog_bytes = 2 << 20)));
-    let (id, heard) = (rig.show(ship(1)), rig.clients[0].inbox::<Fault>());
+    let id = rig.show(ship(1));
+    let heard = rig.clients[0].inbox::<Fault>();
     for _ in 0..25 {
         rig.clients[0].at(id).say("x".repeat(100_000));
         rig.clients[0].flush();
@@ -177,7 +190,8 @@ fn pending_replies_are_bounded_on_both_sides() {
     for (server, client) in [(limits(few), Limits::default()), (Limits::default(), limits(few))] {
         let mut rig = Rig::with(ServerOptions::new().limits(server), 0);
         rig.join(ClientOptions::new().limits(client));
-        let (id, mut kept) = (rig.show(ship(1)), Vec::new());
+        let id = rig.show(ship(1));
+        let mut kept = Vec::new();
         rig.server.handle::<LookUp>(move |_, _, _| {
             let (responder, reply) = Reply::pending();
             kept.push(responder);
@@ -192,13 +206,17 @@ fn pending_replies_are_bounded_on_both_sides() {
 fn an_inbox_that_is_never_drained_is_bounded_and_says_so_once() {
     for (events, bytes, limit) in [(10, 1 << 20, Limit::InboxEvents), (100, 1_050, Limit::InboxBytes)] {
         let mut rig = limited(1, |limits| (limits.inbox_events, limits.inbox_bytes) = (events, bytes));
-        let (id, said, heard) = (rig.show(ship(1)), rig.server.inbox::<Said>(), rig.server.inbox::<Fault>());
-        (0..50).for_each(|_| rig.clients[0].at(id).say("x".repeat(100)));
+        let id = rig.show(ship(1));
+        let said = rig.server.inbox::<Said>();
+        let heard = rig.server.inbox::<Fault>();
+        for _ in 0..50 {
+            rig.clients[0].at(id).say("x".repeat(100));
+        }
         rig.run(50);
         assert_eq!(said.drain().len(), 10);
-        assert!(
-            matches!(&faults(&heard)[..], [(name, reason)] if name.ends_with("Said") && *reason == Reason::OverLimit(limit))
-        );
+        let [(name, reason)] = &faults(&heard)[..] else { panic!("there must be one fault") };
+        assert!(name.ends_with("Said"));
+        assert_eq!(*reason, Reason::OverLimit(limit));
     }
 }
 

@@ -42,7 +42,8 @@ fn a_lap_on_a_bad_network_is_never_drawn_backward_and_stays_on_its_path() {
         });
         let frames: Vec<_> = frames.into_iter().flatten().collect();
         for (number, pair) in frames.windows(2).enumerate() {
-            let ((before, _), ([x, y], time)) = (pair[0], pair[1]);
+            let (before, _) = pair[0];
+            let ([x, y], time) = pair[1];
             assert!(before[0] * y - before[1] * x >= -1e-2, "seed {seed}: frame {number} goes backward");
             assert!((x.hypot(y) - RADIUS).abs() < 0.02 * RADIUS, "seed {seed}: frame {number} is off the circle");
             // Until the drawn time has reached the first update, the object is shown where it appeared.
@@ -53,7 +54,8 @@ fn a_lap_on_a_bad_network_is_never_drawn_backward_and_stays_on_its_path() {
             );
         }
         let delay = rig.clients[0].server_time() - rig.clients[0].render_time();
-        assert!(frames.len() > 1_100 && delay < ms(400), "seed {seed}: {delay:?}");
+        assert!(frames.len() > 1_100, "seed {seed}: {delay:?}");
+        assert!(delay < ms(400), "seed {seed}: {delay:?}");
     }
 }
 
@@ -66,7 +68,8 @@ fn the_delay_adapts_to_jitter() {
         film(&mut rig, 8_000, |server| server.get_mut(id).unwrap().center[0] += 1.0, |_| ());
         rig.clients[0].server_time() - rig.clients[0].render_time()
     });
-    assert!(delays[1] > delays[0] + ms(80) && delays[2] < delays[0] + ms(20), "{delays:?}");
+    assert!(delays[1] > delays[0] + ms(80), "{delays:?}");
+    assert!(delays[2] < delays[0] + ms(20), "{delays:?}");
 }
 
 #[test]
@@ -81,7 +84,8 @@ fn a_teleport_is_not_drawn_as_a_slide_even_if_its_update_is_lost() {
         server.get_mut(id).unwrap().center[0] += 1.0 + jump;
     };
     let drawn = film(&mut rig, 20_000, tick, x_of(id));
-    assert!(drawn.iter().all(|x| x % 1_000.0 < 210.0) && drawn[drawn.len() - 1] > 9_000.0);
+    assert!(drawn.iter().all(|x| x % 1_000.0 < 210.0));
+    assert!(drawn[drawn.len() - 1] > 9_000.0);
 }
 
 #[test]
@@ -114,7 +118,8 @@ fn extrapolation_is_bounded() {
     film(&mut rig, 2_000, advance, |_| ());
     rig.net.set_conditions(lag(0).loss(1.0));
     let last = *film(&mut rig, 3_000, advance, x_of(id)).last().unwrap();
-    assert!(last > 21.0 && last <= 22.51, "{last}");
+    assert!(last > 21.0, "{last}");
+    assert!(last <= 22.51, "{last}");
 }
 
 #[test]
@@ -127,7 +132,8 @@ fn an_angle_turns_the_short_way() {
         |server| server.get_mut(id).unwrap().heading.0 *= -1.0,
         |client| client.interpolated(id, |ship| &ship.heading).unwrap(),
     );
-    assert!(drawn.iter().all(|angle| angle.0.cos() < -0.99) && drawn.iter().any(|angle| angle.0.sin().abs() < 0.05));
+    assert!(drawn.iter().all(|angle| angle.0.cos() < -0.99));
+    assert!(drawn.iter().any(|angle| angle.0.sin().abs() < 0.05));
 }
 
 #[test]
@@ -197,7 +203,8 @@ fn a_client_knows_the_servers_time_and_when_each_call_was_sent() {
     rig.run(5_000);
     rig.net.set_conditions(lag(100).jitter(ms(20)).loss(0.1));
     rig.join(ClientOptions::new());
-    let (id, said) = (rig.server.spawn(ship(1)), rig.server.inbox::<Said>());
+    let id = rig.server.spawn(ship(1));
+    let said = rig.server.inbox::<Said>();
     film(&mut rig, 20_000, |server| server.at(id).spark(0, vec![]), |_| ());
     assert!(rig.clients[0].server_time().abs_diff(rig.net.now()) <= ms(15));
 
@@ -206,6 +213,8 @@ fn a_client_knows_the_servers_time_and_when_each_call_was_sent() {
     rig.run(2_000);
     assert!(said.drain().next().unwrap().sent.abs_diff(sent) <= ms(15));
     let stats = rig.server.stats(rig.peer(0)).unwrap();
-    assert!((ms(200)..ms(240)).contains(&stats.round_trip) && (0.03..0.2).contains(&stats.loss), "{stats:?}");
-    assert!(stats.bytes_sent > stats.bytes_received && rig.clients[0].stats().bytes_received > 0);
+    assert!((ms(200)..ms(240)).contains(&stats.round_trip), "{stats:?}");
+    assert!((0.03..0.2).contains(&stats.loss), "{stats:?}");
+    assert!(stats.bytes_sent > stats.bytes_received);
+    assert!(rig.clients[0].stats().bytes_received > 0);
 }

@@ -22,7 +22,8 @@ fn each_machine_holds_only_the_fields_that_are_its_own() {
 #[test]
 fn a_late_joiner_gets_the_present_and_no_old_call() {
     let mut rig = Rig::new(1);
-    let (kept, gone) = (rig.show(ship(100)), rig.show(ship(5)));
+    let kept = rig.show(ship(100));
+    let gone = rig.show(ship(5));
     rig.server.at(kept).hit(10);
     rig.server.despawn(gone);
     let late = rig.join(ClientOptions::new());
@@ -39,12 +40,15 @@ fn only_changed_fields_are_sent() {
     assert!(raw.has_received("a long name"));
     raw.received.clear();
     rig.server.get_mut(id).unwrap().hull = 100;
-    rig.server.iter_mut::<Ship>().for_each(|(_, ship)| (ship.armour, ship.ammo, ship.sprite) = (1, 1, 1));
+    for (_, ship) in rig.server.iter_mut::<Ship>() {
+        (ship.armour, ship.ammo, ship.sprite) = (1, 1, 1);
+    }
     rig.run(50);
     assert!(!raw.poll());
     rig.server.get_mut(id).unwrap().hull = 99;
     rig.run(50);
-    assert!(!raw.has_received("a long name") && (1..10).contains(&raw.received.len()));
+    assert!(!raw.has_received("a long name"));
+    assert!((1..10).contains(&raw.received.len()));
 }
 
 #[test]
@@ -143,7 +147,8 @@ fn a_call_runs_once_after_its_spawn_though_the_client_slept() {
 #[test]
 fn a_new_owner_gets_the_owners_fields_and_the_old_one_loses_them() {
     let mut rig = Rig::new(2);
-    let (first, second) = (rig.peer(0), rig.peer(1));
+    let first = rig.peer(0);
+    let second = rig.peer(1);
     let id = rig.server.spawn_for(first, armed());
     rig.clients[1].on::<Lifecycle<Ship>>(id, move |world, heard| {
         if let Lifecycle::NewOwner { old, new, .. } = heard.event {
@@ -171,14 +176,20 @@ fn a_call_in_flight_never_reaches_a_singleton_that_was_spawned_again() {
 
 #[test]
 fn calls_find_their_objects_among_many_that_came_and_went() {
-    let (mut rig, mut rng, mut alive) = (Rig::new(1), fastrand::Rng::with_seed(7), Vec::new());
+    let mut rig = Rig::new(1);
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut alive = Vec::new();
     for _ in 0..20 {
         alive.extend((0..100).map(|_| rig.server.spawn(ship(0))));
         // A part that is attached again has a handle of its own.
         rig.server.attach(alive[rng.usize(..alive.len())], ship(0));
-        alive.iter().for_each(|&id| rig.server.get_mut(id).unwrap().hull = 0);
+        for &id in &alive {
+            rig.server.get_mut(id).unwrap().hull = 0;
+        }
         rig.run(100);
-        (1..).zip(&alive).for_each(|(damage, &id)| rig.clients[0].at(id).hit(damage));
+        for (damage, &id) in (1..).zip(&alive) {
+            rig.clients[0].at(id).hit(damage);
+        }
         let mut expected: Vec<_> = (1..).zip(alive.drain(..)).collect();
         expected.retain(|&(_, id)| rng.u8(..4) == 0 || !rig.server.despawn(id));
         rig.run(100);
@@ -204,7 +215,8 @@ fn an_object_spawned_for_one_who_has_left_does_not_linger() {
 #[test]
 fn with_lends_one_object_beside_the_rest_and_queues_calls() {
     let mut rig = Rig::new(1);
-    let (one, other) = (rig.show(ship(1)), rig.show(ship(2)));
+    let one = rig.show(ship(1));
+    let other = rig.show(ship(2));
     let seen = rig.server.with(one, |ship, world| {
         world.at(one).hit(1);
         ship.hull += world.get(other).unwrap().hull;
@@ -223,7 +235,8 @@ fn a_server_and_a_client_can_be_shared_between_threads() {
     let cell = std::cell::Cell::new(0);
     rig.server.on_any::<Hit>(move |_, _| cell.set(1));
     let id = rig.show(ship(3));
-    let (server, client) = (&rig.server, &rig.clients[0]);
+    let server = &rig.server;
+    let client = &rig.clients[0];
     let hulls = std::thread::scope(|scope| {
         scope.spawn(|| [server.get(id), client.get(id)].map(|ship| ship.unwrap().hull)).join()
     });

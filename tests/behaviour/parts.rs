@@ -52,7 +52,8 @@ fn a_call_in_flight_never_reaches_a_part_that_was_attached_again() {
 fn an_object_goes_with_its_last_part() {
     let mut rig = Rig::new(1);
     let id = rig.show(ship(1));
-    assert!(!rig.server.detach(id.cast::<Health>()) && rig.server.detach(id));
+    assert!(!rig.server.detach(id.cast::<Health>()));
+    assert!(rig.server.detach(id));
     rig.run(50);
     assert_eq!((rig.server.owner(id), rig.clients[0].owner(id)), (None, None));
     assert_eq!(rig.server.attach(id, Health::default()), None);

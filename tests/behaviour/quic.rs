@@ -67,7 +67,8 @@ fn first_round(mut client: Client) -> Result<u32, farcall::CallError> {
 #[test]
 fn a_server_is_reached_by_invite_address_or_name_however_it_was_pasted() {
     let server = farcall::bind(([127, 0, 0, 1], 0)).unwrap();
-    let (invite, address) = (server.invite(), server.local_addr());
+    let invite = server.invite();
+    let address = server.local_addr();
     let texts =
         [format!(" \"{}\"\r\n", invite.to_uppercase()), address.to_string(), format!("LocalHost:{}", address.port())];
     let rounds = with_server(server, || texts.map(|text| first_round(farcall::connect(text).unwrap()).unwrap()));
@@ -86,10 +87,11 @@ fn ipv6_works_where_the_machine_has_it() {
 
 #[test]
 fn a_bare_address_needs_an_opt_in_and_the_error_says_how() {
-    // It fails before a socket is made.
+    // This fails before a socket is made.
     let error = farcall::connect("203.0.113.7:4433").unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Trust);
-    assert!(error.to_string().contains("trust_on_first_use") && error.to_string().contains("invite"), "{error}");
+    assert!(error.to_string().contains("trust_on_first_use"), "{error}");
+    assert!(error.to_string().contains("invite"), "{error}");
 }
 
 #[test]
@@ -97,7 +99,8 @@ fn an_invite_outlasts_a_restart_only_with_an_identity_file() {
     let folder = tempfile::tempdir().unwrap();
     let kept = || ServerOptions::new().identity_file(folder.path().join("identity"));
     let server = kept().bind("127.0.0.1:0").unwrap();
-    let (invite, address) = (server.invite(), server.local_addr());
+    let invite = server.invite();
+    let address = server.local_addr();
     drop(server);
     let join = || first_round(farcall::connect(&invite).unwrap());
     assert_eq!(with_server(kept().bind(address).unwrap(), join), Ok(1));
@@ -109,7 +112,9 @@ fn an_invite_outlasts_a_restart_only_with_an_identity_file() {
 fn dropping_either_side_delivers_what_was_called_and_says_goodbye() {
     let (mut server, mut client, id) = pair(ServerOptions::new(), ClientOptions::new());
     let peers = server.inbox::<PeerEvent>();
-    (0..1_000).for_each(|number| client.at(id).note(number));
+    for number in 0..1_000 {
+        client.at(id).note(number);
+    }
     drop(client);
     let mut client = farcall::connect(server.invite()).unwrap();
     client.insert_state(Log::default());
@@ -118,7 +123,9 @@ fn dropping_either_side_delivers_what_was_called_and_says_goodbye() {
     assert_eq!(leaves(&peers), [LeaveReason::Left]);
 
     let address = server.local_addr();
-    (0..1_000).for_each(|number| server.at(id).whisper(number));
+    for number in 0..1_000 {
+        server.at(id).whisper(number);
+    }
     server.get_mut(id).unwrap().center = [1.0, 2.0];
     drop(server);
     let mut successor = farcall::bind(address).expect("the port is free");
@@ -143,7 +150,8 @@ fn a_connection_survives_a_stall_of_twice_the_idle_time_out() {
     let short = limits(|limits| limits.idle_timeout = ms(1_500));
     let (mut server, mut client, id) =
         pair(ServerOptions::new().limits(short.clone()), ClientOptions::new().limits(short));
-    let (on_server, on_client) = (server.inbox::<PeerEvent>(), client.inbox::<PeerEvent>());
+    let on_server = server.inbox::<PeerEvent>();
+    let on_client = client.inbox::<PeerEvent>();
     for number in 0..2 {
         client.at(id).note(number);
         server.at(id).whisper(number);
@@ -194,23 +202,27 @@ fn an_async_program_can_await_a_reply() {
 fn a_real_connection_can_be_made_to_feel_bad() {
     let network = BadNetwork::new(lag(60).jitter(ms(10)).loss(0.1));
     let (mut server, mut client, id) = pair(ServerOptions::new(), ClientOptions::new().bad_network(network));
-    let (start, reply) = (Instant::now(), client.at(id).whoami());
+    let start = Instant::now();
+    let reply = client.at(id).whoami();
     until(&mut server, &mut client, |_, _| reply.try_take().is_some());
-    assert!(start.elapsed() >= ms(120) && client.stats().round_trip >= ms(100));
+    assert!(start.elapsed() >= ms(120));
+    assert!(client.stats().round_trip >= ms(100));
 }
 
 #[test]
 fn a_handshake_beyond_the_limit_is_refused() {
     let options = farcall::ServerOptions::new().limits(crate::rig::limits(|limits| limits.pending_handshakes = 1));
     let mut server = options.bind("127.0.0.1:0").unwrap();
-    // Each handshake then takes long enough for the others to meet it.
+    // The lag makes each handshake slow enough to overlap with the others.
     let slow = farcall::ClientOptions::new().bad_network(farcall::BadNetwork::new(crate::rig::lag(200)));
     let mut clients: Vec<_> = (0..8).map(|_| slow.clone().connect(server.invite()).unwrap()).collect();
     while clients.iter().any(|client| client.connection() == farcall::ConnectionState::Connecting) {
         server.poll();
         server.flush();
         server.wait(crate::rig::ms(5));
-        clients.iter_mut().for_each(Client::poll);
+        for client in &mut clients {
+            client.poll();
+        }
     }
     let refused = clients.iter().filter(|client| format!("{:?}", client.connection()).contains("`pending_handshakes`"));
     assert!((1..8).contains(&refused.count()), "{clients:?}");

@@ -62,7 +62,7 @@ impl Raw {
         (raw, client)
     }
 
-    /// The same, as a server of the same build whose origin is 0.
+    /// Like `greet`, but with the welcome of a server that has the same build and the origin 0.
     pub(crate) fn welcome(net: &Net, options: ClientOptions) -> (Self, Client) {
         let welcome = serde_json::json!({ "welcome": {
             "peer": 9, "name": "\u{1b}[2J", "origin": 0, "time_us": 0, "message_bytes": 1 << 20, "token": 1,
@@ -85,7 +85,7 @@ impl Raw {
         self.link.commit();
     }
 
-    /// Says whether anything came.
+    /// Receives, and returns whether anything came.
     pub(crate) fn poll(&mut self) -> bool {
         let mut events = Vec::new();
         self.link.receive(&mut events);

@@ -1,4 +1,4 @@
-//! The same by name, at run time.
+//! Calls and spawns by name, at run time.
 
 use farcall::{Call, Callers, ErrorKind, Holders, RunsOn, Value};
 
@@ -60,7 +60,9 @@ fn a_wrong_name_or_argument_gets_an_error_with_the_fix() {
         (rig.server.send(Call::new(id, "hit", (1, 2)).unwrap()).unwrap_err(), "Ship.hit(damage: i32)"),
         (Call::new(id, "hit", 10).unwrap_err(), "`(value,)`"),
     ];
-    errors.iter().for_each(|(error, fix)| assert!(error.to_string().contains(fix), "{error}"));
+    for (error, fix) in &errors {
+        assert!(error.to_string().contains(fix), "{error}");
+    }
     assert_eq!((errors[0].0.kind(), errors[4].0.kind()), (ErrorKind::UnknownName, ErrorKind::Invalid));
     assert_eq!(rig.server.ids::<Ship>().len(), 1);
 }

@@ -25,7 +25,8 @@ struct Match {
 /// Ten seconds on a bad network, with every kind of delivery and a lost connection.
 fn record() -> Match {
     let folder = tempfile::tempdir().unwrap();
-    let (path, mut rig) = (folder.path().join("match.farcall"), Rig::new(0));
+    let path = folder.path().join("match.farcall");
+    let mut rig = Rig::new(0);
     rig.join(ClientOptions::new().password("hunter2").record(&path));
     rig.net.set_conditions(lag(20).jitter(ms(10)).loss(0.05));
     let mut seconds = Vec::new();
@@ -72,7 +73,8 @@ fn a_replay_goes_through_what_the_live_client_did() {
         client.flush();
     }
     assert_eq!((Some(&ships(&client)), log(&mut client)), (recorded.seconds.last(), recorded.log));
-    assert!(!playback.is_cut_short() && !fs::read(&recorded.path).unwrap().windows(7).any(|it| it == b"hunter2"));
+    assert!(!playback.is_cut_short());
+    assert!(!fs::read(&recorded.path).unwrap().windows(7).any(|it| it == b"hunter2"));
     let id = client.ids::<Ship>().next().unwrap();
     assert!(matches!(client.at(id).whoami().try_take().unwrap().unwrap_err().reason(), Reason::NoServer(_)));
 }
@@ -101,7 +103,8 @@ fn the_clock_follows_pause_and_speed() {
     playback.set_paused(false);
     thread::sleep(ms(2));
     client.poll();
-    assert!(playback.is_finished() && Some(&ships(&client)) == recorded.seconds.last());
+    assert!(playback.is_finished());
+    assert!(Some(&ships(&client)) == recorded.seconds.last());
     playback.set_speed(f32::NAN);
     playback.seek(ms(500));
     thread::sleep(ms(2));
@@ -111,35 +114,42 @@ fn the_clock_follows_pause_and_speed() {
 #[test]
 fn a_file_that_is_cut_anywhere_plays_up_to_the_cut() {
     let recorded = record();
-    let (whole, hits) = (fs::read(&recorded.path).unwrap(), numbers(&recorded.log, "hit"));
-    let mut most = None;
+    let whole = fs::read(&recorded.path).unwrap();
+    let hits = numbers(&recorded.log, "hit");
+    let mut max = None;
     for end in (0..whole.len()).step_by(401).chain([whole.len() - 1]) {
         fs::write(&recorded.path, &whole[..end]).unwrap();
         if let Err(error) = Playback::open(&recorded.path) {
-            assert!(most.is_none() && error.to_string().contains("match.farcall"), "{error}");
+            assert!(max.is_none(), "{error}");
+            assert!(error.to_string().contains("match.farcall"), "{error}");
             continue;
         }
         let (playback, mut client) = paused(&recorded.path);
         playback.advance(playback.length());
         client.poll();
         let played = numbers(&log(&mut client), "hit");
-        assert!(hits.starts_with(&played) && most.replace(played.len()) <= Some(played.len()));
+        assert!(hits.starts_with(&played));
+        assert!(max.replace(played.len()) <= Some(played.len()));
         assert!(!matches!(client.connection(), ConnectionState::Closed(_)));
     }
-    assert!(most == Some(hits.len()) && Playback::open(&recorded.path).unwrap().is_cut_short());
+    assert_eq!(max, Some(hits.len()));
+    assert!(Playback::open(&recorded.path).unwrap().is_cut_short());
 }
 
 #[test]
 fn a_recording_is_never_overwritten() {
-    let (recorded, rig) = (record(), Rig::new(0));
+    let recorded = record();
+    let rig = Rig::new(0);
     let before = fs::read(&recorded.path).unwrap();
     let error = rig.net.client_with(ClientOptions::new().record(&recorded.path)).unwrap_err();
-    assert!(error.to_string().contains("never overwritten") && fs::read(&recorded.path).unwrap() == before);
+    assert!(error.to_string().contains("never overwritten"));
+    assert!(fs::read(&recorded.path).unwrap() == before);
 }
 
 #[test]
 fn a_version_1_recording_plays_and_a_later_one_is_refused() {
-    let (sample, folder) = (include_bytes!("samples/recording-1.farcall"), tempfile::tempdir().unwrap());
+    let sample = include_bytes!("samples/recording-1.farcall");
+    let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("sample");
     fs::write(&path, sample).unwrap();
     let (playback, mut client) = paused(&path);

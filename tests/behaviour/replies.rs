@@ -6,7 +6,7 @@ use farcall::{LeaveReason, Reason, ServerOptions, prelude::*};
 
 use crate::{game::*, rig::*};
 
-/// Has `look_up` hand its responders to the test.
+/// Makes `look_up` hand its responders to the test.
 fn defer(server: &mut Server) -> mpsc::Receiver<(u32, farcall::Responder<String>)> {
     let (hand_over, responders) = mpsc::channel();
     server.handle::<LookUp>(move |_, _, LookUp { key }| {
@@ -20,13 +20,18 @@ fn defer(server: &mut Server) -> mpsc::Receiver<(u32, farcall::Responder<String>
 #[test]
 fn an_answer_can_come_later_from_another_thread() {
     let mut rig = Rig::new(1);
-    let (id, responders) = (rig.show(ship(1)), defer(&mut rig.server));
+    let id = rig.show(ship(1));
+    let responders = defer(&mut rig.server);
     let replies = [rig.clients[0].at(id).look_up(1), rig.server.at(id).look_up(2)];
     rig.run(100);
     assert!(replies.iter().all(|reply| reply.try_take().is_none()));
-    thread::spawn(move || responders.try_iter().for_each(|(key, responder)| responder.send(format!("row {key}"))))
-        .join()
-        .unwrap();
+    thread::spawn(move || {
+        for (key, responder) in responders.try_iter() {
+            responder.send(format!("row {key}"));
+        }
+    })
+    .join()
+    .unwrap();
     assert_eq!(replies.map(|reply| rig.finish(reply).unwrap()), ["row 1", "row 2"]);
     assert_eq!(rig.server.usage().pending_replies, 0);
 }
@@ -34,7 +39,8 @@ fn an_answer_can_come_later_from_another_thread() {
 #[test]
 fn a_dropped_responder_fails_the_reply() {
     let mut rig = Rig::new(1);
-    let (id, responders) = (rig.show(ship(1)), defer(&mut rig.server));
+    let id = rig.show(ship(1));
+    let responders = defer(&mut rig.server);
     let reply = rig.clients[0].at(id).look_up(1);
     rig.run(50);
     drop(responders.recv().unwrap());
@@ -44,19 +50,23 @@ fn a_dropped_responder_fails_the_reply() {
 #[test]
 fn a_deadline_ends_a_reply_and_says_that_the_call_may_have_run() {
     let mut rig = Rig::new(1);
-    let (id, _responders) = (rig.show(ship(1)), defer(&mut rig.server));
-    let (quick, usual) = (rig.clients[0].within(ms(200)).at(id).look_up(1), rig.clients[0].at(id).look_up(2));
+    let id = rig.show(ship(1));
+    let _responders = defer(&mut rig.server);
+    let quick = rig.clients[0].within(ms(200)).at(id).look_up(1);
+    let usual = rig.clients[0].at(id).look_up(2);
     let start = rig.net.now();
     let error = rig.finish(quick).unwrap_err();
     assert_eq!((error.reason(), rig.net.now() - start), (&Reason::TimedOut, ms(200)));
-    assert!(error.may_have_run() && error.to_string().contains("may have run"));
+    assert!(error.may_have_run());
+    assert!(error.to_string().contains("may have run"));
     assert_eq!((rig.failure(usual), rig.net.now() - start), (Reason::TimedOut, ms(30_000)));
 }
 
 #[test]
 fn the_end_of_the_connection_ends_every_reply() {
     let mut rig = Rig::new(1);
-    let (id, _responders) = (rig.show(ship(1)), defer(&mut rig.server));
+    let id = rig.show(ship(1));
+    let _responders = defer(&mut rig.server);
     let sent = rig.clients[0].at(id).look_up(1);
     rig.run(50);
     let Rig { server, mut clients, .. } = rig;
@@ -79,7 +89,8 @@ fn dropping_the_client_ends_its_replies() {
 #[test]
 fn the_failure_of_a_dropped_reply_becomes_a_fault() {
     let mut rig = Rig::new(1);
-    let (id, heard) = (rig.show(ship(0)), rig.clients[0].inbox::<Fault>());
+    let id = rig.show(ship(0));
+    let heard = rig.clients[0].inbox::<Fault>();
     let kept = rig.clients[0].at(id).board();
     drop(rig.clients[0].at(id).board());
     assert_eq!(rig.failure(kept), Reason::NotAllowed);
@@ -113,7 +124,8 @@ fn a_failure_that_is_dropped_unread_is_a_fault_and_one_that_is_read_is_not() {
     let id = rig.show(ship(1));
     rig.server.despawn(id);
     rig.run(100);
-    let (on_client, on_server) = (rig.clients[0].inbox::<Fault>(), rig.server.inbox::<Fault>());
+    let on_client = rig.clients[0].inbox::<Fault>();
+    let on_server = rig.server.inbox::<Fault>();
     rig.clients[0].at(id).whoami();
     rig.server.at(id).refit();
     let [read, dropped_later] = [(); 2].map(|()| rig.clients[0].at(id).board());

@@ -14,11 +14,13 @@ fn cut() -> Conditions {
 fn after_a_drop_every_call_runs_once_and_the_world_catches_up() {
     let mut rig = Rig::new(1);
     let peer = rig.peer(0);
-    let (id, doomed) = (rig.server.spawn_for(peer, ship(0)), rig.show(ship(0)));
-    let (on_server, on_client) = (rig.server.inbox::<PeerEvent>(), rig.clients[0].inbox::<PeerEvent>());
+    let id = rig.server.spawn_for(peer, ship(0));
+    let doomed = rig.show(ship(0));
+    let on_server = rig.server.inbox::<PeerEvent>();
+    let on_client = rig.clients[0].inbox::<PeerEvent>();
     let mut replies = Vec::new();
     for number in 0..400 {
-        // Twice, so that a resumed connection is resumed in its turn.
+        // The network is cut twice, so that a resumed connection is resumed again.
         let is_cut = (20..150).contains(&(number % 200));
         rig.net.set_conditions(if is_cut { cut() } else { lag(60).jitter(ms(40)).loss(0.2) });
         rig.clients[0].at(id).note(number);
@@ -34,15 +36,15 @@ fn after_a_drop_every_call_runs_once_and_the_world_catches_up() {
         rig.run(100);
     }
     rig.run(5_000);
-    let (all, ran_there, ran_here) = ((0..400).collect::<Vec<_>>(), log(&mut rig.server), log(&mut rig.clients[0]));
+    let all = (0..400).collect::<Vec<_>>();
+    let ran_there = log(&mut rig.server);
+    let ran_here = log(&mut rig.clients[0]);
     assert!(["note", "whisper"].iter().all(|word| numbers(&ran_there, word) == all));
     assert!(["tell", "whisper"].iter().all(|word| numbers(&ran_here, word) == all));
     assert_eq!(numbers(&ran_there, "steer").last(), Some(&399));
     assert!(replies.iter().all(|reply| reply.try_take() == Some(Ok(peer))));
-    assert!(
-        rig.clients[0].ids::<Ship>().eq(rig.server.ids())
-            && rig.server.iter::<Ship>().all(|(id, ship)| rig.clients[0].get(id) == Some(ship))
-    );
+    assert!(rig.clients[0].ids::<Ship>().eq(rig.server.ids()));
+    assert!(rig.server.iter::<Ship>().all(|(id, ship)| rig.clients[0].get(id) == Some(ship)));
     for inbox in [on_server, on_client] {
         let heard: Vec<_> = inbox.drain().map(|heard| heard.event).collect();
         assert_eq!(heard, [PeerEvent::Interrupted, PeerEvent::Resumed, PeerEvent::Interrupted, PeerEvent::Resumed]);
@@ -51,12 +53,16 @@ fn after_a_drop_every_call_runs_once_and_the_world_catches_up() {
 
 #[test]
 fn a_real_connection_that_is_cut_beyond_the_idle_time_out_resumes() {
-    let (short, network) = (limits(|limits| limits.idle_timeout = ms(1_000)), BadNetwork::new(lag(5)));
+    let short = limits(|limits| limits.idle_timeout = ms(1_000));
+    let network = BadNetwork::new(lag(5));
     let (mut server, mut client, id) = quic::pair(
         ServerOptions::new().limits(short.clone()),
         ClientOptions::new().limits(short).bad_network(network.clone()),
     );
-    let (peer, heard, start, mut sent) = (client.peer_id().unwrap(), server.inbox::<PeerEvent>(), Instant::now(), 0);
+    let peer = client.peer_id().unwrap();
+    let heard = server.inbox::<PeerEvent>();
+    let start = Instant::now();
+    let mut sent = 0;
     server.set_owner(id, peer);
     let mut was_interrupted = false;
     quic::until(&mut server, &mut client, |server, client| {
@@ -89,9 +95,13 @@ fn a_change_of_address_goes_unnoticed() {
     let mut server = farcall::bind("127.0.0.1:0").unwrap();
     let socket =
         || UdpSocket::bind("127.0.0.1:0").and_then(|socket| socket.set_nonblocking(true).map(|()| socket)).unwrap();
-    let (front, backs, server_address) = (socket(), [socket(), socket()], server.local_addr());
+    let front = socket();
+    let backs = [socket(), socket()];
+    let server_address = server.local_addr();
     let mut client = farcall::connect(front.local_addr().unwrap()).unwrap();
-    let (id, heard, client_address) = (server.spawn(Game::default()), server.inbox::<PeerEvent>(), client.local_addr());
+    let id = server.spawn(Game::default());
+    let heard = server.inbox::<PeerEvent>();
+    let client_address = client.local_addr();
     for (round, back) in (1..).zip(&backs) {
         let reply = client.at(id).next_round();
         // A router that forgets its mapping, and makes a new one from another port.
@@ -121,7 +131,8 @@ fn a_client_that_vanishes_leaves_nothing_behind() {
     });
     let before = rig.server.usage();
     rig.join(ClientOptions::new().name("Ada").player_key("key"));
-    let (peer, room) = (rig.peer(0), rig.server.new_room());
+    let peer = rig.peer(0);
+    let room = rig.server.new_room();
     let id = rig.server.spawn_with(farcall::Spawn::new(ship(1)).part(rock(0.0, 0.0)).owner(peer).room(room));
     rig.server.enter_room(peer, room);
     rig.server.set_view(peer, farcall::View::following(id, 10.0));
@@ -189,8 +200,10 @@ fn nothing_old_reaches_a_restarted_server() {
     assert_eq!(rig.clients[again].ids::<Ship>().len(), 0);
     let stale = rig.clients[again].at(old).whoami();
     assert_eq!(rig.failure(stale), Reason::NoTarget);
-    assert!(!new.contains(&old) && rig.peer(again) != rig.peer(0));
-    assert!(log(&mut rig.server).is_empty() && log(&mut rig.clients[again]).is_empty());
+    assert!(!new.contains(&old));
+    assert!(rig.peer(again) != rig.peer(0));
+    assert!(log(&mut rig.server).is_empty());
+    assert!(log(&mut rig.clients[again]).is_empty());
 }
 
 #[test]

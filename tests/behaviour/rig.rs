@@ -38,11 +38,13 @@ impl Rig {
         let net = Net::new(1);
         let mut rig = Self { server: net.server_with(options).unwrap(), net, clients: Vec::new() };
         rig.server.insert_state(Log::default());
-        (0..clients).for_each(|_| _ = rig.join(ClientOptions::new()));
+        for _ in 0..clients {
+            rig.join(ClientOptions::new());
+        }
         rig
     }
 
-    /// Adds a client, and gives its index without running anything.
+    /// Adds a client, and returns its index without running a frame.
     pub(crate) fn dial(&mut self, options: ClientOptions) -> usize {
         let client = self.net.client_with(options).unwrap();
         self.add(client)
@@ -54,7 +56,7 @@ impl Rig {
         self.clients.len() - 1
     }
 
-    /// Adds a client, and runs until it is in or turned away.
+    /// Adds a client, and runs until it has joined or is refused.
     pub(crate) fn join(&mut self, options: ClientOptions) -> usize {
         let index = self.dial(options);
         self.until(|rig| {
@@ -67,7 +69,7 @@ impl Rig {
         self.net.run(ms(millis), &mut self.server, &mut self.clients);
     }
 
-    /// Runs until the test passes, and gives the time that it took.
+    /// Runs until `test` returns true, and returns the time that this took.
     #[track_caller]
     pub(crate) fn until(&mut self, mut test: impl FnMut(&mut Self) -> bool) -> Duration {
         let start = self.net.now();
@@ -97,7 +99,7 @@ impl Rig {
         self.clients[client].peer_id().unwrap()
     }
 
-    /// Spawns an object, and lets it arrive.
+    /// Spawns an object, and runs until the clients have it.
     pub(crate) fn show<T: Remote>(&mut self, value: T) -> Id<T> {
         let id = self.server.spawn(value);
         self.run(500);
@@ -105,7 +107,7 @@ impl Rig {
     }
 }
 
-/// Takes what has run on a machine.
+/// Returns the lines that methods have logged on a machine, and clears its log.
 pub(crate) fn log(world: &mut Objects) -> Vec<String> {
     std::mem::take(&mut world.state::<Log>().0)
 }

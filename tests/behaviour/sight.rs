@@ -18,9 +18,9 @@ fn an_object_in_a_room_is_seen_by_those_in_it_and_by_its_owner() {
     let mut rig = Rig::new(3);
     let [red, blue] = [(); 2].map(|()| rig.server.new_room());
     let [one, both, owner] = [0, 1, 2].map(|client| rig.peer(client));
-    [(one, red), (both, red), (both, blue)]
-        .into_iter()
-        .for_each(|(peer, room)| assert!(rig.server.enter_room(peer, room)));
+    for (peer, room) in [(one, red), (both, red), (both, blue)] {
+        assert!(rig.server.enter_room(peer, room));
+    }
     let id = rig.server.spawn_with(Spawn::new(ship(1)).room(red).owner(owner));
     assert_eq!(holds(&mut rig, id), [true, true, true]);
     rig.server.set_room(id, blue);
@@ -37,7 +37,9 @@ fn an_object_in_a_room_is_seen_by_those_in_it_and_by_its_owner() {
 #[test]
 fn a_reveal_and_a_hide_act_at_once_in_order_with_calls() {
     let mut rig = Rig::new(1);
-    let (id, peer, life) = (rig.show(ship(1)), rig.peer(0), rig.clients[0].inbox::<Lifecycle<Ship>>());
+    let id = rig.show(ship(1));
+    let peer = rig.peer(0);
+    let life = rig.clients[0].inbox::<Lifecycle<Ship>>();
     rig.server.at(id).say("before".into());
     rig.server.hide(peer, id);
     rig.server.at(id).say("hidden".into());
@@ -59,7 +61,8 @@ fn a_client_learns_nothing_of_what_it_does_not_see() {
     rig.run(100);
     assert!(!raw.has_received("hidden"));
     let room = rig.server.new_room();
-    let (in_room, far) = (rig.server.spawn_with(Spawn::new(ship(1)).room(room)), rig.server.spawn(rock(0.0, 0.0)));
+    let in_room = rig.server.spawn_with(Spawn::new(ship(1)).room(room));
+    let far = rig.server.spawn(rock(0.0, 0.0));
     for id in [secret, in_room] {
         rig.server.at(id).rename("changed".into());
         rig.server.at(id).spark(1, vec![]);
@@ -74,10 +77,13 @@ fn a_client_learns_nothing_of_what_it_does_not_see() {
 #[test]
 fn an_object_that_changed_unseen_appears_as_it_is_now() {
     let mut rig = Rig::new(1);
-    let (peer, room) = (rig.peer(0), rig.server.new_room());
+    let peer = rig.peer(0);
+    let room = rig.server.new_room();
     rig.clients[0].on_any::<Lifecycle<Ship>>(|world, heard| log!(world, "{}", world.get(heard.target).unwrap().hull));
     let [plain, lent] = [(); 2].map(|()| rig.server.spawn_with(Spawn::new(ship(1)).room(room)));
-    rig.server.iter_mut::<Ship>().for_each(|(_, ship)| ship.hull = 2);
+    for (_, ship) in rig.server.iter_mut::<Ship>() {
+        ship.hull = 2;
+    }
     rig.run(50);
     rig.server.reveal(peer, plain);
     rig.server.with(lent, |_, world| world.reveal(peer, lent));
@@ -88,7 +94,8 @@ fn an_object_that_changed_unseen_appears_as_it_is_now() {
 #[test]
 fn a_client_cannot_call_what_it_no_longer_sees() {
     let mut rig = Rig::new(1);
-    let (id, peer) = (rig.show(ship(1)), rig.peer(0));
+    let id = rig.show(ship(1));
+    let peer = rig.peer(0);
     let reply = rig.clients[0].at(id).whoami();
     rig.server.hide(peer, id);
     assert_eq!(rig.failure(reply), Reason::NoTarget);
@@ -98,10 +105,13 @@ fn a_client_cannot_call_what_it_no_longer_sees() {
 fn a_newcomer_cannot_call_what_only_all_the_others_see() {
     let mut rig = Rig::new(2);
     let room = rig.server.new_room();
-    let (first, second) = (rig.peer(0), rig.peer(1));
-    assert!(rig.server.enter_room(first, room) && rig.server.enter_room(second, room));
+    let first = rig.peer(0);
+    let second = rig.peer(1);
+    assert!(rig.server.enter_room(first, room));
+    assert!(rig.server.enter_room(second, room));
     let id = rig.server.spawn_with(Spawn::new(ship(1)).room(room));
-    let (mut raw, heard) = (Raw::join(&mut rig), rig.server.inbox::<Fault>());
+    let mut raw = Raw::join(&mut rig);
+    let heard = rig.server.inbox::<Fault>();
     let mut try_call = |rig: &mut Rig| {
         raw.send(&batch(&call("Ship.note", id, &[0x91, 1])));
         rig.run(100);
@@ -138,11 +148,9 @@ fn a_view_has_hysteresis_and_a_reveal_overrides_it() {
 fn a_view_follows_its_object_on_the_chosen_plane() {
     let mut rig = Rig::with(ServerOptions::new().plane(Plane::XZ), 1);
     let peer = rig.peer(0);
-    let (me, above, ahead) = (
-        rig.server.spawn_for(peer, rock(0.0, 0.0)),
-        rig.server.spawn(rock(0.0, 500.0)),
-        rig.server.spawn(Rock { at: [0.0, 0.0, 500.0] }),
-    );
+    let me = rig.server.spawn_for(peer, rock(0.0, 0.0));
+    let above = rig.server.spawn(rock(0.0, 500.0));
+    let ahead = rig.server.spawn(Rock { at: [0.0, 0.0, 500.0] });
     assert!(rig.server.set_view(peer, View::following(me, 50.0)));
     assert_eq!([above, ahead].map(|id| holds(&mut rig, id)[0]), [true, false]);
     rig.server.get_mut(me).unwrap().at[2] = 480.0;
@@ -176,7 +184,8 @@ fn a_broadcast_in_the_frame_of_a_join_reaches_the_joiner() {
 fn a_hidden_spawn_reaches_only_its_owner_until_it_is_shown() {
     let mut rig = Rig::new(3);
     let lives = rig.clients[2].inbox::<Lifecycle<Ship>>();
-    let (owner, friend) = (rig.peer(0), rig.peer(1));
+    let owner = rig.peer(0);
+    let friend = rig.peer(1);
     let id = rig.server.spawn_with(farcall::Spawn::new(ship(1)).owner(owner).hidden());
     rig.server.reveal(friend, id);
     rig.run(100);

@@ -18,7 +18,9 @@ use crate::{
 
 #[track_caller]
 fn arrives<T: Serialize + DeserializeOwned + PartialEq + Debug>(values: impl IntoIterator<Item = T>) {
-    values.into_iter().for_each(|value| assert_eq!(Value::new(&value).unwrap().decode::<T>().unwrap(), value));
+    for value in values {
+        assert_eq!(Value::new(&value).unwrap().decode::<T>().unwrap(), value);
+    }
 }
 
 fn encoded(value: &impl Serialize) -> Vec<u8> {
@@ -157,14 +159,13 @@ impl<'de> Deserialize<'de> for Touchy {
 /// Why the server refuses these arguments from a hand-written client.
 fn refusal(method: &str, args: &[u8]) -> Reason {
     let mut rig = Rig::new(1);
-    let (mut raw, heard) = (Raw::join(&mut rig), rig.server.inbox::<Fault>());
+    let mut raw = Raw::join(&mut rig);
+    let heard = rig.server.inbox::<Fault>();
     let id = rig.show(Probe::default());
     raw.send(&raw::batch(&raw::call(method, id, args)));
     rig.run(100);
-    assert!(
-        log(&mut rig.server).is_empty() && log(&mut rig.clients[0]).is_empty(),
-        "no handler ran, and nothing was relayed"
-    );
+    assert!(log(&mut rig.server).is_empty(), "no handler ran, and nothing was relayed");
+    assert!(log(&mut rig.clients[0]).is_empty(), "no handler ran, and nothing was relayed");
     assert_eq!(rig.server.peers().len(), 2);
     faults(&heard).pop().unwrap().1
 }
@@ -177,7 +178,8 @@ fn the_whole_data_model_arrives() {
     arrives([i128::MIN, -1, 0, u64::MAX.into(), i128::MAX]);
     arrives([0, u128::from(u64::MAX) + 1, u128::MAX]);
     arrives([(f32::MIN_POSITIVE, f64::MIN_POSITIVE), (f32::MAX, f64::MAX), (f32::INFINITY, 0.1)]);
-    assert!(read_as::<f32>(-0.0_f32).unwrap().is_sign_negative() && read_as::<f64>(f64::NAN).unwrap().is_nan());
+    assert!(read_as::<f32>(-0.0_f32).unwrap().is_sign_negative());
+    assert!(read_as::<f64>(f64::NAN).unwrap().is_nan());
     arrives(['\0', 'é', '🚀']);
     arrives([0, 31, 32, 256, 70_000].map(|len| "x".repeat(len)));
     arrives([((), Unit, Wrapped(1), Duration::MAX)]);
@@ -300,7 +302,8 @@ fn a_non_finite_float_from_a_client_is_refused_before_any_handler_or_relay() {
 #[test]
 fn a_method_can_opt_in_to_non_finite_floats_and_the_server_needs_no_leave() {
     let mut rig = Rig::new(1);
-    let (peer, heard) = (rig.peer(0), rig.clients[0].inbox::<Fault>());
+    let peer = rig.peer(0);
+    let heard = rig.clients[0].inbox::<Fault>();
     let id = rig.server.spawn_for(peer, Probe::default());
     rig.server.at(id).float(f32::INFINITY);
     let measured = rig.server.at(id).measure();
@@ -339,7 +342,7 @@ fn a_small_message_cannot_decode_to_a_huge_value() {
     }
 }
 
-/// Above 0 it cannot be encoded, and below 0 it cannot be placed.
+/// A value that fails on purpose. Above 0 it cannot be encoded, and below 0 it has no position.
 #[derive(Default, Deserialize)]
 struct Brittle(i8);
 
@@ -369,7 +372,8 @@ fn a_field_that_panics_holds_back_no_other_change() {
     let mut rig = Rig::new(1);
     let owner = rig.peer(0);
     let vase = rig.server.spawn_for(owner, Vase::default());
-    let (other, heard) = (rig.show(ship(0)), rig.server.inbox::<Fault>());
+    let other = rig.show(ship(0));
+    let heard = rig.server.inbox::<Fault>();
     for (count, place, culprit) in [(1, 1, "Vase.place"), (2, -1, "Position::xyz")] {
         *rig.server.get_mut(vase).unwrap() = Vase { flowers: count, place: Brittle(place) };
         rig.server.get_mut(other).unwrap().hull = count as i32;

@@ -67,10 +67,8 @@ fn a_server_reads_a_version_1_client() {
     raw.send(&with_length(&messages(include_str!("samples/wire-1-client.txt"))[0]));
     rig.run(50);
     let peer = rig.server.peer_named("Ada").unwrap();
-    assert!(
-        rig.server.peer_data(peer) == Some(&7_u32)
-            && ["welcome", "origin", "table", "methods"].iter().all(|key| raw.has_received(key))
-    );
+    assert!(rig.server.peer_data(peer) == Some(&7_u32));
+    assert!(["welcome", "origin", "table", "methods"].iter().all(|key| raw.has_received(key)));
 
     let mut ask = raw::call("Ship.echo", id, &[9, 0x91, 0xc4, 1, 42]);
     ask[0] += 1;

@@ -26,8 +26,8 @@ pub(crate) fn release(program: &str) -> PathBuf {
 fn build(args: &[&str]) -> PathBuf {
     static LOCKED: Once = Once::new();
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
-    let (fixtures, target) =
-        (root.join("tests/builds/fixtures"), Path::new(env!("CARGO_TARGET_TMPDIR")).join("builds"));
+    let fixtures = root.join("tests/builds/fixtures");
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("builds");
     // With the workspace's own versions, there is nothing to download.
     LOCKED.call_once(|| {
         fs::copy(root.join("Cargo.lock"), fixtures.join("Cargo.lock")).unwrap();
@@ -40,7 +40,8 @@ fn build(args: &[&str]) -> PathBuf {
 /// What a command prints. It must succeed.
 pub(crate) fn output(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    let (printed, errors) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{command:?} failed:\n{printed}{errors}");
     printed.into_owned()
 }

@@ -33,10 +33,14 @@ fn two_players_see_each_others_rolls() {
     let mut host = Terminal::open(&[]);
     let invite = host.line();
     let mut players = ["Ada", "Bob"].map(|name| Terminal::open(&[&invite, name]));
-    players.iter_mut().for_each(|player| assert_eq!(player.line(), "press Enter to roll"));
+    for player in &mut players {
+        assert_eq!(player.line(), "press Enter to roll");
+    }
     for (turn, name) in ["Ada", "Bob"].into_iter().enumerate() {
         writeln!(players[turn].0.stdin.as_mut().unwrap()).unwrap();
         let [one, other] = players.each_mut().map(Terminal::line);
-        assert!(one == other && one.starts_with(&format!("{name} rolled ")) && !one.ends_with(" 0"), "{one} / {other}");
+        assert!(one == other, "{one} / {other}");
+        assert!(one.starts_with(&format!("{name} rolled ")), "{one} / {other}");
+        assert!(!one.ends_with(" 0"), "{one} / {other}");
     }
 }

@@ -17,7 +17,8 @@ fn line<'a>(printed: &'a str, label: &str) -> &'a str {
 #[track_caller]
 fn assert_failed(printed: &str, label: &str, words: &[&str]) {
     let line = line(printed, label);
-    assert!(line.starts_with("failed") && words.iter().all(|word| line.contains(word)), "{line}");
+    assert!(line.starts_with("failed"), "{line}");
+    assert!(words.iter().all(|word| line.contains(word)), "{line}");
 }
 
 #[track_caller]
@@ -67,7 +68,8 @@ fn a_new_client_plays_on_an_old_server() {
 #[test]
 fn every_method_works_between_two_processes_of_one_build() {
     let printed = play(&dev("new"), &dev("new"));
-    assert!(!printed.contains("failed") && !printed.contains("reports"), "{printed}");
+    assert!(!printed.contains("failed"), "{printed}");
+    assert!(!printed.contains("reports"), "{printed}");
     assert_eq!(line(&printed, "added"), "armour 7, asteroids 1, volumes [Some(11)]");
     assert_eq!((line(&printed, "optional argument"), line(&printed, "changed field")), ("ahoy at 11", "1 crates"));
 }

@@ -76,7 +76,8 @@ fn player() {
     let listed = |browser: &Browser, count| Some(browser.servers()).filter(|servers| servers.len() == count);
     let main = || browser.servers().into_iter().find(|server| server.has_password);
     let both: Vec<Status> = eventually("two servers of one name", || listed(&browser, 2));
-    assert!(both.iter().all(|server| server.name == "船".repeat(66) && !server.invite.contains("example")));
+    assert!(both.iter().all(|server| server.name == "船".repeat(66)));
+    assert!(both.iter().all(|server| !server.invite.contains("example")));
     let found = main().unwrap();
     assert_eq!((&*found.game, &*found.version, found.players, found.max_players), ("outpost", "1.0", 0, Some(4)));
     assert!(found.invite.starts_with("farcall://10.77.0.1:"), "{}", found.invite);

@@ -13,7 +13,7 @@ const SERVICE: &str = "urn:schemas-upnp-org:service:WANIPConnection:1";
 
 #[derive(Default)]
 pub(crate) struct State {
-    /// Only ever compared as text: no test sends anything to it.
+    /// This address is only compared as text. No test sends anything to it.
     pub(crate) external_ip: &'static str,
     pub(crate) only_permanent: bool,
     pub(crate) only_same_port: bool,
@@ -21,7 +21,7 @@ pub(crate) struct State {
     pub(crate) refusal: Option<(u16, String)>,
     pub(crate) is_silent: bool,
     pub(crate) hangs: bool,
-    /// By outside port: `PROTOCOL CLIENT:PORT LEASE`.
+    /// For each outside port, the text `PROTOCOL CLIENT PORT LEASE`.
     pub(crate) mappings: BTreeMap<u16, String>,
     pub(crate) searches: usize,
 }
@@ -33,7 +33,8 @@ pub(crate) struct Gateway {
 
 impl Gateway {
     pub(crate) fn start() -> Self {
-        let (ssdp, http) = (UdpSocket::bind("127.0.0.1:0").unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let ssdp = UdpSocket::bind("127.0.0.1:0").unwrap();
+        let http = TcpListener::bind("127.0.0.1:0").unwrap();
         let state = Arc::new(Mutex::new(State { external_ip: "203.0.113.7", ..State::default() }));
         let gateway = Self { address: ssdp.local_addr().unwrap(), state: state.clone() };
         let answer = format!("HTTP/1.1 200 OK\r\nLOCATION: http://{}/root\r\n\r\n", http.local_addr().unwrap());
@@ -47,7 +48,11 @@ impl Gateway {
                 }
             }
         });
-        thread::spawn(move || http.incoming().flatten().for_each(|stream| drop(serve(&stream, &state))));
+        thread::spawn(move || {
+            for stream in http.incoming().flatten() {
+                drop(serve(&stream, &state));
+            }
+        });
         gateway
     }
 
@@ -57,7 +62,8 @@ impl Gateway {
 }
 
 fn serve(mut stream: &TcpStream, state: &Mutex<State>) -> io::Result<()> {
-    let (mut reader, mut head) = (BufReader::new(stream), String::new());
+    let mut reader = BufReader::new(stream);
+    let mut head = String::new();
     while reader.read_line(&mut head)? > 2 {}
     let length = head.to_lowercase().lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = String::new();

@@ -36,7 +36,9 @@ fn outcome(mapping: &PortMapping) -> farcall::Result<String> {
 #[test]
 fn a_port_is_mapped_until_the_handle_is_dropped() {
     let home = Home::new();
-    let (mapping, port, own) = (home.map(600), home.port, home.server.invite());
+    let mapping = home.map(600);
+    let port = home.port;
+    let own = home.server.invite();
     let key = own.rsplit('/').next().unwrap();
     assert_eq!(outcome(&mapping).unwrap(), format!("farcall://203.0.113.7:{port}/{key}"));
     assert_eq!(home.gateway.state().mappings[&port], format!("UDP 127.0.0.1:{port} 600"));
@@ -63,7 +65,8 @@ fn a_taken_port_and_permanent_leases_are_worked_around() {
     let mapping = home.map(600);
     let invite = outcome(&mapping).unwrap();
     let (outside, entry) = home.gateway.state().mappings.clone().pop_first().unwrap();
-    assert!(outside != home.port && invite.contains(&format!(":{outside}/")), "{invite}");
+    assert!(outside != home.port, "{invite}");
+    assert!(invite.contains(&format!(":{outside}/")), "{invite}");
     assert_eq!(entry, format!("UDP 127.0.0.1:{} 0", home.port));
     drop(mapping);
     assert!(home.gateway.state().mappings.is_empty());
@@ -83,8 +86,10 @@ fn a_refusal_is_explained_and_tried_again() {
     home.gateway.state().refusal = Some((501, "no\nway ".repeat(1_000)));
     let mapping = home.map(1);
     let error = outcome(&mapping).unwrap_err().to_string();
-    assert!(error.contains("the router refused") && error.contains("by hand"), "{error}");
-    assert!(error.len() < 500 && !error.contains('\n'), "{error}");
+    assert!(error.contains("the router refused"), "{error}");
+    assert!(error.contains("by hand"), "{error}");
+    assert!(error.len() < 500, "{error}");
+    assert!(!error.contains('\n'), "{error}");
     home.gateway.state().refusal = None;
     eventually("a mapping", || outcome(&mapping).ok());
 }
@@ -95,7 +100,8 @@ fn a_router_with_no_public_address_is_explained() {
         let home = Home::new();
         home.gateway.state().external_ip = ip;
         let error = home.failure();
-        assert!(error.contains(ip) && error.contains(words), "{error}");
+        assert!(error.contains(ip), "{error}");
+        assert!(error.contains(words), "{error}");
     }
 }
 
@@ -122,12 +128,14 @@ fn a_router_that_hangs_does_not_hold_up_the_drop() {
 #[test]
 fn a_server_that_nobody_could_reach_fails_before_any_search() {
     let gateway = Gateway::start();
-    let (loopback, offline) = (farcall::bind("127.0.0.1:0").unwrap(), ServerOptions::new().offline().unwrap());
+    let loopback = farcall::bind("127.0.0.1:0").unwrap();
+    let offline = ServerOptions::new().offline().unwrap();
     for (server, words) in
         [(loopback, "loopback"), (offline, "no socket"), (farcall::sim::Net::new(1).server(), "no socket")]
     {
         let error = PortMapping::start_at(&server, gateway.address, 600).unwrap_err().to_string();
-        assert!(error.contains(words) && error.contains("0.0.0.0"), "{error}");
+        assert!(error.contains(words), "{error}");
+        assert!(error.contains("0.0.0.0"), "{error}");
     }
     assert_eq!(gateway.state().searches, 0);
 }

@@ -5,7 +5,7 @@ use std::{
     process::{Child, Command},
 };
 
-/// A process that plays one part. Dropping it ends it as a crash does.
+/// A process that plays one role in a test. Dropping this value kills the process, as a crash would.
 pub(crate) struct Role(Child);
 
 impl Role {

@@ -24,7 +24,8 @@ struct Game<T> {
 impl<T: Remote> Game<T> {
     fn new(object: T) -> Self {
         let net = Net::new(1);
-        let (mut server, mut client) = (net.server(), net.client());
+        let mut server = net.server();
+        let mut client = net.client();
         net.run(Duration::from_secs(1), &mut server, [&mut client]);
         let id = server.spawn_for(client.peer_id().unwrap(), object);
         let mut game = Self { net, server, client, id };

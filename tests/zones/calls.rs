@@ -15,13 +15,17 @@ on_both!(
 );
 
 fn with_boards(rig: &mut Rig) {
-    ["north", "south"].into_iter().for_each(|name| _ = rig.start(name).spawn_singleton(Board::default()));
+    for name in ["north", "south"] {
+        rig.start(name).spawn_singleton(Board::default());
+    }
     rig.start_with("chat", rig.options("chat").service()).spawn_singleton(Board::default());
 }
 
 fn a_call_reaches_one_zone_or_all_in_order(mut rig: Rig) {
     with_boards(&mut rig);
-    (0..100).for_each(|note| rig.zone("north").to_zone("chat").at(Board::ID).pin(note));
+    for note in 0..100 {
+        rig.zone("north").to_zone("chat").at(Board::ID).pin(note);
+    }
     let reply = rig.zone("north").to_zone("chat").at(Board::ID).whose(vec![0; 5]);
     assert_eq!(rig.outcome(reply), Ok(("chat".into(), 1_005)), "it ran with the state that the poll lent");
     assert_eq!(rig.zone("chat").get(Board::ID).unwrap().notes, Vec::from_iter(0..100));
@@ -74,7 +78,8 @@ fn a_call_that_cannot_end_well_says_why(mut rig: Rig) {
     assert_eq!(rig.outcome(late), Ok(5));
     let never = rig.zone("north").to_zone("chat").within(Duration::from_millis(50)).at(Board::ID).ponder();
     let error = rig.outcome(never).unwrap_err();
-    assert!(*error.reason() == Reason::TimedOut && error.may_have_run());
+    assert!(*error.reason() == Reason::TimedOut);
+    assert!(error.may_have_run());
 }
 
 fn no_client_can_make_them(mut rig: Rig) {

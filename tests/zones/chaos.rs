@@ -18,7 +18,7 @@ use crate::servers::{Nats, Postgres};
 
 const SERVERS: [&str; 3] = ["north", "south", "chat"];
 const HAND_OFFS: u32 = 1_000;
-const LEAST_ROUNDS: usize = 2;
+const MIN_ROUNDS: usize = 2;
 
 #[derive(Clone, Copy, Debug)]
 enum Blow {
@@ -52,7 +52,7 @@ impl Drop for Process {
 }
 
 struct Chaos {
-    /// Each with its invite.
+    /// The servers, each with its invite.
     servers: Vec<(Process, String)>,
     bots: Vec<Process>,
     program: PathBuf,
@@ -72,7 +72,8 @@ impl Chaos {
     }
 
     fn start_server(&self, args: &[&str]) -> (Process, String) {
-        let (mut process, mut invite) = (self.spawn(args), String::new());
+        let mut process = self.spawn(args);
+        let mut invite = String::new();
         BufReader::new(process.0.stdout.take().unwrap()).read_line(&mut invite).unwrap();
         assert!(!invite.is_empty(), "{args:?} did not start");
         (process, invite.trim().into())
@@ -81,7 +82,8 @@ impl Chaos {
     fn start_bots(&mut self) {
         let seed = self.chance.u64(..).to_string();
         let mut process = self.spawn(&["bots", &self.servers[0].1, &self.servers[1].1, "--seed", &seed]);
-        let (lines, done) = (BufReader::new(process.0.stdout.take().unwrap()).lines(), self.done.clone());
+        let lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
+        let done = self.done.clone();
         thread::spawn(move || {
             let mut before = [0; 2];
             for line in lines.map_while(Result::ok) {
@@ -98,9 +100,10 @@ impl Chaos {
         self.done[1].load(Relaxed)
     }
 
-    /// Waits for so many more trades, or crossings.
+    /// Waits for `more` further trades (`which` is 0) or crossings (`which` is 1).
     fn await_play(&self, which: usize, more: u32) {
-        let (goal, deadline) = (self.done[which].load(Relaxed) + more, Instant::now() + Duration::from_secs(60));
+        let goal = self.done[which].load(Relaxed) + more;
+        let deadline = Instant::now() + Duration::from_secs(60);
         while self.done[which].load(Relaxed) < goal {
             assert!(Instant::now() < deadline, "play has stopped");
             thread::sleep(Duration::from_millis(20));
@@ -166,7 +169,9 @@ fn each_item_exists_exactly_once_after_chaos() {
     let program = std::env::current_exe().unwrap().parent().unwrap().with_file_name("zones");
     assert!(program.exists(), "first run `cargo build -p zones`");
     let seed = std::env::var("FARCALL_CHAOS_SEED").map_or(1, |seed| seed.parse().unwrap());
-    let (postgres, nats, chance) = (Postgres::start(None), Nats::start(&[]), fastrand::Rng::with_seed(seed));
+    let postgres = Postgres::start(None);
+    let nats = Nats::start(&[]);
+    let chance = fastrand::Rng::with_seed(seed);
     let ledger = postgres.new_database();
     let mut chaos =
         Chaos { servers: vec![], bots: vec![], program, postgres, ledger, nats, chance, done: Arc::default() };
@@ -178,7 +183,7 @@ fn each_item_exists_exactly_once_after_chaos() {
     let mut blows =
         [KillZone, KillZone, PauseZone, PauseZone, KillChat, KillClients, LogInTwice, RestartPostgres, RestartNats];
     let mut rounds = 0;
-    while chaos.crossings() < HAND_OFFS || rounds < LEAST_ROUNDS {
+    while chaos.crossings() < HAND_OFFS || rounds < MIN_ROUNDS {
         chaos.chance.shuffle(&mut blows);
         for blow in blows {
             println!("{blow:?} after {} hand-offs", chaos.crossings());

@@ -28,10 +28,12 @@ fn begin(rig: &mut Rig) -> Id<Hero> {
     rig.start("north");
     rig.start("south");
     rig.meet();
-    let ((_, hers), (_, his)) = (rig.join("ada", "north"), rig.join("bob", "north"));
+    let (_, hers) = rig.join("ada", "north");
+    let (_, his) = rig.join("bob", "north");
     rig.zone("north").get_mut(hers).unwrap().bag = vec![1, 2];
     rig.commit("north");
-    let (peer, north) = (rig.clients[ADA].peer_id().unwrap(), rig.zone("north"));
+    let peer = rig.clients[ADA].peer_id().unwrap();
+    let north = rig.zone("north");
     north.get_mut(hers).unwrap().bag.pop();
     north.get_mut(his).unwrap().bag.push(2);
     drop(north.hand_off(peer, "south"));
@@ -76,7 +78,8 @@ fn the_source_crashes_after_the_player_has_left_and_before_the_commit(mut rig: R
     let mut sql = block_commits(&rig);
     until_she_has_left(&mut rig, hers);
     rig.crash("north");
-    // Its thread outlives it here, as a dead process's would not; the restart's new epoch gets in first.
+    // The crashed zone's ledger thread is still running, which a dead process's would not be. So the test raises the
+    // epoch first, as a restart does.
     sql.run("UPDATE farcall_zones SET epoch = epoch + 1 WHERE name = 'north'; COMMIT");
     rig.start("north");
     assert_ends(&mut rig, "north", &[1, 2]);
@@ -86,7 +89,9 @@ fn a_client_that_outruns_the_commit_gets_there(mut rig: Rig) {
     let hers = begin(&mut rig);
     let mut sql = block_commits(&rig);
     until_she_has_left(&mut rig, hers);
-    (0..300).for_each(|_| rig.step());
+    for _ in 0..300 {
+        rig.step();
+    }
     assert_eq!((rig.items(), rig.zone("south").status().held_seats), (vec![2], 1), "her seat waits for her");
     sql.run("COMMIT");
     assert_ends(&mut rig, "south", &[1]);
@@ -169,10 +174,13 @@ fn a_standby_takes_over_only_from_a_silent_zone(mut rig: Rig) {
 }
 
 fn play_goes_on_while_a_zone_and_a_service_are_down(mut rig: Rig) {
-    ["north", "south", "west"].into_iter().for_each(|name| _ = rig.start(name));
+    for name in ["north", "south", "west"] {
+        rig.start(name);
+    }
     rig.start_with("chat", rig.options("chat").service());
     rig.meet();
-    let ((ada, hers), (_, his)) = (rig.join("ada", "north"), rig.join("bob", "north"));
+    let (ada, hers) = rig.join("ada", "north");
+    let (_, his) = rig.join("bob", "north");
     rig.crash("west");
     rig.crash("chat");
     let reply = rig.clients[ada].at(hers).give(his);

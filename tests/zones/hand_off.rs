@@ -17,12 +17,14 @@ fn a_player_crosses_with_all_that_it_owns(mut rig: Rig) {
     rig.start("north").spawn(loot(1));
     rig.start("south");
     let (ada, hero) = rig.join("ada", "north");
-    let (peer, heard) = (rig.clients[ada].peer_id().unwrap(), rig.clients[ada].inbox::<PeerEvent>());
+    let peer = rig.clients[ada].peer_id().unwrap();
+    let heard = rig.clients[ada].inbox::<PeerEvent>();
     let north = rig.zone("north");
-    let (carried, fleeting) =
-        (north.spawn_with(Spawn::new(loot(2)).owner(peer).part(Glow(3))), north.spawn_for(peer, Glow(4)));
+    let carried = north.spawn_with(Spawn::new(loot(2)).owner(peer).part(Glow(3)));
+    let fleeting = north.spawn_for(peer, Glow(4));
     north.get_mut(hero).unwrap().secret = 7;
-    let (left, lives) = (north.inbox::<PeerEvent>(), north.inbox::<Lifecycle<Loot>>());
+    let left = north.inbox::<PeerEvent>();
+    let lives = north.inbox::<Lifecycle<Loot>>();
 
     let reply = rig.clients[ada].at(hero).travel("south".into());
     assert_eq!(rig.outcome(reply), Ok(Ok(())));
@@ -48,7 +50,9 @@ fn a_zone_that_cannot_take_the_player_is_refused_beforehand(mut rig: Rig) {
     rig.start("north");
     rig.start_with("full", rig.options("full").server(ServerOptions::new().max_players(1)));
     rig.start_with("chat", rig.options("chat").service());
-    ["closed", "silent", "namesake"].into_iter().for_each(|name| _ = rig.start(name));
+    for name in ["closed", "silent", "namesake"] {
+        rig.start(name);
+    }
     rig.zones.remove("closed");
     rig.stalled.push("silent");
     rig.join("bob", "full");
@@ -68,7 +72,7 @@ fn a_zone_that_cannot_take_the_player_is_refused_beforehand(mut rig: Rig) {
         let reply = rig.clients[ada].at(hero).travel(to.into());
         assert_eq!(rig.outcome(reply), Ok(Err(why)), "{to}");
     }
-    // The seat that comes too late moves nobody.
+    // The stalled zone now grants the seat, but too late, so the player must stay.
     rig.stalled.clear();
     rig.commit("silent");
     let reply = rig.clients[ada].at(hero).count();
@@ -80,13 +84,16 @@ fn a_zone_that_cannot_take_the_player_is_refused_beforehand(mut rig: Rig) {
 fn an_item_moved_in_the_frame_of_a_hand_off_exists_once(mut rig: Rig) {
     rig.start("north");
     rig.start("south");
-    let ((ada, hers), (bob, his)) = (rig.join("ada", "north"), rig.join("bob", "north"));
+    let (ada, hers) = rig.join("ada", "north");
+    let (bob, his) = rig.join("bob", "north");
     let [her, him] = [ada, bob].map(|client| rig.clients[client].peer_id().unwrap());
     let north = rig.zone("north");
     north.get_mut(hers).unwrap().bag = vec![1, 2];
-    let (given, taken, stored) = (north.spawn_for(her, loot(3)), north.spawn_for(him, loot(4)), north.spawn(loot(5)));
+    let given = north.spawn_for(her, loot(3));
+    let taken = north.spawn_for(him, loot(4));
+    let stored = north.spawn(loot(5));
     rig.commit("north");
-    // The last moment at which anything can touch what is hers.
+    // This listener is the last code that can change her objects.
     rig.zone("north").on::<PeerEvent>(her, move |world, _| {
         let [traded, dropped] = std::mem::take(&mut world.get_mut(hers).unwrap().bag)[..] else { panic!() };
         world.get_mut(his).unwrap().bag.push(traded);
@@ -120,8 +127,8 @@ fn something_made_for_a_player_who_has_crossed_stays_in_the_zone(mut rig: Rig) {
 
 fn a_recording_follows_the_player_and_holds_no_pass(mut rig: Rig) {
     let folder = tempfile::tempdir().unwrap();
-    let (path, [northern, southern]) =
-        (folder.path().join("r"), ["north", "south"].map(|name| rig.start(name).spawn(loot(1))));
+    let path = folder.path().join("r");
+    let [northern, southern] = ["north", "south"].map(|name| rig.start(name).spawn(loot(1)));
     let options = ClientOptions::new().credentials(Value::new("ada").unwrap()).record(&path);
     rig.clients.push(options.connect(rig.zones["north"].invite()).unwrap());
     let hero = rig.until_in(0, "north");
@@ -129,11 +136,14 @@ fn a_recording_follows_the_player_and_holds_no_pass(mut rig: Rig) {
     rig.until_in(0, "south");
 
     let playback = Playback::open(&path).unwrap();
-    let (mut client, mut seen) = (playback.client().unwrap(), Vec::new());
+    let mut client = playback.client().unwrap();
+    let mut seen = Vec::new();
     playback.set_paused(true);
     let lives = client.inbox::<Lifecycle<Loot>>();
     playback.advance(playback.length());
-    (0..2).for_each(|_| client.poll());
+    for _ in 0..2 {
+        client.poll();
+    }
     seen.extend(lives.drain().filter(|heard| matches!(heard.event, Lifecycle::Appeared)).map(|heard| heard.target));
     assert_eq!((seen, client.ids::<Loot>().len(), client.mine()), (vec![northern, southern], 1, Some(hero)));
     assert!(!std::fs::read(path).unwrap().windows(7).any(|it| it == b"invites"));

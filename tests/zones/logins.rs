@@ -1,4 +1,4 @@
-//! The way in: to the right zone, once, as the right account.
+//! Logging in: a player reaches the right zone, once, as the right account.
 
 use std::time::Duration;
 
@@ -34,7 +34,8 @@ fn a_login_anywhere_leads_to_the_zone_that_holds_the_account(mut rig: Rig) {
         let client = rig.dial("ada'); DROP TABLE x; --", door);
         assert_eq!(rig.until_in(client, "north"), hero);
     }
-    let (peer, north) = (rig.clients[0].peer_id().unwrap(), rig.zone("north"));
+    let peer = rig.clients[0].peer_id().unwrap();
+    let north = rig.zone("north");
     assert_eq!(north.peer_account(peer), Some("ada'); DROP TABLE x; --"));
     rig.zones.remove("full");
     let newcomer = rig.dial("bob", "chat");
@@ -55,7 +56,9 @@ fn a_second_login_replaces_the_first_and_loses_nothing(mut rig: Rig) {
 fn of_many_logins_at_once_one_plays(mut rig: Rig) {
     rig.start("north");
     rig.start("south");
-    (0..10).for_each(|number| _ = rig.dial("ada", ["north", "south"][number % 2]));
+    for number in 0..10 {
+        rig.dial("ada", ["north", "south"][number % 2]);
+    }
     let count = |rig: &Rig, state: &ConnectionState| rig.clients.iter().filter(|it| it.connection() == *state).count();
     let wanted = [(ConnectionState::Connected, 1), (ConnectionState::Closed(LeaveReason::Replaced), 9)];
     rig.until(|rig| wanted.iter().all(|(state, wanted)| count(rig, state) == *wanted).then_some(()));
@@ -77,9 +80,10 @@ fn a_kick_ends_the_worth_of_a_pass(mut rig: Rig) {
     let (first, hero) = rig.join("ada", "north");
     let reply = rig.clients[first].at(hero).travel("south".into());
     rig.outcome(reply).unwrap().unwrap();
-    // This client holds a pass, and is set aside before it can show it.
+    // This client holds a pass. It is no longer polled, so it cannot show the pass yet.
     let traveller = rig.clients.remove(first);
-    let (second, _) = (rig.dial("ada", "south"), rig.until_in(0, "south"));
+    let second = rig.dial("ada", "south");
+    let _ = rig.until_in(0, "south");
     let peer = rig.clients[second].peer_id().unwrap();
     rig.zone("south").approve_with(|_, request| request.refuse("no longer welcome"));
     rig.zone("south").kick(peer, "cheating");

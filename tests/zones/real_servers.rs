@@ -19,15 +19,19 @@ use crate::{
     servers::{self, Nats, Postgres},
 };
 
-/// Relays connections to `port`. While the flag is up, the next that writes objects is cut at its commit.
+/// Relays connections to `port`. While the returned flag is set, the next connection that writes objects is cut at its
+/// commit.
 fn cutting_relay(port: u16, passes_the_commit_on: bool) -> (u16, Arc<AtomicBool>) {
-    let (listener, is_armed) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicBool::new(false)));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let is_armed = Arc::new(AtomicBool::new(false));
     let result = (listener.local_addr().unwrap().port(), is_armed.clone());
     let relay = move |mut zone: TcpStream, is_armed: Arc<AtomicBool>| -> io::Result<()> {
         let mut database = TcpStream::connect(("127.0.0.1", port))?;
-        let (mut from, mut to) = (database.try_clone()?, zone.try_clone()?);
+        let mut from = database.try_clone()?;
+        let mut to = zone.try_clone()?;
         thread::spawn(move || io::copy(&mut from, &mut to));
-        let (mut buffer, mut commit_is_next) = ([0; 1 << 16], false);
+        let mut buffer = [0; 1 << 16];
+        let mut commit_is_next = false;
         while let len @ 1.. = zone.read(&mut buffer)? {
             if commit_is_next && is_armed.swap(false, SeqCst) {
                 zone.shutdown(Shutdown::Both)?;
@@ -53,7 +57,8 @@ fn cutting_relay(port: u16, passes_the_commit_on: bool) -> (u16, Arc<AtomicBool>
 #[ignore = "needs PostgreSQL and NATS installed"]
 fn a_commit_whose_outcome_is_unknown_is_made_exactly_once() {
     for was_made in [true, false] {
-        let (mut rig, port) = (Rig::on_servers(), servers::shared().0.port);
+        let mut rig = Rig::on_servers();
+        let port = servers::shared().0.port;
         let (relay, is_armed) = cutting_relay(port, was_made);
         let ledger = rig.ledger.replace(&format!(":{port}/"), &format!(":{relay}/"));
         let first = rig.start_with("north", rig.options("north").ledger(ledger)).spawn(loot(1));
@@ -79,7 +84,8 @@ fn a_commit_whose_outcome_is_unknown_is_made_exactly_once() {
 #[test]
 #[ignore = "needs PostgreSQL and NATS installed"]
 fn play_goes_on_through_an_outage_of_the_ledger_or_the_bus() {
-    let (postgres, mut nats) = (Postgres::start(None), Nats::start(&[]));
+    let postgres = Postgres::start(None);
+    let mut nats = Nats::start(&[]);
     let mut rig = Rig::at(postgres.new_database(), nats.url());
     rig.start("north");
     rig.start("south");
@@ -95,7 +101,8 @@ fn play_goes_on_through_an_outage_of_the_ledger_or_the_bus() {
     rig.zone("north").get_mut(hero).unwrap().bag = vec![1];
     let saved = rig.zone("north").committed();
     let fault = rig.until(|_| faults.drain().next()).event.to_string();
-    assert!(fault.contains("the ledger postgres://127.0.0.1") && !fault.contains("word"), "{fault}");
+    assert!(fault.contains("the ledger postgres://127.0.0.1"), "{fault}");
+    assert!(!fault.contains("word"), "{fault}");
     assert_eq!((travel(&mut rig), saved.try_take()), (Err(HandOffError::NotSaving), None));
     postgres.control("start");
     assert_eq!(rig.outcome(saved), Ok(()));
@@ -117,7 +124,8 @@ fn both_take_credentials_and_tls() {
         folder.path().join(name).display().to_string()
     };
     let [own, other] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap());
-    let (trusted, key) = (save("own.pem", own.cert.pem()), save("key.pem", own.signing_key.serialize_pem()));
+    let trusted = save("own.pem", own.cert.pem());
+    let key = save("key.pem", own.signing_key.serialize_pem());
     let stranger = save("other.pem", other.cert.pem());
     let postgres = Postgres::start(Some((&own.cert.pem(), &own.signing_key.serialize_pem())));
     let nats = Nats::start(&["--user", "game", "--pass", "p@ss", "--tls", "--tlscert", &trusted, "--tlskey", &key]);
@@ -133,8 +141,10 @@ fn both_take_credentials_and_tls() {
         (rig.options("a").bus(bus("wrong", &trusted)), "authorization"),
     ] {
         let error = options.start("127.0.0.1:0").unwrap_err();
-        assert!(error.kind() == ErrorKind::Cluster && error.to_string().contains(words), "{error}");
-        assert!(!error.to_string().contains("wrong") && !error.to_string().contains("p%40"), "{error}");
+        assert!(error.kind() == ErrorKind::Cluster, "{error}");
+        assert!(error.to_string().contains(words), "{error}");
+        assert!(!error.to_string().contains("wrong"), "{error}");
+        assert!(!error.to_string().contains("p%40"), "{error}");
     }
     rig.start("north");
     rig.start("south");

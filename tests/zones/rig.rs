@@ -94,7 +94,7 @@ impl Rig {
         Sql::Sqlite(rusqlite::Connection::open(&self.ledger).unwrap())
     }
 
-    /// It commits only when something asks for that.
+    /// Returns the options of a zone that commits only when something asks for a commit.
     pub(crate) fn options(&self, name: &str) -> ZoneOptions {
         ZoneOptions::new(name).ledger(&self.ledger).bus(&self.bus).commit_every(NEVER).lease(LEASE)
     }
@@ -107,7 +107,7 @@ impl Rig {
         self.add(name, options.start("127.0.0.1:0").unwrap())
     }
 
-    /// A player's account is its credentials. A new one gets an empty hero.
+    /// Adds a zone to the rig. A player's credentials are its account, and a new account gets an empty hero.
     pub(crate) fn add(&mut self, name: &'static str, mut zone: Zone) -> &mut Zone {
         zone.insert_state(0_u32);
         zone.approve_with(|world, request| {
@@ -166,7 +166,8 @@ impl Rig {
 
     pub(crate) fn until_in(&mut self, client: usize, zone: &str) -> Id<Hero> {
         self.until(|rig| {
-            let (client, zone_now) = (&rig.clients[client], rig.zones.get(zone)?);
+            let client = &rig.clients[client];
+            let zone_now = rig.zones.get(zone)?;
             assert!(!matches!(client.connection(), ConnectionState::Closed(_)), "{client:?}");
             client.mine().filter(|_| {
                 client.connection() == ConnectionState::Connected && zone_now.has_peer(client.peer_id().unwrap())

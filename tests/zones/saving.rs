@@ -26,7 +26,8 @@ fn a_durable_object_comes_back_whole_under_its_id(mut rig: Rig) {
     let zone = rig.start("north");
     assert!(zone.is_new());
     let hero = zone.spawn_with(Spawn::new(Hero { bag: vec![1], secret: 7, sprite: 3 }).part(Glow(2)));
-    let (found, fleeting) = (zone.spawn(Loot { item: 5, found_by: Some(hero) }), zone.spawn(Glow(1)));
+    let found = zone.spawn(Loot { item: 5, found_by: Some(hero) });
+    let fleeting = zone.spawn(Glow(1));
     let zone = rig.restart("north");
     assert!(!zone.is_new());
     assert_eq!(zone.get(hero), Some(&Hero { bag: vec![1], secret: 7, sprite: 0 }));
@@ -72,7 +73,8 @@ fn each_zone_has_its_own_singleton_and_ids(mut rig: Rig) {
 
 fn a_crash_loses_only_what_followed_the_last_commit(mut rig: Rig) {
     rig.start("north");
-    let ((ada, hers), (_, his)) = (rig.join("ada", "north"), rig.join("bob", "north"));
+    let (ada, hers) = rig.join("ada", "north");
+    let (_, his) = rig.join("bob", "north");
     rig.zone("north").get_mut(hers).unwrap().bag = vec![1];
     let confirmed = rig.clients[ada].at(hers).give(his);
     assert_eq!(rig.outcome(confirmed), Ok(0));
@@ -105,14 +107,17 @@ fn a_version_1_ledger_opens_and_nothing_in_it_is_lost(mut rig: Rig) {
         (zone.get(hero), zone.get(hero.cast())),
         (Some(&Hero { bag: vec![9], ..Hero::default() }), Some(&Glow(4)))
     );
-    let (found, newer) = (zone.ids::<Loot>().collect::<Vec<_>>(), zone.spawn(loot(0)));
-    assert!(found.len() == 1 && found[0] < newer);
+    let found = zone.ids::<Loot>().collect::<Vec<_>>();
+    let newer = zone.spawn(loot(0));
+    assert!(found.len() == 1);
+    assert!(found[0] < newer);
     assert_eq!(zone.get(found[0]), Some(&loot(5)));
     zone.get_mut(found[0]).unwrap().item = 6;
 
     let reports: Vec<String> = faults.drain().map(|heard| heard.event.to_string()).collect();
     let expected = ["no type `Dragon`", "`Loot.item` is not a `u32`", "not of version 1", "damaged"];
-    assert!(reports.len() == 4 && reports.iter().zip(expected).all(|(it, words)| it.contains(words)), "{reports:#?}");
+    assert!(reports.len() == 4, "{reports:#?}");
+    assert!(reports.iter().zip(expected).all(|(it, words)| it.contains(words)), "{reports:#?}");
     rig.restart("north");
     // The field that this build lacks, and the four that it cannot read.
     let kept = [
@@ -122,8 +127,9 @@ fn a_version_1_ledger_opens_and_nothing_in_it_is_lost(mut rig: Rig) {
         "920280",
         "9201",
     ];
-    kept.into_iter()
-        .for_each(|value| assert_eq!(sql.count(&format!("farcall_objects WHERE value = X'{value}'")), 1, "{value}"));
+    for value in kept {
+        assert_eq!(sql.count(&format!("farcall_objects WHERE value = X'{value}'")), 1, "{value}");
+    }
 }
 
 fn an_unreadable_singleton_stops_the_start(mut rig: Rig) {
@@ -145,7 +151,8 @@ fn an_object_that_cannot_be_encoded_stops_the_zone_at_its_last_commit(mut rig: R
     let reply = zone.committed();
     let error = zone.poll().unwrap_err();
     assert!(error.to_string().contains("`Cursed.0` cannot be saved"), "{error}");
-    assert!(reply.try_take().unwrap().is_err() && zone.close().is_err());
+    assert!(reply.try_take().unwrap().is_err());
+    assert!(zone.close().is_err());
     rig.start("north");
     assert_eq!(rig.items(), [1]);
 }
@@ -202,10 +209,9 @@ fn wrong_options_name_their_cause_and_no_password() {
         (rig.options("a").bus("redis://me:hunter2@host"), ErrorKind::Cluster, "nats://"),
     ] {
         let error = ZoneOptions::start(options, "127.0.0.1:0").unwrap_err();
-        assert!(
-            error.kind() == kind && error.to_string().contains(words) && !error.to_string().contains("hunter2"),
-            "{error}"
-        );
+        assert!(error.kind() == kind, "{error}");
+        assert!(error.to_string().contains(words), "{error}");
+        assert!(!error.to_string().contains("hunter2"), "{error}");
     }
     assert!(std::fs::read_to_string(not_a_database).unwrap().starts_with("someone's notes"));
 }

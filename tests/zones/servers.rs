@@ -32,7 +32,7 @@ fn wait_for(what: &str, is_up: impl Fn() -> bool) {
     assert!(came_up, "{what} did not start");
 }
 
-/// Debian keeps both off an ordinary `PATH`.
+/// Finds a server's program. Debian installs both servers outside an ordinary `PATH`.
 fn find(name: &str) -> Option<PathBuf> {
     let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten().map(|it| it.path().join("bin"));
     let path = std::env::var_os("PATH").unwrap_or_default();
@@ -71,7 +71,7 @@ pub(crate) struct Postgres {
     pub(crate) port: u16,
 }
 
-/// PostgreSQL refuses to run as root.
+/// Makes a command that runs as an ordinary user, because PostgreSQL refuses to run as root.
 fn unprivileged(program: impl AsRef<Path>, folder: &Path) -> Command {
     let mut command = Command::new(program.as_ref());
     #[cfg(unix)]
@@ -89,9 +89,10 @@ fn succeed(command: &mut Command) {
 }
 
 impl Postgres {
-    /// With a certificate and its key, it offers TLS.
+    /// Starts a server. With a certificate and its key, the server offers TLS.
     pub(crate) fn start(tls: Option<(&str, &str)>) -> Self {
-        let (folder, port) = (TempDir::new().unwrap().keep(), free_port());
+        let folder = TempDir::new().unwrap().keep();
+        let port = free_port();
         let (certificate, key) = tls.unwrap_or_default();
         let settings = format!(
             "port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\nssl = {}",
@@ -108,7 +109,7 @@ impl Postgres {
         this
     }
 
-    /// `start`, or `stop` as a crash does.
+    /// Runs `pg_ctl` with `start` or `stop`. The stop is immediate, like a crash.
     pub(crate) fn control(&self, verb: &str) {
         succeed(unprivileged(program("pg_ctl"), &self.folder).args([
             "-D",
@@ -122,7 +123,7 @@ impl Postgres {
         ]));
     }
 
-    /// The URL of an empty database.
+    /// Creates an empty database, and returns its URL.
     pub(crate) fn new_database(&self) -> String {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let name = format!("world{}", COUNT.fetch_add(1, Ordering::Relaxed));
@@ -150,7 +151,8 @@ impl Nats {
     }
 
     pub(crate) fn resume(&mut self, flags: &[&str]) {
-        let (program, port) = (program("nats-server"), self.port.to_string());
+        let program = program("nats-server");
+        let port = self.port.to_string();
         let args = [&[program.to_str().unwrap(), "-a", "127.0.0.1", "-p", &port], flags].concat();
         self.leash = Some(Leashed::start(Command::new("sh"), r#""$@" & read _; kill -9 $!; wait"#, &args));
         wait_for("nats-server", || TcpStream::connect(("127.0.0.1", self.port)).is_ok());

@@ -14,7 +14,7 @@ const ASTEROIDS: usize = 10;
 /// A rock to mine. Its `Health` is the ore that is left.
 #[derive(Remote, Default, Debug)]
 pub(crate) struct Asteroid {
-    /// Where it is.
+    /// The asteroid's position.
     pub(crate) center: Point,
 }
 
@@ -22,7 +22,9 @@ pub(crate) struct Asteroid {
 impl Asteroid {}
 
 pub(super) fn scatter(world: &mut World) {
-    (0..ASTEROIDS).for_each(|_| spawn(world));
+    for _ in 0..ASTEROIDS {
+        spawn(world);
+    }
 }
 
 pub(super) fn replenish(world: &mut World) {
@@ -38,7 +40,7 @@ fn spawn(world: &mut World) {
     }
 }
 
-/// Moves one ore from the nearest asteroid to a ship. `None` if none is in reach.
+/// Moves one ore from the nearest asteroid to a ship. Returns `None` if no asteroid is in reach.
 pub(super) fn mine(world: &mut World, from: Point, reach: f32, by: AnyId, ship: Id<Ship>) -> Option<()> {
     let (asteroid, _) = nearest(from, reach, living::<Asteroid>(world))?;
     world.get_mut(ship)?.ore += 1;

@@ -31,13 +31,14 @@ impl Kind {
         }
     }
 
-    /// Each building that a ship has makes the next dearer. `None` if it may have no more.
+    /// Returns the price, which rises with each building that the ship has. Returns `None` if the ship may have no
+    /// more.
     pub(crate) fn cost(self, objects: &Objects, ship: Id<Ship>) -> Option<u32> {
         let standing = buildings_of(objects, ship).count();
         (standing < BUILDINGS_PER_SHIP).then(|| self.base_cost() + SURCHARGE * standing as u32)
     }
 
-    /// How far it mines or shoots.
+    /// Returns how far this kind of building mines or shoots.
     pub(crate) fn range(self) -> f32 {
         match self {
             Self::Miner => 55.0,
@@ -49,9 +50,9 @@ impl Kind {
 /// Something that a player has built. It also has a `Health`, and a `Miner` or a `Turret`.
 #[derive(Remote, Default, Debug)]
 pub(crate) struct Building {
-    /// Where it stands.
+    /// The building's position.
     pub(crate) center: Point,
-    /// The ship that gets its ore and its kills.
+    /// The ship that gets the building's ore and kills.
     pub(crate) builder: Option<Id<Ship>>,
 }
 
@@ -61,7 +62,7 @@ impl Building {}
 /// The part of a building that mines the nearest asteroid.
 #[derive(Remote, Default, Debug)]
 pub(crate) struct Miner {
-    /// The ore that it has brought in.
+    /// The ore that this miner has brought in.
     pub(crate) mined: u32,
 }
 
@@ -71,13 +72,13 @@ impl Miner {}
 /// The part of a building that shoots raiders.
 #[derive(Remote, Default, Debug)]
 pub(crate) struct Turret {
-    /// The raider that it is shooting at.
+    /// The raider that this turret is shooting at.
     pub(crate) target: Option<Id<Raider>>,
 }
 
 #[farcall::methods]
 impl Turret {
-    /// It has a new target, or none.
+    /// The turret has a new target, or none.
     #[rpc(to = all, event = Aimed)]
     pub(crate) fn aim(&mut self, target: Option<Id<Raider>>) {
         self.target = target;
@@ -134,7 +135,7 @@ fn work(world: &mut World, id: Id<Miner>) -> Option<()> {
     Some(())
 }
 
-/// A turret never checks whether its target lives: it hears of its death.
+/// Fires a turret. It never checks whether its target is alive, because it listens for the target's death.
 fn shoot(world: &mut World, id: Id<Turret>) -> Option<()> {
     let &Building { center, builder } = world.get(id.cast())?;
     match world.get(id)?.target {
@@ -152,7 +153,7 @@ fn pick_target(world: &mut World, id: Id<Turret>) -> Option<()> {
         world.at(id).aim(target);
     }
     world.on::<Died>(target?.cast(), move |world, _| {
-        // It may have let this one go out of range since.
+        // The turret may have dropped this target in the meantime, when the target left its range.
         if world.get(id).is_some_and(|turret| turret.target == target) {
             pick_target(world, id);
         }

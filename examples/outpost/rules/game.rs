@@ -23,7 +23,7 @@ pub(crate) struct Game {
 
 #[farcall::methods]
 impl Game {
-    /// Starts a match, from the lobby or after the last one. For the host.
+    /// Starts a match, from the lobby or after the last match. Only the host may call it.
     #[rpc(to = server)]
     pub(crate) fn start(&self, cx: &mut ServerCx<Self>) -> Result<(), String> {
         if self.phase == Phase::Playing {
@@ -33,7 +33,7 @@ impl Game {
         Ok(())
     }
 
-    /// Clears the map for a match whose first wave comes after so many seconds.
+    /// Clears the map for a new match, whose first wave comes after `countdown` seconds.
     #[rpc(to = server, from = server)]
     fn begin(&mut self, cx: &mut ServerCx<Self>, countdown: u32) {
         *self = Self { phase: Phase::Playing, wave: 0, countdown, bearing: waves::any_bearing() };
@@ -82,7 +82,7 @@ pub(crate) fn is_playing(objects: &Objects) -> bool {
     objects.get(Game::ID).is_some_and(|game| game.phase == Phase::Playing)
 }
 
-/// How many ships have a player.
+/// Returns how many ships have a player.
 pub(super) fn crew(objects: &Objects) -> usize {
     objects.ids::<Ship>().filter(|&id| is_piloted(objects, id)).count()
 }

@@ -24,18 +24,18 @@ pub(super) fn towards([x, y]: Point, bearing: f32, distance: f32) -> Point {
     [x + cos * distance, y + sin * distance]
 }
 
-/// A point at this distance, in a random direction.
+/// Returns a point at this distance from `center`, in a random direction.
 pub(crate) fn around(center: Point, distance: f32) -> Point {
     towards(center, fastrand::f32() * TAU, distance)
 }
 
-/// Where one tick at this speed leads. A negative speed backs away.
+/// Returns the position after one tick of moving towards `to`. A negative speed moves away from it.
 pub(super) fn step(from: Point, to: Point, speed: f32) -> Point {
     let share = speed * TICK.as_secs_f32() / distance(from, to).max(0.001);
     if share >= 1.0 { to } else { [0, 1].map(|axis| from[axis] + (to[axis] - from[axis]) * share) }
 }
 
-/// The nearest point that is on the map.
+/// Returns the nearest point that is on the map.
 pub(super) fn on_map(point: Point) -> Point {
     let share = (MAP_RADIUS / distance(MIDDLE, point)).min(1.0);
     point.map(|axis| axis * share)

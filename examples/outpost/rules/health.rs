@@ -7,19 +7,19 @@ use super::{Asteroid, Building, Outpost, Point, Raider, Ship, World, geometry::M
 /// The part that everything destructible shares.
 #[derive(Remote, Default, Debug)]
 pub(crate) struct Health {
-    /// What is left. The object dies at 0.
+    /// The points that are left. The object dies at 0.
     pub(crate) points: u32,
-    /// What it has when it is whole.
+    /// The points of an undamaged object.
     pub(crate) most: u32,
 }
 
 #[farcall::methods]
 impl Health {
-    /// It was shot or mined. Only for show, so one may get lost.
+    /// The object was shot or mined. This call only drives effects, so it may get lost.
     #[rpc(to = all, unreliable, event = Hit)]
     pub(crate) fn hit(&self, by: AnyId) {}
 
-    /// It was destroyed. Turrets and raiders listen for this.
+    /// The object was destroyed. Turrets and raiders listen for this event.
     #[rpc(to = all, event = Died)]
     pub(crate) fn die(&self, by: AnyId) {}
 }
@@ -34,7 +34,7 @@ impl Health {
     }
 }
 
-/// Says whether that was its end. `None` if it was dead already.
+/// Damages an object, and returns whether that killed it. Returns `None` if it was already dead.
 pub(super) fn hurt(world: &mut World, id: Id<Health>, damage: u32, by: AnyId) -> Option<bool> {
     let health = world.get_mut(id).filter(|health| health.points > 0)?;
     health.points = health.points.saturating_sub(damage);
@@ -52,7 +52,7 @@ pub(super) fn heal(world: &mut World, id: Id<Health>, points: u32) {
     }
 }
 
-/// A ship stays, to be rebuilt; all else goes.
+/// Destroys an object. A ship stays as a wreck, to be rebuilt. Any other object despawns.
 pub(crate) fn destroy(world: &mut World, id: Id<Health>, by: AnyId) {
     if let Some(health) = world.get_mut(id) {
         health.points = 0;
@@ -63,7 +63,7 @@ pub(crate) fn destroy(world: &mut World, id: Id<Health>, by: AnyId) {
     }
 }
 
-/// Where an object is, as long as it lives.
+/// Returns an object's position, or `None` if the object is dead.
 pub(super) fn place(objects: &Objects, id: Id<Health>) -> Option<Point> {
     objects.get(id).filter(|health| health.points > 0)?;
     (objects.get(id.cast::<Raider>()).map(|it| it.center))
@@ -73,7 +73,7 @@ pub(super) fn place(objects: &Objects, id: Id<Health>) -> Option<Point> {
         .or_else(|| objects.get(id.cast::<Outpost>()).map(|_| MIDDLE))
 }
 
-/// The living objects that have a part `T`, and where they are.
+/// Returns the living objects that have a part `T`, with their positions.
 pub(super) fn living<T: Remote>(objects: &Objects) -> impl Iterator<Item = (Id<Health>, Point)> {
     objects.ids::<T>().filter_map(|id| Some((id.cast(), place(objects, id.cast())?)))
 }

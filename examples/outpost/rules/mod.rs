@@ -25,7 +25,7 @@ pub(crate) type World = farcall::World<farcall::ServerSide>;
 pub(crate) const TICKS_A_SECOND: u64 = 30;
 pub(crate) const TICK: Duration = Duration::from_nanos(1_000_000_000 / TICKS_A_SECOND);
 
-/// A tick's number, for what happens only now and then.
+/// A tick's number. It times the things that do not happen on every tick.
 #[derive(Clone, Copy)]
 pub(crate) struct Beat(pub(crate) u64);
 
@@ -35,7 +35,7 @@ impl Beat {
     }
 }
 
-/// Moves the match on. It stands still while nobody plays.
+/// Advances the match by one tick. The match stands still while nobody plays.
 pub(crate) fn tick(world: &mut World, beat: Beat) {
     if !is_playing(world) || game::crew(world) == 0 {
         return;

@@ -1,4 +1,5 @@
-//! The enemy. Deaths drive it: a raider keeps its prey until that dies, or until it has a comrade to avenge.
+//! The enemy. A raider reacts to deaths: it hunts its prey until the prey dies, or until it has another raider to
+//! avenge.
 
 use farcall::{Scope, ServerSide, Spawn, prelude::*};
 use serde::{Deserialize, Serialize};
@@ -16,12 +17,12 @@ const ELBOW_ROOM: f32 = 9.0;
 /// An attacker. It also has a `Health`.
 #[derive(Remote, Default, Debug)]
 pub(crate) struct Raider {
-    /// What sort it is.
+    /// The raider's sort.
     pub(crate) breed: Breed,
-    /// Where it is.
+    /// The raider's position.
     #[remote(latest)]
     pub(crate) center: Point,
-    /// What it is hunting.
+    /// The object that the raider is hunting.
     pub(crate) prey: Option<Id<Health>>,
 }
 
@@ -31,14 +32,14 @@ impl Raider {}
 /// The sorts of raider.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Breed {
-    /// Goes for whatever is nearest, and avenges its comrades.
+    /// Attacks whatever is nearest, and avenges other raiders.
     #[default]
     Dart,
-    /// Fast. Goes for miners, and then for ships.
+    /// Is fast. Attacks miners first, and then ships.
     Saboteur,
-    /// Slow and tough. Goes for buildings.
+    /// Is slow and tough. Attacks buildings.
     Brute,
-    /// Goes straight for the outpost.
+    /// Flies straight to the outpost.
     Warlord,
 }
 
@@ -46,7 +47,7 @@ struct Traits {
     health: u32,
     speed: f32,
     range: f32,
-    /// Of a shot, which comes about once a second.
+    /// The damage of one shot. A raider shoots about once a second.
     damage: u32,
     bounty: u32,
 }
@@ -62,7 +63,7 @@ impl Breed {
     }
 }
 
-/// Each wave is a little tougher than the one before.
+/// Spawns a raider. Each wave's raiders are a little tougher than those before.
 pub(super) fn spawn(world: &mut World, breed: Breed, wave: u32, center: Point) {
     let health = Health::full(breed.traits().health * (13 + wave) / 14);
     let raider = Raider { breed, center, prey: None };
@@ -72,7 +73,8 @@ pub(super) fn spawn(world: &mut World, breed: Breed, wave: u32, center: Point) {
 
 pub(super) fn tick(world: &mut World, id: Id<Raider>) -> Option<()> {
     let &Raider { breed, mut center, prey } = world.get(id)?;
-    let (Traits { speed, range, damage, .. }, goal) = (breed.traits(), place(world, prey?)?);
+    let Traits { speed, range, damage, .. } = breed.traits();
+    let goal = place(world, prey?)?;
     if distance(center, goal) > range {
         center = step(center, goal, speed);
     } else if fastrand::u64(..TICKS_A_SECOND) == 0 {
@@ -86,7 +88,7 @@ pub(super) fn tick(world: &mut World, id: Id<Raider>) -> Option<()> {
     Some(())
 }
 
-/// Hurts a raider, and pays the bounty to a ship if it dies.
+/// Damages a raider. If the raider dies, a ship gets the bounty.
 pub(super) fn shoot_at(
     world: &mut World,
     id: Id<Health>,
@@ -103,7 +105,7 @@ pub(super) fn shoot_at(
     Some(())
 }
 
-/// When a raider dies, the darts near it turn on its killer.
+/// When a raider dies, the darts near it attack its killer.
 pub(super) fn avenge(world: &mut Scope<'_, ServerSide>, died: Heard<Died>) {
     let killer = died.event.by.cast();
     let (Some(fallen), Some(_)) = (world.get(died.target.cast::<Raider>()), place(world, killer)) else { return };
@@ -134,7 +136,7 @@ fn pick_prey(world: &mut World, id: Id<Raider>) -> Option<()> {
 fn hunt(world: &mut World, id: Id<Raider>, prey: Id<Health>) -> Option<()> {
     world.get_mut(id)?.prey = Some(prey);
     world.on::<Died>(prey, move |world, _| {
-        // It may have turned on another since.
+        // The raider may have chosen other prey in the meantime.
         if world.get(id).is_some_and(|raider| raider.prey == Some(prey)) {
             pick_prey(world, id);
         }

@@ -25,27 +25,27 @@ const REPAIR_REACH: f32 = 40.0;
 pub(crate) struct Ship {
     /// The player's name.
     pub(crate) pilot: String,
-    /// The number of its colour.
+    /// The number of the ship's colour.
     pub(crate) paint: u8,
-    /// Where it is.
+    /// The ship's position.
     #[remote(latest)]
     pub(crate) center: Point,
-    /// Where it is flying to.
+    /// The point that the ship is flying to.
     pub(crate) course: Point,
-    /// What it has to spend on buildings.
+    /// The ore that the ship can spend on buildings.
     #[remote(owner_only)]
     pub(crate) ore: u32,
-    /// The raiders that it and its turrets have destroyed.
+    /// How many raiders the ship and its turrets have destroyed.
     pub(crate) kills: u32,
-    /// Seconds until it can pulse again.
+    /// Seconds until the ship can pulse again.
     pub(crate) recharge: u32,
-    /// Seconds until it flies again, while it is a wreck.
+    /// Seconds until a wrecked ship flies again.
     pub(crate) rebuild: u32,
 }
 
 #[farcall::methods]
 impl Ship {
-    /// The server has moved it.
+    /// The server has moved the ship.
     #[rpc(to = all, event = Moved)]
     pub(crate) fn set_center(&mut self, center: Point) {
         self.center = center;
@@ -63,7 +63,8 @@ impl Ship {
     #[rpc(to = server, rate = 10)]
     pub(crate) fn build(&mut self, cx: &mut ServerCx<Self>, kind: Kind, center: Point) -> Result<Id<Building>, String> {
         self.check_fit(cx)?;
-        let (id, player) = (cx.id(), cx.caller());
+        let id = cx.id();
+        let player = cx.caller();
         building::check_site(cx, kind, center, self.center)?;
         let cost = kind.cost(cx, id).ok_or("you cannot run any more buildings")?;
         self.ore =
@@ -104,7 +105,8 @@ pub(crate) fn launch(world: &mut World, player: PeerId, pilot: String) {
     let is_free = |paint: &u8| world.iter::<Ship>().all(|(_, ship)| ship.paint != *paint);
     let ship = new_ship(pilot, (0..u8::MAX).find(is_free).unwrap_or_default());
     let id = world.spawn_with(Spawn::new(ship).owner(player).part(Health::full(HULL)));
-    // In a listener, since a ship is absent from the world while its own method runs, and kills pay into it.
+    // The damage is done in a listener, because each kill pays the ship, and a ship is absent from the world while its
+    // own method runs.
     world.on::<Pulsed>(id, move |world, heard| {
         let is_caught = |(_, at): &(_, Point)| distance(*at, heard.event.center) <= PULSE_RADIUS;
         for (raider, _) in living::<Raider>(world).filter(is_caught).collect::<Vec<_>>() {
@@ -122,12 +124,12 @@ fn dock() -> Point {
     around(MIDDLE, 28.0)
 }
 
-/// The server keeps the ship of a player who may come back.
+/// Returns whether a player flies this ship. The server also keeps the ships of players who may come back.
 pub(crate) fn is_piloted(objects: &Objects, id: Id<Ship>) -> bool {
     objects.owner(id).is_some_and(|owner| owner != PeerId::SERVER)
 }
 
-/// Makes a ship as new, for the next match.
+/// Resets a ship for the next match.
 pub(super) fn refit(world: &mut World, id: Id<Ship>) -> Option<()> {
     world.teleport(id);
     heal(world, id.cast(), HULL);
@@ -136,7 +138,7 @@ pub(super) fn refit(world: &mut World, id: Id<Ship>) -> Option<()> {
     Some(())
 }
 
-/// `None` if it is no ship.
+/// Turns a ship into a wreck. Returns `None` if the object is not a ship.
 pub(super) fn wreck(world: &mut World, id: Id<Ship>) -> Option<()> {
     world.get_mut(id).map(|ship| ship.rebuild = SECONDS_TO_REBUILD)
 }
@@ -150,7 +152,7 @@ pub(super) fn tick(world: &mut World, id: Id<Ship>, beat: Beat) -> Option<()> {
     }
     let &Ship { center, course, .. } = world.get(id).filter(|ship| ship.rebuild == 0)?;
     if center != course {
-        // It brakes, since a client would draw a dead stop as an overshoot.
+        // The ship brakes before it arrives. After a sudden stop, a client would draw it flying too far.
         let speed = SHIP_SPEED.min(4.0 + 12.0 * distance(center, course));
         world.emit(id, Moved { center: step(center, course, speed) });
     }
@@ -165,7 +167,8 @@ pub(super) fn tick(world: &mut World, id: Id<Ship>, beat: Beat) -> Option<()> {
 
 fn recover(world: &mut World, id: Id<Ship>) -> Option<()> {
     let ship = world.get_mut(id)?;
-    let (center, rebuild) = (ship.center, ship.rebuild);
+    let center = ship.center;
+    let rebuild = ship.rebuild;
     (ship.recharge, ship.rebuild) = (ship.recharge.saturating_sub(1), rebuild.saturating_sub(1));
     match rebuild {
         0 => heal(world, id.cast(), if distance(center, MIDDLE) <= REPAIR_REACH { 12 } else { 2 }),

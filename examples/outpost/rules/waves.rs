@@ -15,18 +15,19 @@ pub(super) fn any_bearing() -> f32 {
     fastrand::f32() * TAU
 }
 
-/// The bearings from which a wave comes. Later waves split up.
+/// Returns the directions from which a wave comes. Later waves come from several.
 pub(crate) fn fronts(wave: u32, bearing: f32) -> impl Iterator<Item = f32> {
     let count = 1 + wave.min(WAVES) / 4;
     (0..count).map(move |front| bearing + TAU * front as f32 / count as f32)
 }
 
-/// Runs once a second.
+/// Counts down to the next wave. It runs once a second.
 pub(super) fn count_down(world: &mut World) -> Option<()> {
     let game = world.get_mut(Game::ID).filter(|game| game.wave < WAVES)?;
     game.countdown = game.countdown.saturating_sub(1);
     if game.countdown == 0 {
-        let (wave, bearing) = (game.wave + 1, game.bearing);
+        let wave = game.wave + 1;
+        let bearing = game.bearing;
         (game.wave, game.countdown, game.bearing) = (wave, SECONDS_APART, any_bearing());
         send(world, wave, bearing);
     }
@@ -34,7 +35,7 @@ pub(super) fn count_down(world: &mut World) -> Option<()> {
 }
 
 fn send(world: &mut World, wave: u32, bearing: f32) {
-    // Each further player adds half as many again.
+    // Each further player adds 50% of the raiders that one player gets.
     let scaled = |count: u32| count as usize * (1 + game::crew(world).min(8)) / 2;
     let mix = [
         (Breed::Dart, scaled(3 + 2 * wave + wave * wave / 12)),

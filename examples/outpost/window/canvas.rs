@@ -20,7 +20,7 @@ pub(super) const NORMAL: u16 = 16;
 pub(super) const LARGE: u16 = 26;
 pub(super) const HUGE: u16 = 56;
 
-/// A ship's colour.
+/// Returns a ship's colour.
 pub(super) fn paint(number: u8) -> Color {
     const PAINTS: [u32; 8] = [0x56d4ff, 0x8cf27a, 0xc9a2ff, 0xfff08a, 0x5af2d2, 0x7c9cff, 0xffffff, 0xd8c0a0];
     Color::from_hex(PAINTS[usize::from(number) % PAINTS.len()])
@@ -41,29 +41,31 @@ pub(super) fn from_window(point: Vec2) -> Vec2 {
     camera().screen_to_world(point)
 }
 
-/// Starts a frame, with the stars.
+/// Starts a frame, and draws the stars.
 pub(super) fn begin() {
     set_camera(&camera());
     clear_background(SPACE);
-    let (mut sky, time) = (fastrand::Rng::with_seed(1), get_time() as f32);
+    let mut sky = fastrand::Rng::with_seed(1);
+    let time = get_time() as f32;
     for _ in 0..170 {
-        let (at, size) = (vec2(sky.f32(), sky.f32()) * SIZE, 1.0 + sky.f32());
+        let at = vec2(sky.f32(), sky.f32()) * SIZE;
+        let size = 1.0 + sky.f32();
         let twinkle = 0.3 + 0.2 * (time * (0.5 + sky.f32()) + at.x).sin();
         draw_rectangle(at.x, at.y, size, size, TEXT.with_alpha(twinkle));
     }
 }
 
-/// Every letter of the font is this wide.
+/// Returns the width of a letter. All letters of the font are equally wide.
 pub(super) fn letter_width(size: u16) -> f32 {
     f32::from(size) * 0.602
 }
 
-/// How many letters fit in a width.
+/// Returns how many letters fit in a width.
 pub(super) fn columns(width: f32, size: u16) -> usize {
     (width / letter_width(size)) as usize
 }
 
-/// `y` is the baseline.
+/// Draws a text, with its baseline at `y`.
 pub(super) fn text(words: &str, x: f32, y: f32, size: u16, color: Color) {
     draw_text(words, x.round(), y.round(), size.into(), color);
 }
@@ -72,15 +74,16 @@ pub(super) fn centered(words: &str, x: f32, y: f32, size: u16, color: Color) {
     text(words, x - words.chars().count() as f32 * letter_width(size) / 2.0, y, size, color);
 }
 
-/// A peer's text, escaped and cut to so many letters.
-pub(super) fn clipped(words: &str, most: usize) -> String {
+/// Escapes a peer's text, and cuts it to `max` letters.
+pub(super) fn clipped(words: &str, max: usize) -> String {
     let words = Escaped(words).to_string();
-    if words.chars().count() <= most { words } else { words.chars().take(most - 1).chain(['…']).collect() }
+    if words.chars().count() <= max { words } else { words.chars().take(max - 1).chain(['…']).collect() }
 }
 
 /// Breaks a text into lines, at spaces where it can.
 pub(super) fn wrapped(words: &str, columns: usize) -> Vec<String> {
-    let (letters, mut lines) = (words.chars().collect::<Vec<_>>(), Vec::new());
+    let letters = words.chars().collect::<Vec<_>>();
+    let mut lines = Vec::new();
     let mut rest = &letters[..];
     while rest.len() > columns {
         let end = rest[..columns].iter().rposition(|&letter| letter == ' ').map_or(columns, |space| space + 1);
@@ -91,9 +94,10 @@ pub(super) fn wrapped(words: &str, columns: usize) -> Vec<String> {
     lines
 }
 
-/// As much of a peer's text as fits in an area.
+/// Draws as much of a peer's text as fits in an area.
 pub(super) fn paragraph(words: &str, area: Rect, size: u16, color: Color) {
-    let (height, columns) = (f32::from(size) + 4.0, columns(area.w, size));
+    let height = f32::from(size) + 4.0;
+    let columns = columns(area.w, size);
     let rows = (area.h / height) as usize;
     for (row, line) in wrapped(&clipped(words, rows * columns), columns).iter().take(rows).enumerate() {
         text(line, area.x, area.y + f32::from(size) + height * row as f32, size, color);

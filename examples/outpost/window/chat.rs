@@ -18,7 +18,7 @@ const LINE_HEIGHT: f32 = 17.0;
 
 pub(super) struct ChatBox {
     inbox: Inbox<Received>,
-    /// Newest first.
+    /// The messages, newest first.
     messages: VecDeque<Message>,
     draft: Field,
     is_typing: bool,
@@ -33,7 +33,7 @@ impl ChatBox {
         self.is_typing
     }
 
-    /// For a screen that has no other use for the keys.
+    /// Runs a frame in which the chat box takes all keys. It suits a screen that has no other use for them.
     pub(super) fn frame_open(&mut self, client: &mut Client, input: &Input, area: Rect) {
         self.edit(client, input);
         self.draw(area, "say something", true);
@@ -41,7 +41,7 @@ impl ChatBox {
         self.is_typing = !self.draft.text.is_empty();
     }
 
-    /// Takes the keys only from one Enter to the next.
+    /// Runs a frame in which the chat box takes keys only from one Enter to the next.
     pub(super) fn frame(&mut self, client: &mut Client, input: &Input, area: Rect) {
         if self.is_typing {
             self.edit(client, input);
@@ -73,7 +73,7 @@ impl ChatBox {
         widgets::panel(area);
         self.draft.draw(Rect::new(area.x, area.bottom() - 30.0, area.w, 30.0), SMALL, hint, has_focus);
         let lines = self.messages.iter().flat_map(|message| {
-            // Notices have a colour of their own, so that no name can pass for one.
+            // Notices have a colour of their own, so that a player cannot fake one by choosing a name.
             let (line, color) = match &message.sender {
                 Some(sender) => (format!("{}: {}", Escaped(&sender.name), Escaped(&message.text)), TEXT),
                 None => (message.to_string(), DIM),

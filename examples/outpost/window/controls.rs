@@ -12,7 +12,7 @@ use super::{
 };
 use crate::rules::{BUILDING_REACH, Kind, SHIP_SPEED, Ship};
 
-/// How far ahead the keys set the course, besides the round trip. The ship coasts that far.
+/// The keys set the course this far ahead of the ship, plus the round-trip time. The ship coasts that far.
 const SECONDS_AHEAD: f32 = 0.12;
 
 pub(super) fn frame(client: &mut Client, input: &Input, scene: &Scene) -> Option<()> {

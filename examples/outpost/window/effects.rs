@@ -12,8 +12,8 @@ use super::{
 };
 use crate::rules::{Died, Hit, PULSE_RADIUS, Pulsed};
 
-/// A window that was hidden for a while hears many events at once.
-const MOST_EFFECTS: usize = 1500;
+/// The effects need a limit, because a window that was hidden for a while gets many events at once.
+const MAX_EFFECTS: usize = 1500;
 
 enum Shape {
     Beam { to: Vec2 },
@@ -43,7 +43,7 @@ impl Effects {
 
     pub(super) fn hear(&mut self, scene: &Scene) {
         let mut add = |shape, at, color, lifetime| {
-            if self.running.len() < MOST_EFFECTS {
+            if self.running.len() < MAX_EFFECTS {
                 self.running.push(Effect { shape, at, color, age: 0.0, lifetime });
             }
         };
@@ -54,12 +54,16 @@ impl Effects {
                 add(Shape::Spark { travel: from.at - to.at }, to.at, ORE, 0.6);
             } else {
                 add(Shape::Beam { to: to.at }, from.at, from.color, 0.2);
-                (0..3).for_each(|_| add(spark(18.0), to.at, TEXT, 0.25));
+                for _ in 0..3 {
+                    add(spark(18.0), to.at, TEXT, 0.25);
+                }
             }
         }
         for body in self.deaths.drain().filter_map(|died| scene.body(died.target.any())) {
             add(Shape::Blast { radius: body.radius * 3.0 }, body.at, body.color, 0.45);
-            (0..body.radius as u32 * 2).for_each(|_| add(spark(body.radius * 5.0), body.at, body.color, 0.8));
+            for _ in 0..body.radius as u32 * 2 {
+                add(spark(body.radius * 5.0), body.at, body.color, 0.8);
+            }
         }
         for body in self.pulses.drain().filter_map(|pulsed| scene.body(pulsed.target.any())) {
             add(Shape::Blast { radius: PULSE_RADIUS * SCALE }, body.at, body.color, 0.5);
@@ -68,8 +72,10 @@ impl Effects {
 
     pub(super) fn draw(&mut self) {
         for effect in &mut self.running {
-            let (at, left) = (effect.at, 1.0 - effect.age / effect.lifetime);
-            let (color, eased) = (effect.color.with_alpha(effect.color.a * left), 1.0 - left * left);
+            let at = effect.at;
+            let left = 1.0 - effect.age / effect.lifetime;
+            let color = effect.color.with_alpha(effect.color.a * left);
+            let eased = 1.0 - left * left;
             match effect.shape {
                 Shape::Beam { to } => {
                     sprites::line(at, to, 5.0, color.with_alpha(color.a * 0.25));

@@ -20,14 +20,14 @@ use crate::{
 
 const SEATS: u8 = 8;
 
-/// Dropping it closes the server.
+/// The running server. Dropping this value closes it.
 pub(super) struct Hosting {
     pub(super) invite: String,
     running: Option<(Sender<()>, JoinHandle<()>)>,
 }
 
 impl Hosting {
-    /// Also gives the host's own player.
+    /// Starts the server, and also returns the client of the host's own player.
     pub(super) fn start(name: &str, has_lan: bool, matchmaker: Option<&str>) -> Outcome<(Self, Client)> {
         let lister = matchmaker.map(|invite| ListerOptions::new().connect(invite)).transpose();
         let lister = lister.map_err(|error| format!("the matchmaker: {error}"))?;
@@ -36,7 +36,8 @@ impl Hosting {
         open_lobby(&mut host.server)?;
         let client = ClientOptions::new().name(name).game(GAME, VERSION).connect_locally(&mut host.server)?;
 
-        let (invite, (stop, stopped)) = (host.server.invite(), mpsc::channel());
+        let invite = host.server.invite();
+        let (stop, stopped) = mpsc::channel();
         let thread = thread::spawn(move || serve(host, has_lan, lister, &stopped));
         Ok((Self { invite, running: Some((stop, thread)) }, client))
     }
@@ -51,7 +52,8 @@ impl Drop for Hosting {
     }
 }
 
-/// The lobby is never told to start, as it would then seat no late joiner. Its host starts the `Game` instead.
+/// Opens the lobby. The lobby itself is never started, because a started lobby seats no late joiner. Its host starts
+/// the `Game` instead.
 fn open_lobby(server: &mut Server) -> Outcome {
     LobbyService::new().max_lobbies(0).open(server);
     let id = lobby::create(server, LobbyOptions::new("Outpost", SEATS))?;
@@ -69,7 +71,7 @@ fn open_lobby(server: &mut Server) -> Outcome {
 
 fn serve(mut host: Host, has_lan: bool, mut lister: Option<Lister>, stopped: &Receiver<()>) {
     let is_wanted = || stopped.try_recv() == Err(TryRecvError::Empty);
-    // The first to be seated is the host, so nobody learns of the server until that is our player.
+    // The first player in a lobby becomes its host. So the server is announced only after our own player has joined.
     while is_wanted() && host.server.peers().len() == 0 {
         host.next_tick(rules::tick);
     }
@@ -89,7 +91,7 @@ fn serve(mut host: Host, has_lan: bool, mut lister: Option<Lister>, stopped: &Re
                 ListerEvent::Disconnected(reason) => format!("not listed on the matchmaker: {reason}"),
                 _ => continue,
             };
-            // It dials again and again, and fails the same way each time.
+            // The lister retries again and again, and fails in the same way each time. So only a change is printed.
             if news != last_news {
                 tell_host(&mut host.server, &news);
                 last_news = news;

@@ -30,7 +30,7 @@ pub(super) fn frame(client: &Client, input: &Input) -> Option<Choice> {
     again.then_some(Choice::Start).or(copy.then_some(Choice::CopyInvite)).or(leave.then_some(Choice::Leave))
 }
 
-/// A label on the left, and a value on the right.
+/// Draws a label on the left, and a value on the right.
 fn row(y: f32, size: u16, label: &str, value: &str, color: Color) {
     canvas::text(label, LEFT, y, size, color);
     canvas::text(value, LEFT + WIDTH - value.chars().count() as f32 * canvas::letter_width(size), y, size, color);
@@ -90,7 +90,7 @@ fn scores(client: &Client) {
     }
 }
 
-/// Says whether the host wants another match.
+/// Draws the result of the match, and returns whether the host wants another match.
 fn verdict(client: &Client, game: &Game, input: &Input) -> bool {
     draw_rectangle(FIELD.x, FIELD.y, FIELD.w, FIELD.h, SPACE.with_alpha(0.7));
     let (title, detail, color) = match game.phase {
@@ -128,14 +128,16 @@ pub(super) fn toast(toast: &Toast) {
 #[derive(Default)]
 pub(super) struct Meter {
     is_shown: bool,
-    /// When the bytes were last counted, and the totals then, in and out.
+    /// The time at which the bytes were last counted, and the totals received and sent by then.
     counted: (f64, [u64; 2]),
     rates: [f64; 2],
 }
 
 impl Meter {
     pub(super) fn frame(&mut self, client: &Client, input: &Input) {
-        let (stats, now, (then, before)) = (client.stats(), get_time(), self.counted);
+        let stats = client.stats();
+        let now = get_time();
+        let (then, before) = self.counted;
         let totals = [stats.bytes_received, stats.bytes_sent];
         if now - then >= 1.0 {
             self.rates = [0, 1].map(|way| totals[way].saturating_sub(before[way]) as f64 / (now - then));

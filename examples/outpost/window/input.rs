@@ -22,11 +22,11 @@ pub(super) enum Action {
     Click(Vec2),
 }
 
-/// A frame gets either letters or one action, so that on a slow frame no letter lands in the wrong field.
+/// The input of one frame: either letters or one action. So even on a slow frame, no letter lands in the wrong field.
 #[derive(Default)]
 pub(super) struct Input {
     pub(super) typed: String,
-    /// The same, without a held key's repeats.
+    /// The typed letters, without the repeats of a held key.
     pub(super) pressed: String,
     pub(super) action: Option<Action>,
     pub(super) pointer: Vec2,
@@ -59,7 +59,7 @@ impl InputQueue {
 
     pub(super) fn next_frame(&mut self) -> Input {
         repeat_all_miniquad_input(self, self.subscriber);
-        // macroquad's own queue of letters would grow for ever.
+        // Nothing reads macroquad's own queue of letters, so it would grow for ever.
         clear_input_queue();
         let mut input = Input { pointer: canvas::from_window(mouse_position().into()), ..Input::default() };
         while let Some(&Event::Letter { letter, is_repeat }) = self.events.front() {
@@ -76,7 +76,7 @@ impl InputQueue {
     }
 }
 
-/// Control with Alt is AltGr, which types letters.
+/// Returns whether a key is meant as a shortcut. Control with Alt is not one: that is AltGr, which types letters.
 fn is_shortcut(mods: KeyMods) -> bool {
     (mods.ctrl && !mods.alt) || mods.logo
 }

@@ -49,7 +49,7 @@ impl Board {
             match answer {
                 Ok(Ok(page)) => self.games = Ok(page.listings.into_iter().map(|listing| listing.status).collect()),
                 Ok(Err(refusal)) => self.games = Err(refusal.to_string()),
-                // A lost connection gives the better reason, below.
+                // An earlier error is kept, because a lost connection (handled below) gives the better reason.
                 Err(error) if self.games.is_ok() => self.games = Err(error.to_string()),
                 Err(_) => {}
             }

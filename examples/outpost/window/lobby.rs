@@ -32,7 +32,8 @@ pub(super) fn frame(client: &mut Client, input: &Input, invite: &str) -> Option<
         canvas::text(advice, 160.0, 490.0 + 24.0 * row as f32, SMALL, TEXT);
     }
 
-    let (main, mut choice) = (Rect::new(760.0, 630.0, 220.0, 46.0), None);
+    let main = Rect::new(760.0, 630.0, 220.0, 46.0);
+    let mut choice = None;
     if client.owner(Game::ID) == client.peer_id() {
         choice = widgets::button(input, main, "Start").then_some(Choice::Start);
     } else {

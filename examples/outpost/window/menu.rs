@@ -19,7 +19,7 @@ use crate::Outcome;
 const NAME: usize = 0;
 const INVITE: usize = 1;
 const MATCHMAKER: usize = 2;
-/// Each field's label and hint, and the button beside it, which Enter presses.
+/// Each field's label, its hint, and the button beside it. Enter presses that button.
 const ROWS: [[&str; 3]; 3] = [
     ["Your name", "type a name", "Host a game"],
     ["Invite", "farcall://…  (Ctrl+V pastes)", "Join"],
@@ -31,7 +31,7 @@ pub(super) struct Menu {
     fields: [Field; 3],
     focus: usize,
     has_lan: bool,
-    /// Only while the menu is on screen.
+    /// The lists of games. They exist only while the menu is on screen.
     lists: Option<(Lan, Board)>,
     /// What the lists showed in the last frame.
     shown: BTreeSet<String>,
@@ -50,7 +50,7 @@ impl Menu {
         }
     }
 
-    /// Gives a session once the player has picked one.
+    /// Runs one frame, and returns a session once the player has picked a game.
     pub(super) fn frame(&mut self, input: &Input) -> Option<Session> {
         sprites::outpost(vec2(330.0, 92.0), 1.0);
         canvas::text("OUTPOST", 400.0, 112.0, HUGE, ACCENT);
@@ -87,7 +87,7 @@ impl Menu {
         self.error = error;
     }
 
-    /// Gives the row whose button was pressed.
+    /// Draws the form, and returns the row whose button was pressed.
     fn form(&mut self, input: &Input) -> Option<usize> {
         // An invite is pasted whole, so a second one replaces the first.
         if input.is(Action::Paste) && self.focus != NAME {
@@ -115,7 +115,7 @@ impl Menu {
         pressed
     }
 
-    /// Gives the invite of the game that was clicked.
+    /// Draws the lists of games, and returns the invite of the game that was clicked.
     fn lists(&mut self, input: &Input) -> Option<String> {
         if self.lists.is_none() {
             self.lists = Some((Lan::browse(self.has_lan), Board::connect(self.value(MATCHMAKER))));
@@ -123,12 +123,15 @@ impl Menu {
         let (lan, board) = self.lists.as_mut()?;
         let lists = [("On the local network", 100.0, lan.games()), ("On the matchmaker", 530.0, board.games())];
 
-        let (mut picked, mut shown) = (None, BTreeSet::new());
+        let mut picked = None;
+        let mut shown = BTreeSet::new();
         for (title, x, games) in lists {
             picked = picked.or(list(input, Rect::new(x, 420.0, 410.0, 260.0), title, &games));
             shown.extend(games.iter().flatten().map(|game| format!("{title}: {}", Escaped(&game.name))));
         }
-        shown.difference(&self.shown).for_each(|game| println!("found: {game}"));
+        for game in shown.difference(&self.shown) {
+            println!("found: {game}");
+        }
         self.shown = shown;
         picked
     }

@@ -29,8 +29,8 @@ use macroquad::prelude::*;
 use self::{input::InputQueue, menu::Menu, session::Session};
 use crate::Outcome;
 
-/// For displays that do not hold the frame rate down themselves.
-const SHORTEST_FRAME: Duration = Duration::from_millis(7);
+/// This limits the frame rate on displays that do not limit it themselves.
+const MIN_FRAME: Duration = Duration::from_millis(7);
 
 static IS_OPEN: AtomicBool = AtomicBool::new(false);
 
@@ -43,7 +43,8 @@ pub(crate) struct Options {
 
 impl Options {
     pub(crate) fn parse(flags: &[&str]) -> Option<Self> {
-        let (mut options, mut flags) = (Self { has_lan: true, ..Self::default() }, flags.iter().copied());
+        let mut options = Self { has_lan: true, ..Self::default() };
+        let mut flags = flags.iter().copied();
         while let Some(flag) = flags.next() {
             match flag {
                 "--name" => options.name = flags.next()?.into(),
@@ -67,14 +68,15 @@ fn open(options: Options) -> Result<(), String> {
     if cfg!(target_os = "linux") && env::var_os("DISPLAY").is_none_or(|display| display.is_empty()) {
         return Err("DISPLAY is not set".into());
     }
-    // A panic is macroquad's only way to say that it got no window.
+    // macroquad can report only by a panic that it could not open a window.
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |info| {
         if IS_OPEN.load(Ordering::Relaxed) {
             report(info);
         }
     }));
-    let (window_width, window_height) = (canvas::SIZE.x as i32, canvas::SIZE.y as i32);
+    let window_width = canvas::SIZE.x as i32;
+    let window_height = canvas::SIZE.y as i32;
     let conf = Conf { window_title: "Outpost".into(), window_width, window_height, sample_count: 4, ..Conf::default() };
     panic::catch_unwind(|| macroquad::Window::from_config(conf, frames(options))).map_err(|cause| {
         if IS_OPEN.load(Ordering::Relaxed) {
@@ -87,13 +89,16 @@ fn open(options: Options) -> Result<(), String> {
 
 async fn frames(options: Options) {
     IS_OPEN.store(true, Ordering::Relaxed);
-    // So that a session is dropped, and says goodbye.
+    // The game handles the quit itself, so that the session is dropped and disconnects cleanly.
     prevent_quit();
     canvas::load_font();
-    let (mut inputs, mut menu, mut session) = (InputQueue::new(), Menu::new(options), None::<Session>);
+    let mut inputs = InputQueue::new();
+    let mut menu = Menu::new(options);
+    let mut session = None::<Session>;
     println!("screen: Menu");
     while !is_quit_requested() {
-        let (began, input) = (Instant::now(), inputs.next_frame());
+        let began = Instant::now();
+        let input = inputs.next_frame();
         canvas::begin();
         match &mut session {
             None => session = menu.frame(&input),
@@ -106,6 +111,6 @@ async fn frames(options: Options) {
             }
         }
         next_frame().await;
-        thread::sleep(SHORTEST_FRAME.saturating_sub(began.elapsed()));
+        thread::sleep(MIN_FRAME.saturating_sub(began.elapsed()));
     }
 }

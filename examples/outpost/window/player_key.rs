@@ -8,7 +8,7 @@ use std::{
     path::PathBuf,
 };
 
-/// It includes the name, so that two players can share a machine.
+/// Returns the key of a player. The key includes the name, so that two players can share a machine.
 pub(super) fn of(name: &str) -> String {
     let secret = kept_secret().unwrap_or_else(|error| {
         eprintln!("outpost: cannot keep a key, so a restart will lose your ship: {error}");
@@ -26,14 +26,15 @@ fn kept_secret() -> io::Result<String> {
         return Ok(secret.trim().into());
     }
     fs::create_dir_all(state)?;
-    let (mut options, secret) = (OpenOptions::new(), new_secret());
+    let mut options = OpenOptions::new();
+    let secret = new_secret();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.write(true).create(true).truncate(true).open(path)?.write_all(secret.as_bytes())?;
     Ok(secret)
 }
 
-/// The standard hasher's keys come from the system's random numbers.
+/// Makes a random secret. The standard hasher's keys come from the system's random numbers.
 fn new_secret() -> String {
     let random = RandomState::new();
     format!("{:016x}{:016x}", random.hash_one(0), random.hash_one(1))

@@ -13,7 +13,7 @@ use crate::rules::{self, Asteroid, Building, Game, Health, MAP_RADIUS, Outpost, 
 
 /// The part of the canvas that shows the map.
 pub(super) const FIELD: Rect = Rect::new(0.0, 0.0, 720.0, 720.0);
-/// Pixels to a unit of the map.
+/// The number of pixels in one unit of the map.
 pub(super) const SCALE: f32 = 1.7;
 
 pub(super) fn to_canvas(point: Point) -> Vec2 {
@@ -48,7 +48,8 @@ impl Scene {
         self.0 = bodies.collect();
     }
 
-    /// Nothing on the server has a heading: things turn to where they go, or to what they shoot.
+    /// Works out how to draw an object. The server keeps no headings, so an object turns to where it goes, or to what
+    /// it shoots.
     fn follow(&self, client: &Client, id: AnyId) -> Option<Body> {
         let (center, radius, color) = looks(client, id)?;
         let at = to_canvas(center);
@@ -97,7 +98,7 @@ impl Scene {
     }
 }
 
-/// An object's place on the map, its radius in pixels, and its colour.
+/// Returns an object's position on the map, its radius in pixels, and its colour.
 fn looks(client: &Client, id: AnyId) -> Option<(Point, f32, Color)> {
     let paint_of = |ship: Option<Id<Ship>>| {
         let ship = ship.filter(|&ship| rules::is_piloted(client, ship)).and_then(|ship| client.get(ship));

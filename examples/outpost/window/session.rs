@@ -34,7 +34,8 @@ pub(super) enum Choice {
     Leave,
 }
 
-/// The last refusal or confirmation, and when it came. It is the client's state, so that replies can set it.
+/// The last refusal or confirmation, and when it came. It is kept in the client's state, so that reply callbacks can
+/// set it.
 #[derive(Default)]
 pub(super) struct Toast {
     pub(super) text: String,
@@ -43,7 +44,7 @@ pub(super) struct Toast {
 }
 
 pub(super) struct Session {
-    /// Dropped before the client, or a guest would briefly inherit the lobby.
+    /// This field is dropped before the client. Otherwise a guest would briefly become the lobby's host.
     _hosting: Option<Hosting>,
     client: Client,
     invite: String,
@@ -69,12 +70,13 @@ impl Session {
     fn new(mut client: Client, invite: String, hosting: Option<Hosting>) -> Self {
         client.insert_state(Toast::default());
         journal::keep(&mut client);
-        let (chat, effects) = (ChatBox::new(&mut client), Effects::new(&mut client));
+        let chat = ChatBox::new(&mut client);
+        let effects = Effects::new(&mut client);
         let (scene, meter, screen) = Default::default();
         Self { _hosting: hosting, client, invite, chat, scene, effects, meter, screen }
     }
 
-    /// Gives the ending once it is over.
+    /// Runs one frame. When the session is over, it returns how the session ended.
     pub(super) fn frame(&mut self, input: &Input) -> Option<Ending> {
         self.client.poll();
         let phase = self.client.get(Game::ID).map(|game| game.phase);
@@ -117,7 +119,8 @@ impl Session {
             self.chat.frame_open(&mut self.client, input, lobby::CHAT);
             return choice;
         }
-        // Before the scene moves on, while it still knows where the dead were.
+        // The effects are made before the scene is updated, while the scene still knows where the destroyed objects
+        // were.
         self.effects.hear(&self.scene);
         self.scene.update(&self.client);
         self.scene.draw(&self.client);

@@ -20,17 +20,23 @@ pub(super) fn line(from: Vec2, to: Vec2, width: f32, color: Color) {
 
 pub(super) fn ring(at: Vec2, radius: f32, width: f32, color: Color) {
     let point = |step: u8| at + Vec2::from_angle(f32::from(step) * TAU / 64.0) * radius;
-    (0..64).for_each(|step| line(point(step), point(step + 1), width, color));
+    for step in 0..64 {
+        line(point(step), point(step + 1), width, color);
+    }
 }
 
-/// An outline whose every corner can be seen from `at`.
+/// Draws a filled outline. Every corner must be visible from `at`.
 fn shape(at: Vec2, corners: &[Vec2], fill: Color, edge: Color) {
     let sides = || corners.iter().zip(corners.iter().cycle().skip(1)).map(|(a, b)| (at + *a, at + *b));
-    sides().for_each(|(a, b)| draw_triangle(at, a, b, fill));
-    sides().for_each(|(a, b)| line(a, b, 1.6, edge));
+    for (a, b) in sides() {
+        draw_triangle(at, a, b, fill);
+    }
+    for (a, b) in sides() {
+        line(a, b, 1.6, edge);
+    }
 }
 
-/// A craft whose outline is given with its nose to the right, in radii.
+/// Draws a craft. Its outline is given with the nose to the right, in units of its radius.
 fn craft(at: Vec2, facing: Vec2, radius: f32, outline: &[(f32, f32)], color: Color) {
     let corners: Vec<_> = outline.iter().map(|&corner| facing.rotate(corner.into()) * radius).collect();
     shape(at, &corners, color.with_alpha(0.45), color);
@@ -38,14 +44,15 @@ fn craft(at: Vec2, facing: Vec2, radius: f32, outline: &[(f32, f32)], color: Col
 
 pub(super) fn ship(at: Vec2, facing: Vec2, color: Color, is_moving: bool) {
     if is_moving {
-        let (tail, side) = (at - facing * 6.0, facing.perp() * 4.0);
+        let tail = at - facing * 6.0;
+        let side = facing.perp() * 4.0;
         draw_triangle(tail + side, tail - side, tail - facing * (11.0 + 7.0 * fastrand::f32()), ORE);
     }
     draw_circle(at.x, at.y, 17.0, color.with_alpha(0.1));
     craft(at, facing, 12.0, &[(1.15, 0.0), (-0.8, 0.8), (-0.4, 0.0), (-0.8, -0.8)], color);
 }
 
-/// A breed's radius and colour.
+/// Returns a breed's radius and colour.
 pub(super) fn raider_looks(breed: Breed) -> (f32, Color) {
     match breed {
         Breed::Dart => (8.0, BAD),
@@ -67,11 +74,11 @@ pub(super) fn raider(at: Vec2, facing: Vec2, breed: Breed) {
 }
 
 pub(super) fn asteroid(at: Vec2, radius: f32) {
-    // Seeded by its place, so that it keeps its shape, and has it in every window.
+    // The asteroid's position is the seed, so its shape is the same in every frame and in every window.
     let mut dice = fastrand::Rng::with_seed(at.x.to_bits().into());
     let spin = clock() * (dice.f32() - 0.5) * 0.5;
-    let mut spoke = |step: u8, least: f32, spread: f32| {
-        Vec2::from_angle(spin + f32::from(step) * TAU / 9.0) * radius * (least + spread * dice.f32())
+    let mut spoke = |step: u8, min: f32, spread: f32| {
+        Vec2::from_angle(spin + f32::from(step) * TAU / 9.0) * radius * (min + spread * dice.f32())
     };
     shape(at, &(0..9).map(|step| spoke(step, 0.75, 0.3)).collect::<Vec<_>>(), ROCK, ROCK_EDGE);
     for step in [0, 2, 5, 7] {
@@ -103,10 +110,11 @@ pub(super) fn miner(at: Vec2, color: Color) {
     draw_poly(at.x, at.y, 3, 5.5, clock() * 200.0, ORE);
 }
 
-/// Arrows that run inwards.
+/// Draws arrows that run inwards.
 pub(super) fn warning(at: Vec2, inwards: Vec2) {
     for step in [0.0, 1.0, 2.0] {
-        let (tip, color) = (at + inwards * 12.0 * step, BAD.with_alpha(0.65 + 0.35 * (clock() * 7.0 - step).sin()));
+        let tip = at + inwards * 12.0 * step;
+        let color = BAD.with_alpha(0.65 + 0.35 * (clock() * 7.0 - step).sin());
         for side in [inwards.perp(), -inwards.perp()] {
             line(tip, tip - inwards * 9.0 + side * 13.0, 3.0, color);
         }

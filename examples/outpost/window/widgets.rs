@@ -16,7 +16,7 @@ pub(super) fn panel(area: Rect) {
     frame(area, PANEL, EDGE);
 }
 
-/// Draws a button, and says whether it was clicked.
+/// Draws a button, and returns whether it was clicked.
 pub(super) fn button(input: &Input, area: Rect, label: &str) -> bool {
     let glow = if area.contains(input.pointer) { 0.35 } else { 0.14 };
     frame(area, ACCENT.with_alpha(glow), ACCENT.with_alpha(0.7));
@@ -32,18 +32,18 @@ pub(super) fn bar(area: Rect, share: f32, color: Color) {
 /// One line of text that the player edits at its end.
 pub(super) struct Field {
     pub(super) text: String,
-    most_letters: usize,
+    max_letters: usize,
 }
 
 impl Field {
-    pub(super) fn new(text: &str, most_letters: usize) -> Self {
-        let mut field = Self { text: String::new(), most_letters };
+    pub(super) fn new(text: &str, max_letters: usize) -> Self {
+        let mut field = Self { text: String::new(), max_letters };
         field.append(text);
         field
     }
 
     fn append(&mut self, more: &str) {
-        let room = self.most_letters - self.text.chars().count();
+        let room = self.max_letters - self.text.chars().count();
         self.text.extend(more.chars().filter(|letter| !letter.is_control()).take(room));
     }
 
@@ -59,7 +59,9 @@ impl Field {
 
     pub(super) fn draw(&self, area: Rect, size: u16, hint: &str, has_focus: bool) {
         frame(area, SPACE, if has_focus { ACCENT } else { EDGE });
-        let (x, y, letters) = (area.x + 8.0, area.center().y + f32::from(size) * 0.36, self.text.chars().count());
+        let x = area.x + 8.0;
+        let y = area.center().y + f32::from(size) * 0.36;
+        let letters = self.text.chars().count();
         let shown = letters.min(canvas::columns(area.w - 18.0, size));
         match letters {
             0 => canvas::text(hint, x + 4.0, y, size, DIM),

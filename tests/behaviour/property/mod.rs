@@ -1,4 +1,4 @@
-//! Random play through a bad network, checked against the six statements of docs/architecture.md.
+//! Random play through a bad network, checked against the six promises of docs/architecture.md.
 //!
 //! `FARCALL_SEEDS=1000` tries more seeds.
 
@@ -12,13 +12,15 @@ fn seeds() -> std::ops::Range<u64> {
     0..std::env::var("FARCALL_SEEDS").map_or(24, |count| count.parse().unwrap())
 }
 
-/// Statements 1, 2, 3, 5 and 6, and sight.
+/// Checks promises 1, 2, 3, 5 and 6, and visibility.
 #[test]
 fn whatever_happens_the_promises_hold() {
     for seed in seeds() {
         eprintln!("seed {seed}");
         let mut play = Play::new(seed, [0.0, 0.1, 0.2, 0.3][seed as usize % 4], true);
-        (0..1_000).for_each(|_| play.step(true));
+        for _ in 0..1_000 {
+            play.step(true);
+        }
         play.come_to_rest();
         play.check_worlds();
         play.check_calls();
@@ -26,13 +28,15 @@ fn whatever_happens_the_promises_hold() {
     }
 }
 
-/// Statement 4.
+/// Checks promise 4.
 #[test]
 fn a_local_client_has_the_history_of_a_remote_one() {
     for seed in seeds().take(6) {
         let [local, remote] = [true, false].map(|is_local| {
             let mut play = Play::alone(seed, is_local);
-            (0..500).for_each(|_| play.step(false));
+            for _ in 0..500 {
+                play.step(false);
+            }
             play.come_to_rest();
             play.check_worlds();
             play.history()

@@ -39,7 +39,7 @@ pub(super) struct Play {
     numbers: u32,
 }
 
-/// Runs something in which game code may run.
+/// Runs `body`, during which game code is allowed to run.
 pub(super) fn allowed<R>(body: impl FnOnce() -> R) -> R {
     MAY_RUN.set(true);
     let result = body();
@@ -47,7 +47,7 @@ pub(super) fn allowed<R>(body: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Has a machine check that a pawn's events come only between its appearance and its end.
+/// Makes a machine check that a pawn's events come only after the pawn has appeared and before it has gone.
 fn watch<S: Side>(world: &mut World<S>) {
     world.insert_state(Journal::default());
     world.on_any::<Lifecycle<Pawn>>(|world, heard| {
@@ -70,11 +70,13 @@ impl Play {
         let net = Net::new(seed);
         net.set_conditions(lag(20).jitter(ms(80)).loss(loss));
         let mut play = Self::on(net, seed, first_is_local);
-        (0..2).for_each(|_| play.join(false));
+        for _ in 0..2 {
+            play.join(false);
+        }
         play
     }
 
-    /// One client, on a perfect network.
+    /// Starts a play with one client, on a perfect network.
     pub(super) fn alone(seed: u64, is_local: bool) -> Self {
         let mut play = Self::on(Net::new(seed), seed, is_local);
         play.run(200);
@@ -84,8 +86,10 @@ impl Play {
     fn on(net: Net, seed: u64, first_is_local: bool) -> Self {
         let mut server = net.server();
         watch(&mut server);
-        let (rooms, server_faults) = ([(); 2].map(|()| server.new_room()), server.inbox());
-        let (at_start, rig) = (server.usage(), Rig { clients: vec![], server, net });
+        let rooms = [(); 2].map(|()| server.new_room());
+        let server_faults = server.inbox();
+        let at_start = server.usage();
+        let rig = Rig { clients: vec![], server, net };
         let mut play = Self {
             rig,
             players: vec![],
@@ -117,7 +121,8 @@ impl Play {
         allowed(|| self.rig.run(millis));
     }
 
-    /// A view whose object has gone stays at a place that the test did not note, so it is given a known one.
+    /// When the object that a view follows has gone, the view stays at a position that the test does not know. This
+    /// moves such views to known positions.
     fn replace_lost_eyes(&mut self) {
         for (player, client) in self.players.iter_mut().zip(&self.rig.clients) {
             if let Some((Eye::On(id), radius, margin)) = player.view
@@ -159,8 +164,10 @@ impl Play {
     fn spawn(&mut self, player: usize) {
         let instance = self.tag(0).number;
         if self.rng.u8(..8) == 0 {
-            // The id stays, but what was said of the old object does not.
-            self.players.iter_mut().for_each(|player| _ = player.overrides.remove(&Board::ID.any()));
+            // The new board has the same id, but a `reveal` or `hide` of the old board does not apply to it.
+            for player in &mut self.players {
+                player.overrides.remove(&Board::ID.any());
+            }
             self.rig.server.spawn_singleton(Board { instance, posts: vec![] });
             return;
         }
@@ -178,21 +185,29 @@ impl Play {
 
     fn change_an_object(&mut self, player: usize) {
         let Some(id) = self.rng.choice(self.rig.server.ids::<Pawn>()) else { return };
-        let (number, at, server) = (self.tag(0).number, self.point(), &mut self.rig.server);
+        let number = self.tag(0).number;
+        let at = self.point();
+        let server = &mut self.rig.server;
         let pawn = server.get_mut(id).unwrap();
         match self.rng.u8(..14) {
             0 => pawn.wear += 1,
             1 => (pawn.ammo, pawn.secret) = (number, number % 3),
             2 | 3 => pawn.heading = number,
             4 => pawn.charge = number,
-            5..8 => server.get_mut(id.cast::<Spot>()).into_iter().for_each(|spot| spot.at = at),
+            5..8 => {
+                if let Some(spot) = server.get_mut(id.cast::<Spot>()) {
+                    spot.at = at;
+                }
+            }
             8 => _ = server.attach(id, Shield { instance: number, strength: 0 }),
-            9 if number % 2 == 0 => _ = server.detach(id.cast::<Shield>()),
+            9 if number.is_multiple_of(2) => _ = server.detach(id.cast::<Shield>()),
             9 => _ = server.detach(id.cast::<Spot>()),
             10 => _ = server.attach(id, Spot { at }),
             11 => {
-                _ = server
-                    .set_owner(id, self.rig.clients[player].peer_id().filter(|_| number % 4 > 0).unwrap_or_default())
+                _ = server.set_owner(
+                    id,
+                    self.rig.clients[player].peer_id().filter(|_| !number.is_multiple_of(4)).unwrap_or_default(),
+                )
             }
             _ => _ = server.despawn(id),
         }
@@ -204,9 +219,12 @@ impl Play {
         else {
             return;
         };
-        let (room, at) = (self.rooms[self.rng.usize(..2)], self.point());
-        let (server, player) = (&mut self.rig.server, &mut self.players[player]);
-        let (radius, margin) = (self.rng.u8(5..70).into(), if self.rng.bool() { 0.0 } else { 8.0 });
+        let room = self.rooms[self.rng.usize(..2)];
+        let at = self.point();
+        let server = &mut self.rig.server;
+        let player = &mut self.players[player];
+        let radius = self.rng.u8(5..70).into();
+        let margin = if self.rng.bool() { 0.0 } else { 8.0 };
         match self.rng.u8(..10) {
             0 | 1 => _ = (server.enter_room(peer, room), player.rooms.insert(room)),
             2 => _ = (server.leave_room(peer, room), player.rooms.remove(&room)),
@@ -229,7 +247,8 @@ impl Play {
     fn call_from_the_server(&mut self, player: usize) {
         let Some(id) = self.rng.choice(self.rig.server.ids::<Pawn>()) else { return };
         let Pawn { instance, wear, .. } = *self.rig.server.get(id).unwrap();
-        let (tag, server) = (self.tag(instance), &mut self.rig.server);
+        let tag = self.tag(instance);
+        let server = &mut self.rig.server;
         let only = self.rig.clients[player].peer_id().filter(|&peer| server.sees(peer, id) && self.rng.u8(..3) == 0);
         let kind = self.rng.u8(..4);
         allowed(|| match (kind, only) {
@@ -250,7 +269,8 @@ impl Play {
     fn call_from_a_client(&mut self, index: usize) {
         let Some(id) = self.rng.choice(self.rig.clients[index].ids::<Pawn>()) else { return };
         let tag = self.tag(self.rig.clients[index].get(id).unwrap().instance);
-        let (client, player) = (&mut self.rig.clients[index], &mut self.players[index]);
+        let client = &mut self.rig.clients[index];
+        let player = &mut self.players[index];
         let shield = client.get(id.cast::<Shield>()).map(|shield| Tag { instance: shield.instance, ..tag });
         let board = client.get(Board::ID).map(|board| Tag { instance: board.instance, ..tag });
         match (self.rng.u8(..20), shield, board) {
@@ -276,7 +296,9 @@ impl Play {
             0 if self.players.len() > 2 => drop((self.players.remove(player), self.rig.clients.remove(player))),
             1 if player > 0 && self.rig.clients[player].peer_id().is_some() => {
                 self.rig.net.set_conditions_for(&self.rig.clients[player], Conditions::default().loss(1.0));
-                (0..40).for_each(|_| self.step(false));
+                for _ in 0..40 {
+                    self.step(false);
+                }
                 self.run(12_000);
                 self.rig.net.set_conditions_for(&self.rig.clients[player], lag(20).jitter(ms(80)).loss(0.3));
             }

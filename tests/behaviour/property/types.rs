@@ -35,9 +35,9 @@ pub(super) struct Ran {
 #[derive(Default)]
 pub(super) struct Journal {
     pub(super) ran: Vec<Ran>,
-    /// The pawns that `Lifecycle` has said are here.
+    /// The pawns that have appeared and not yet gone, according to `Lifecycle` events.
     pub(super) present: HashSet<Id<Pawn>>,
-    /// A handler's panic would be caught, so it writes what is wrong here.
+    /// A handler writes here what is wrong, because farcall would catch its panic.
     pub(super) broken: Vec<String>,
 }
 
@@ -64,7 +64,7 @@ macro_rules! record {
 #[derive(Remote, Default, Clone, Debug, PartialEq)]
 pub(super) struct Pawn {
     pub(super) instance: u32,
-    /// It only ever grows.
+    /// This number only grows.
     pub(super) wear: u32,
     #[remote(owner_only)]
     pub(super) ammo: u32,
@@ -82,7 +82,9 @@ impl Pawn {
     pub(super) fn wear_down(&mut self, cx: &mut Cx<Self>, tag: Tag) {
         self.wear += 1 + self.secret;
         self.heading += 1;
-        cx.iter_mut::<Shield>().take(1).for_each(|(_, shield)| shield.strength += 1);
+        for (_, shield) in cx.iter_mut::<Shield>().take(1) {
+            shield.strength += 1;
+        }
         record!(self, cx, Main, tag);
     }
 

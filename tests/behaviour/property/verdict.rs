@@ -15,7 +15,7 @@ fn journal(world: &mut Objects) -> &Journal {
     journal
 }
 
-/// Each call ran once at most, and in order where that is promised.
+/// Checks that each call ran at most once, and in order where that is promised.
 fn check_order(ran: &[Ran]) {
     let mut last = HashMap::new();
     for call in ran {
@@ -30,7 +30,7 @@ fn check_order(ran: &[Ran]) {
 }
 
 impl Play {
-    /// `None` within the hysteresis, where either is right.
+    /// Returns whether the player should see the object, or `None` within the hysteresis, where either is right.
     fn should_see(&self, player: &Player, peer: PeerId, id: AnyId) -> Option<bool> {
         let server = &self.rig.server;
         if server.owner(id) == Some(peer) {
@@ -52,7 +52,7 @@ impl Play {
         if squared <= radius.powi(2) { Some(true) } else { (squared > (radius + margin).powi(2)).then_some(false) }
     }
 
-    /// Each client holds exactly its visible set, equal to the server's.
+    /// Checks that each client holds exactly the objects that it should see, and that they equal the server's.
     pub(super) fn check_worlds(&self) {
         let server = &self.rig.server;
         for (player, client) in self.players.iter().zip(&self.rig.clients) {
@@ -74,7 +74,7 @@ impl Play {
         }
     }
 
-    /// A reliable call ran once, or its sender was told; and the last `latest` call arrives.
+    /// Checks that each reliable call ran once or its sender was told, and that the last `latest` call arrived.
     pub(super) fn check_calls(&mut self) {
         let mut last_drives = Vec::new();
         for index in 0..self.players.len() {
@@ -92,11 +92,15 @@ impl Play {
 
         let server_faults: Vec<_> = self.server_faults.drain().collect();
         for (player, client) in self.players.iter().zip(&mut self.rig.clients) {
-            let (peer, on_client) = (client.peer_id().unwrap(), journal(client).ran.clone());
+            let peer = client.peer_id().unwrap();
+            let on_client = journal(client).ran.clone();
             check_order(&on_client);
             for (number, reply) in &player.asked {
                 match reply.try_take().expect("every reply ends") {
-                    Ok(echoed) => assert!(echoed == *number && has_run(&on_server, number)),
+                    Ok(echoed) => {
+                        assert!(echoed == *number);
+                        assert!(has_run(&on_server, number));
+                    }
                     Err(error) => assert!(error.may_have_run() || !has_run(&on_server, number), "{error}"),
                 }
             }
@@ -118,7 +122,9 @@ impl Play {
         self.rig.clients.clear();
         self.run(90_000);
         self.rig.server.despawn(Board::ID);
-        self.rig.server.ids::<Pawn>().for_each(|id| _ = self.rig.server.despawn(id));
+        for id in self.rig.server.ids::<Pawn>() {
+            self.rig.server.despawn(id);
+        }
         self.run(500);
         assert_eq!(self.rig.server.usage(), self.at_start);
     }

@@ -1,4 +1,4 @@
-//! Counts what all threads allocate, but only on request, so that timed workloads pay just one load.
+//! Counts what all threads allocate. It counts only on request, so a timed workload pays just one atomic load.
 #![allow(unsafe_code)]
 
 use std::{
@@ -18,7 +18,9 @@ pub struct Heap {
 }
 
 pub fn watch<T>(work: impl FnOnce() -> T) -> (T, Heap) {
-    [&ALLOCATIONS, &LIVE, &PEAK].iter().for_each(|counter| counter.store(0, Relaxed));
+    for counter in [&ALLOCATIONS, &LIVE, &PEAK].iter() {
+        counter.store(0, Relaxed);
+    }
     IS_ON.store(true, Relaxed);
     let result = work();
     IS_ON.store(false, Relaxed);

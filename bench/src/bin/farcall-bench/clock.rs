@@ -11,7 +11,7 @@ fn read(clock: ClockId) -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
-/// The same in every process of this machine.
+/// Returns the time on a clock that all processes of this machine share.
 pub fn now() -> Duration {
     read(ClockId::Monotonic)
 }

@@ -23,7 +23,8 @@ fn main() -> Result<()> {
         return plan::play(&parent, role, &job);
     }
     let options = Options::parse(env::args().skip(1))?;
-    let (mut results, mut failures) = (Results::default(), 0);
+    let mut results = Results::default();
+    let mut failures = 0;
     for workload in plan::WORKLOADS.iter().filter(|workload| options.has_workload(workload.name)) {
         let jobs = workload.jobs(&options);
         let programs = jobs.iter().map(program).collect::<Result<Vec<_>>>()?;
@@ -56,7 +57,7 @@ fn program(job: &Job) -> Result<PathBuf> {
     }
     let name = format!("methods-{}", job.size);
     let mut cargo = Command::new(env!("CARGO"));
-    // `cargo run` sets these, and ring's build script watches them, so all that uses ring would be built again.
+    // `cargo run` sets these variables. ring's build script watches them, so all that uses ring would be built again.
     for (variable, _) in env::vars_os() {
         if variable.to_str().is_some_and(|it| it.starts_with("CARGO_PKG_") || it.starts_with("CARGO_MANIFEST_")) {
             cargo.env_remove(variable);

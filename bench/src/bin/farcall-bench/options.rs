@@ -21,7 +21,8 @@ pub struct Options {
 
 impl Options {
     pub fn parse(mut arguments: impl Iterator<Item = String>) -> Result<Self> {
-        let (mut options, mut rounds) = (Self::default(), None);
+        let mut options = Self::default();
+        let mut rounds = None;
         while let Some(flag) = arguments.next() {
             let mut value = || arguments.next().with_context(|| format!("{flag} needs a value"));
             match flag.as_str() {

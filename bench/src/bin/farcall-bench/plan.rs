@@ -45,7 +45,7 @@ pub const WORKLOADS: &[Workload] = &[
     workload("idle", &["farcall", "floor"], &[10_000], idle::measure, idle::serve),
     workload("wire", ALONE, &[10_000], wire::measure, NO_SERVER),
     workload("dispatch", ALONE, &[1_000], dispatch::measure, NO_SERVER),
-    // It runs in programs of its own.
+    // The `methods` workload runs in programs of its own.
     workload("methods", ALONE, &[10, 1_000], |_| anyhow::bail!("the wrong program"), NO_SERVER),
     workload("objects", ALONE, &[1_000, 100_000], contestants::call, contestants::serve),
     workload("busy_objects", ALONE, &[1_000, 100_000], contestants::call, contestants::serve),

@@ -17,7 +17,7 @@ use crate::workloads::fanout::{Player, ROOM, Tick};
 #[derive(Remote, Default)]
 pub struct Body {
     number: u32,
-    /// The peers send no position back to the caller, so neither does this.
+    /// The other contestants send no position back to the caller, so this field does not either.
     #[remote(server_only)]
     at: Position,
     #[remote(skip)]
@@ -43,7 +43,9 @@ const AUDIT: Audit = Audit(|world| Tally::total(world.iter::<Body>().map(|(_, bo
 
 pub fn server(limits: Limits, objects: usize) -> Result<Server> {
     let mut server = drive::bind(limits, AUDIT)?;
-    (0..objects as u32).for_each(|number| _ = server.spawn(Body { number, ..Body::default() }));
+    for number in 0..objects as u32 {
+        server.spawn(Body { number, ..Body::default() });
+    }
     Ok(server)
 }
 
@@ -73,8 +75,9 @@ impl Bodies {
         };
         let mut waiting = VecDeque::with_capacity(in_flight);
         loop {
-            // Flushing by halves lets the server work on one while the client makes the other.
-            let (before, room) = (waiting.len(), (in_flight - waiting.len()).min(in_flight.div_ceil(2)));
+            // Each flush sends half of the window, so the server works on one half while the client makes the other.
+            let before = waiting.len();
+            let room = (in_flight - waiting.len()).min(in_flight.div_ceil(2));
             waiting.extend(moves.take(room).map(|next| self.ask(client, next)));
             if waiting.is_empty() {
                 return drive::tally(client);
@@ -102,7 +105,7 @@ pub fn call(job: &Job) -> Result<Figures> {
     let (_server, invite) = Child::server::<String>(job)?;
     let mut client = drive::join(&invite)?;
     let bodies = Bodies::of(&client);
-    // `objects` calls every object; `busy_objects` the same thousand, however many others there are.
+    // `objects` calls every object. `busy_objects` always calls the same thousand, however many others there are.
     let called = if job.workload == "busy_objects" { 1_000 } else { job.size };
     calls::measure(job, called, |moves, replies| bodies.run(&mut client, moves, replies))
 }
@@ -130,7 +133,9 @@ pub fn step(client: &mut Client) -> Result<bool> {
 /// Connects a crowd, with a few handshakes under way at a time.
 pub fn connect_all(invite: &str, count: usize) -> Result<Vec<Client>> {
     const AT_ONCE: usize = 64;
-    let (mut clients, mut joining, mut turn) = (Vec::<Client>::new(), Vec::new(), 0);
+    let mut clients = Vec::<Client>::new();
+    let mut joining = Vec::new();
+    let mut turn = 0;
     while clients.len() < count {
         while joining.len() < AT_ONCE.min(count - clients.len()) {
             joining.push(farcall::connect(invite)?);
@@ -138,7 +143,7 @@ pub fn connect_all(invite: &str, count: usize) -> Result<Vec<Client>> {
         for mut client in std::mem::take(&mut joining) {
             if step(&mut client)? { &mut clients } else { &mut joining }.push(client);
         }
-        // Those who are in take turns to be polled.
+        // The clients that have already joined take turns to be polled.
         for _ in 0..AT_ONCE.min(clients.len()) {
             turn = (turn + 1) % clients.len();
             step(&mut clients[turn])?;
@@ -186,7 +191,9 @@ impl Player for Client {
     fn tick(&mut self, [x, y, z]: Position, mut see: impl FnMut(Position)) -> Result<()> {
         self.poll();
         ensure!(self.connection() == ConnectionState::Connected, "a client is {:?}", self.connection());
-        self.iter::<Avatar>().for_each(|(_, avatar)| see(avatar.at));
+        for (_, avatar) in self.iter::<Avatar>() {
+            see(avatar.at);
+        }
         let mine = self.mine::<Avatar>().context("a client has no avatar")?;
         self.at(mine).set_position(x, y, z);
         self.flush();

@@ -1,4 +1,5 @@
-//! The floor: bare quinn, with batched frames on one stream, and datagrams for `fanout`.
+//! The floor, which is the cost of the transport alone: bare quinn, with batched frames on one stream, and datagrams
+//! for `fanout`.
 
 use std::{future, sync::mpsc, thread};
 
@@ -22,7 +23,7 @@ use crate::workloads::fanout::{Player, Tick};
 
 net::quic_endpoints!(quinn, streams: 1u32);
 
-/// Messages, each after its length.
+/// A stream of messages, each with a length prefix.
 struct Frames((SendStream, RecvStream));
 
 impl Pipe for Frames {
@@ -49,7 +50,8 @@ impl Pipe for Frames {
 pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
     net::runtime()?.block_on(async {
         let connection = listen(parent)?.accept().await.context("closed")?.await?;
-        let (mut frames, mut world) = (Frames(connection.accept_bi().await?), World::new(job.size));
+        let mut frames = Frames(connection.accept_bi().await?);
+        let mut world = World::new(job.size);
         while let Ok(message) = frames.receive().await {
             if let Some(reply) = packed::handle(&mut world, &message)? {
                 frames.send(reply).await?;
@@ -60,7 +62,8 @@ pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
 }
 
 pub fn call(job: &Job) -> Result<Figures> {
-    let (runtime, (_server, contact)) = (net::runtime()?, Child::server(job)?);
+    let runtime = net::runtime()?;
+    let (_server, contact) = Child::server(job)?;
     let mut frames =
         runtime.block_on(async { anyhow::Ok(Frames(dial(&endpoint(None)?, &contact).await?.open_bi().await?)) })?;
     calls::measure(job, job.size, |moves, replies| runtime.block_on(packed::run(&mut frames, moves, replies)))
@@ -76,7 +79,8 @@ fn background() -> Result<Handle> {
 
 /// Accepts clients in the background. They stay connected while the receiver holds them.
 pub fn accept_all(parent: &Parent) -> Result<mpsc::Receiver<Connection>> {
-    let (runtime, (sender, accepted)) = (background()?, mpsc::channel());
+    let runtime = background()?;
+    let (sender, accepted) = mpsc::channel();
     let _inside = runtime.enter();
     let endpoint = listen(parent)?;
     runtime.spawn(async move {
@@ -102,7 +106,9 @@ fn datagram(connection: &Connection) -> Option<Bytes> {
 }
 
 pub fn fanout_server(parent: &Parent) -> Result<Tick> {
-    let (accepted, mut clients, mut positions) = (accept_all(parent)?, Vec::new(), Vec::new());
+    let accepted = accept_all(parent)?;
+    let mut clients = Vec::new();
+    let mut positions = Vec::new();
     Ok(Box::new(move || {
         clients.extend(accepted.try_iter());
         positions.resize(clients.len(), Position::default());
@@ -119,7 +125,9 @@ pub fn fanout_server(parent: &Parent) -> Result<Tick> {
 impl Player for Connection {
     fn tick(&mut self, to: Position, mut see: impl FnMut(Position)) -> Result<()> {
         while let Some(snapshot) = datagram(self) {
-            packed::unpack(&snapshot).for_each(|next| see(next.to));
+            for next in packed::unpack(&snapshot) {
+                see(next.to);
+            }
         }
         Ok(self.send_datagram(packed::position(to))?)
     }

@@ -38,7 +38,8 @@ struct SetPosition(Move);
 pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
     net::runtime()?.block_on(async {
         let endpoint = listen(parent)?;
-        let (connection, mut world) = (endpoint.accept().await.context("closed")?.await?, World::new(job.size));
+        let connection = endpoint.accept().await.context("closed")?.await?;
+        let mut world = World::new(job.size);
         // Requests run where they are read, with no actor in between.
         while let Some(message) = read_request::<Game>(&connection).await? {
             match message {
@@ -56,7 +57,8 @@ pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
 }
 
 pub fn call(job: &Job) -> Result<Figures> {
-    let (runtime, (_server, contact)) = (net::runtime()?, Child::server(job)?);
+    let runtime = net::runtime()?;
+    let (_server, contact) = Child::server(job)?;
     let client = Client::<Game>::boxed(runtime.block_on(async { dial(&endpoint(None)?, &contact).await })?);
     calls::measure(job, job.size, |moves, replies| {
         runtime.block_on(async {

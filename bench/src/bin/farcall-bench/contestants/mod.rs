@@ -25,7 +25,7 @@ pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
     }
 }
 
-/// Their client.
+/// Runs the client of `oneway`, `pipelined` and `roundtrip`.
 pub fn call(job: &Job) -> Result<Figures> {
     match job.contestant.as_str() {
         "farcall" => farcall::call(job),

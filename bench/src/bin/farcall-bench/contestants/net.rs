@@ -1,4 +1,4 @@
-//! The sockets, runtime and QUIC settings that the peers share.
+//! The sockets, runtime and QUIC settings that the other contestants share.
 
 use std::net::{SocketAddr, UdpSocket};
 
@@ -11,7 +11,7 @@ use tokio::runtime::{Builder, Runtime};
 /// A QUIC server's address and certificate.
 pub type Contact = (SocketAddr, Vec<u8>);
 
-/// With buffers large enough that a burst is not lost.
+/// Opens a socket whose buffers are large enough that a burst is not lost.
 pub fn udp_socket() -> Result<UdpSocket> {
     let socket = UdpSocket::bind(LOOPBACK)?;
     sockopt::set_socket_recv_buffer_size(&socket, 4 << 20)?;
@@ -19,7 +19,7 @@ pub fn udp_socket() -> Result<UdpSocket> {
     Ok(socket)
 }
 
-/// One thread, so that no call waits for a wake-up across threads.
+/// Makes a runtime with one thread, so that no call waits for a wake-up across threads.
 pub fn runtime() -> Result<Runtime> {
     Ok(Builder::new_current_thread().enable_all().build()?)
 }

@@ -17,7 +17,9 @@ const MOVE_BYTES: usize = 16;
 fn pack(moves: impl Iterator<Item = Move>, out: &mut Vec<u8>) {
     for Move { object, to } in moves {
         out.put_u32_le(object);
-        to.into_iter().for_each(|value| out.put_f32_le(value));
+        for value in to {
+            out.put_f32_le(value);
+        }
     }
 }
 
@@ -29,7 +31,9 @@ pub fn unpack(bytes: &[u8]) -> impl Iterator<Item = Move> {
 pub fn handle(world: &mut World, message: &[u8]) -> Result<Option<Vec<u8>>> {
     Ok(match message {
         [TELL, moves @ ..] => {
-            unpack(moves).for_each(|next| _ = world.apply(next));
+            for next in unpack(moves) {
+                world.apply(next);
+            }
             None
         }
         [ASK, moves @ ..] => Some(unpack(moves).flat_map(|next| world.apply(next).to_le_bytes()).collect()),
@@ -42,16 +46,16 @@ pub fn handle(world: &mut World, message: &[u8]) -> Result<Option<Vec<u8>>> {
 pub trait Pipe {
     const CALLS_PER_MESSAGE: usize;
     async fn send(&mut self, message: Vec<u8>) -> Result<()>;
-    /// Also waits while too much is under way.
+    /// Sends what is queued, and waits while too much is in flight.
     async fn flush(&mut self) -> Result<()>;
     async fn receive(&mut self) -> Result<Bytes>;
 }
 
-/// Sends up to `most` calls in one flush, and says how many there were.
-async fn send<P: Pipe>(pipe: &mut P, tag: u8, moves: &mut Moves, most: usize) -> Result<usize> {
+/// Sends up to `max` calls in one flush, and returns how many it sent.
+async fn send<P: Pipe>(pipe: &mut P, tag: u8, moves: &mut Moves, max: usize) -> Result<usize> {
     let mut sent = 0;
-    while sent < most {
-        let count = P::CALLS_PER_MESSAGE.min(most - sent);
+    while sent < max {
+        let count = P::CALLS_PER_MESSAGE.min(max - sent);
         let mut message = Vec::with_capacity(1 + count * MOVE_BYTES);
         message.push(tag);
         pack(moves.take(count), &mut message);
@@ -99,13 +103,17 @@ pub fn relay<C>(
 ) {
     for (client, at) in positions.iter_mut().enumerate() {
         while let Some(message) = receive(network, client) {
-            unpack(&message).for_each(|next| *at = next.to);
+            for next in unpack(&message) {
+                *at = next.to;
+            }
         }
     }
     for (first, room) in (0..).step_by(ROOM).zip(positions.chunks(ROOM)) {
         let mut snapshot = Vec::with_capacity(ROOM * MOVE_BYTES);
         pack((first as u32..).zip(room).map(|(object, &to)| Move { object, to }), &mut snapshot);
         let snapshot = Bytes::from(snapshot);
-        (first..first + room.len()).for_each(|client| send(network, client, snapshot.clone()));
+        for client in first..first + room.len() {
+            send(network, client, snapshot.clone());
+        }
     }
 }

@@ -33,14 +33,14 @@ use crate::{
 const CHANNEL: u8 = 0;
 const PROTOCOL: u64 = 1;
 const MEMORY: usize = 8 << 20;
-/// Unacknowledged bytes. renet has no flow control, and each flush walks all of them.
+/// The limit on unacknowledged bytes. renet has no flow control, and each flush walks over all of those bytes.
 const WINDOW: usize = 256 << 10;
 const RELIABLE: SendType = SendType::ReliableOrdered { resend_time: Duration::from_millis(100) };
 
 /// The server's address and private key.
 type Contact = (SocketAddr, [u8; 32]);
 
-/// Only the one channel that is used, and no cap on a tick's bytes.
+/// Configures only the one channel that is used, with no limit on a tick's bytes.
 fn config(send_type: SendType) -> ConnectionConfig {
     let channels = vec![ChannelConfig { channel_id: CHANNEL, max_memory_usage_bytes: MEMORY, send_type }];
     ConnectionConfig {
@@ -69,7 +69,8 @@ struct Host {
 
 impl Host {
     fn new(parent: &Parent, max_clients: usize, send_type: SendType) -> Result<Self> {
-        let (socket, private_key) = (net::udp_socket()?, generate_random_bytes());
+        let socket = net::udp_socket()?;
+        let private_key = generate_random_bytes();
         let settings = ServerConfig {
             current_time: clock::now(),
             max_clients,
@@ -98,7 +99,8 @@ pub struct Guest {
 
 impl Guest {
     fn new((address, key): Contact, id: u64, send_type: SendType) -> Result<Self> {
-        let (socket, now) = (net::udp_socket()?, clock::now());
+        let socket = net::udp_socket()?;
+        let now = clock::now();
         let connect_token = ConnectToken::generate(now, PROTOCOL, 300, id, 15, vec![address], None, &key)?;
         let transport =
             NetcodeClientTransport::new(now, ClientAuthentication::Secure { connect_token }, socket.try_clone()?)?;
@@ -115,7 +117,7 @@ impl Guest {
         Ok(self.transport.send_packets(&mut self.client)?)
     }
 
-    /// It sends only after a silence, since renet would acknowledge acknowledgements without end.
+    /// Waits for a packet. It sends only after a silence, because renet would acknowledge acknowledgements without end.
     fn await_packet(&mut self) -> Result<()> {
         if !wait(&self.socket)? {
             self.transmit()?;
@@ -164,7 +166,8 @@ impl Pipe for Guest {
 }
 
 pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
-    let (mut host, mut world) = (Host::new(parent, 1, RELIABLE)?, World::new(job.size));
+    let mut host = Host::new(parent, 1, RELIABLE)?;
+    let mut world = World::new(job.size);
     loop {
         let mut should_send = !wait(&host.socket)?;
         host.update()?;
@@ -181,13 +184,15 @@ pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
 }
 
 pub fn call(job: &Job) -> Result<Figures> {
-    let (runtime, (_server, mut guests)) = (net::runtime()?, connect_all(job, 1, RELIABLE)?);
+    let runtime = net::runtime()?;
+    let (_server, mut guests) = connect_all(job, 1, RELIABLE)?;
     // Nothing here yields: the runtime only lets renet share the floor's code.
     calls::measure(job, job.size, |moves, replies| runtime.block_on(packed::run(&mut guests[0], moves, replies)))
 }
 
 pub fn fanout_server(parent: &Parent, clients: usize) -> Result<Tick> {
-    let (mut host, mut positions) = (Host::new(parent, clients, SendType::Unreliable)?, vec![[0.0; 3]; clients]);
+    let mut host = Host::new(parent, clients, SendType::Unreliable)?;
+    let mut positions = vec![[0.0; 3]; clients];
     Ok(Box::new(move || {
         host.update()?;
         packed::relay(
@@ -205,7 +210,9 @@ impl Player for Guest {
     fn tick(&mut self, to: Position, mut see: impl FnMut(Position)) -> Result<()> {
         self.update()?;
         while let Some(snapshot) = self.client.receive_message(CHANNEL) {
-            packed::unpack(&snapshot).for_each(|next| see(next.to));
+            for next in packed::unpack(&snapshot) {
+                see(next.to);
+            }
         }
         self.client.send_message(CHANNEL, packed::position(to));
         self.transmit()

@@ -59,7 +59,8 @@ pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
 }
 
 pub fn call(job: &Job) -> Result<Figures> {
-    let (runtime, (_server, address)) = (net::runtime()?, Child::server::<SocketAddr>(job)?);
+    let runtime = net::runtime()?;
+    let (_server, address) = Child::server::<SocketAddr>(job)?;
     let client = runtime.block_on(async {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;

@@ -9,15 +9,16 @@ use crate::plan::CONTESTANTS;
 const WIDTH: u32 = 680;
 const ROW: u32 = 22;
 const LEFT: f64 = 80.0;
-const LONGEST_BAR: f64 = 460.0;
+const MAX_BAR: f64 = 460.0;
 
 pub fn chart(results: &Results) -> String {
-    let (mut shapes, mut y) = (Vec::new(), 0);
+    let mut shapes = Vec::new();
+    let mut y = 0;
     for &(workload, metric, _, bound) in AGAINST_PEERS {
         let Some(ours) = results.get(workload, "farcall", metric) else { continue };
         let bars: Vec<_> =
             CONTESTANTS.iter().filter_map(|&name| Some((name, results.get(workload, name, metric)?))).collect();
-        let most = bars.iter().map(|(_, value)| *value).fold(0.0, f64::max);
+        let max = bars.iter().map(|(_, value)| *value).fold(0.0, f64::max);
         let better = if let Bound::AtLeast(_) = bound { "higher" } else { "lower" };
         y += ROW + ROW / 2;
         shapes.push(format!(
@@ -25,8 +26,10 @@ pub fn chart(results: &Results) -> String {
         ));
         for (name, value) in bars {
             y += ROW;
-            let (length, top) = (LONGEST_BAR * value / most, y - 13);
-            let (end, colour) = (LEFT + length + 6.0, if name == "farcall" { "#1f6feb" } else { "#9aa4af" });
+            let length = MAX_BAR * value / max;
+            let top = y - 13;
+            let end = LEFT + length + 6.0;
+            let colour = if name == "farcall" { "#1f6feb" } else { "#9aa4af" };
             shapes.extend([
                 format!(r#"<text x="12" y="{y}">{name}</text>"#),
                 format!(r#"<rect x="{LEFT}" y="{top}" width="{length:.1}" height="16" fill="{colour}"/>"#),

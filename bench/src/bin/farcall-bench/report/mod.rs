@@ -49,7 +49,7 @@ impl Results {
     }
 }
 
-/// One object a line.
+/// Formats the results as JSON, with one object on each line.
 pub fn json(results: &Results) -> String {
     #[derive(Serialize)]
     struct Line<'a> {
@@ -65,7 +65,7 @@ pub fn json(results: &Results) -> String {
     results.0.iter().map(line).collect()
 }
 
-/// About three significant digits.
+/// Formats a value with about three significant digits.
 fn short(value: f64) -> String {
     match value {
         1e5.. => format!("{:.2}M", value / 1e6),

@@ -16,8 +16,8 @@ use Bound::{AtLeast, AtMost};
 impl Bound {
     pub fn holds_for(self, value: f64) -> bool {
         match self {
-            AtLeast(least) => value >= least,
-            AtMost(most) => value <= most,
+            AtLeast(min) => value >= min,
+            AtMost(max) => value <= max,
         }
     }
 }
@@ -25,13 +25,13 @@ impl Bound {
 impl fmt::Display for Bound {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&match self {
-            AtLeast(least) => format!(">= {least}"),
-            AtMost(most) => format!("<= {most}"),
+            AtLeast(min) => format!(">= {min}"),
+            AtMost(max) => format!("<= {max}"),
         })
     }
 }
 
-/// farcall's figure over that of the best of these peers.
+/// Targets for farcall's figure divided by the best figure of the listed contestants.
 pub const AGAINST_PEERS: &[(&str, &str, &[&str], Bound)] = &[
     ("oneway", "calls_per_s", &["tarpc", "irpc", "renet"], AtLeast(2.0)),
     ("pipelined", "calls_per_s", &["tarpc", "irpc"], AtLeast(2.0)),
@@ -40,7 +40,7 @@ pub const AGAINST_PEERS: &[(&str, &str, &[&str], Bound)] = &[
     ("fanout", "total_cpu_ms", &["renet"], AtMost(1.25)),
 ];
 
-/// One of farcall's figures over another.
+/// Targets for one of farcall's figures divided by another.
 const AGAINST_ITSELF: &[(&str, &str, &str, Bound)] = &[
     ("methods", "calls_per_s_at_10", "calls_per_s_at_1000", AtMost(1.5)),
     ("objects", "calls_per_s_at_1000", "calls_per_s_at_100000", AtMost(1.5)),
@@ -52,11 +52,11 @@ const AGAINST_ITSELF: &[(&str, &str, &str, Bound)] = &[
     (flood::RAISED, "flooded_p99_ms", "quiet_p99_ms", AtMost(2.0)),
 ];
 
-/// Every figure of farcall's whose metric begins so.
+/// Targets for each of farcall's figures whose metric starts with the given text.
 const ABSOLUTE: &[(&str, Bound)] = &[
     ("kib_per_connection", AtMost(50.0)),
     ("overhead_bytes", AtMost(4.0)),
-    // Zero to one decimal place: QUIC allocates for each packet, which many calls share.
+    // The target is zero to one decimal place, because QUIC allocates for each packet, and many calls share a packet.
     ("allocations", AtMost(0.05)),
     ("up_ms", AtMost(100.0)),
     ("down_ms", AtMost(100.0)),
@@ -67,7 +67,7 @@ const ABSOLUTE: &[(&str, Bound)] = &[
     ("heap_growth", AtMost(12.0)),
 ];
 
-/// A contestant that loses updates does less work, so its CPU time counts only if this holds.
+/// A contestant that loses updates does less work, so its CPU time counts only if it delivers this share.
 const DELIVERED: Bound = AtLeast(0.98);
 
 pub struct Verdict {
@@ -77,7 +77,7 @@ pub struct Verdict {
     pub bound: Bound,
 }
 
-/// Leaves out each target for which the run lacks a figure.
+/// Judges a run. A target is left out if the run lacks its figure.
 pub fn verdicts(results: &Results) -> Vec<Verdict> {
     let against_peers = AGAINST_PEERS.iter().filter_map(|&(workload, metric, peers, bound)| {
         let figures = peers.iter().filter_map(|peer| Some((peer, results.get(workload, peer, metric)?)));

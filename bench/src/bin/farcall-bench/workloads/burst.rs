@@ -24,14 +24,14 @@ struct Depot {
 
 #[farcall::methods]
 impl Depot {
-    /// Says when it arrived.
+    /// Returns the time at which the cargo arrived.
     #[rpc(to = server, from = anyone)]
     fn upload(&mut self, cargo: Vec<u8>) -> Duration {
         self.cargo = cargo;
         clock::now()
     }
 
-    /// Says when it left.
+    /// Returns the cargo, and the time at which it left.
     #[rpc(to = server, from = anyone)]
     fn download(&mut self) -> (Duration, Vec<u8>) {
         (clock::now(), std::mem::take(&mut self.cargo))

@@ -18,7 +18,8 @@ pub fn measure(job: &Job) -> Result<Figures> {
     let invite = server.invite();
     thread::spawn(|| drive::serve(server));
     let mut client = drive::join(&invite)?;
-    let (bodies, mut per_call) = (Bodies::of(&client), 0.0);
+    let bodies = Bodies::of(&client);
+    let mut per_call = 0.0;
     // The figure of the run that follows the warm-up is the one that stays.
     calls::measure(job, job.size, |moves, replies| {
         let before = moves.sent.calls;

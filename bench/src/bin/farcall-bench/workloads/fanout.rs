@@ -23,11 +23,11 @@ const COOL_DOWN: u32 = 3;
 pub type Tick = Box<dyn FnMut() -> Result<()>>;
 
 pub trait Player {
-    /// Shows `see` the positions that it has, then sends its own.
+    /// Passes each position that the client holds to `see`, and then sends the client's own position.
     fn tick(&mut self, to: Position, see: impl FnMut(Position)) -> Result<()>;
 }
 
-/// It names its tick and sender, and carries a checksum.
+/// Makes a position that encodes its tick, its sender and a checksum.
 fn position(tick: u32, client: usize) -> Position {
     [tick as f32 + 0.25, client as f32 + 0.25, (tick * 31 + client as u32 * 17) as f32 + 0.5]
 }
@@ -55,9 +55,10 @@ pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
         tick()?;
         joining.sleep();
     };
-    let (ticks, mut before) = (measured_ticks(job), clock::cpu());
+    let ticks = measured_ticks(job);
+    let mut before = clock::cpu();
     for number in 0.. {
-        // Half a period after the clients, so that each tick finds one new position from each.
+        // The server ticks half a period after the clients, so that each tick finds one new position from each client.
         clock::sleep_until(start + period(job) * number + period(job) / 2);
         if number == WARM_UP {
             before = clock::cpu();
@@ -82,17 +83,20 @@ pub fn measure(job: &Job) -> Result<Figures> {
 }
 
 fn play(job: &Job, (mut server, players): (Child, Vec<impl Player>)) -> Result<Figures> {
-    // The process is about to end, and a goodbye from each would take long.
+    // The clients are never dropped: the process is about to end, and disconnecting each one would take long.
     let mut players = mem::ManuallyDrop::new(players);
-    let (start, measured) = (clock::now() + 2 * period(job), WARM_UP..WARM_UP + measured_ticks(job));
+    let start = clock::now() + 2 * period(job);
+    let measured = WARM_UP..WARM_UP + measured_ticks(job);
     server.tell(start)?;
     let mut newest = vec![vec![0; job.size]; job.size];
-    let (mut arrived, mut corrupt) = (0, 0);
+    let mut arrived = 0;
+    let mut corrupt = 0;
     for number in 0..measured.end + COOL_DOWN {
         clock::sleep_until(start + period(job) * number);
         for (client, (player, newest)) in players.iter_mut().zip(&mut newest).enumerate() {
             player.tick(position(number, client), |seen| {
-                let (tick, sender) = (seen[0] as u32, seen[1] as usize);
+                let tick = seen[0] as u32;
+                let sender = seen[1] as usize;
                 if seen != position(tick, sender) {
                     corrupt += usize::from(seen != Position::default());
                 } else if tick > newest[sender] {

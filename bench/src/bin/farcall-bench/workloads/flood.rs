@@ -26,7 +26,7 @@ use crate::{
 pub const RAISED: &str = "flood_raised";
 const OBJECTS: usize = 100;
 const PAUSE: Duration = Duration::from_micros(500);
-/// Between one client's calls. It is no multiple of the tick, so calls land all over it.
+/// The time between one client's calls. It is not a multiple of the tick, so calls arrive at all points of a tick.
 const INTERVAL: Duration = Duration::from_millis(23);
 
 fn endless_moves() -> Moves {
@@ -38,16 +38,21 @@ pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
     serve_at_sixty_hz(parent, server(limits, OBJECTS)?)
 }
 
-/// Says when it has begun. When asked, gives its count of calls, and how often it was dropped.
+/// Floods the server. It tells the parent when it has begun. On request, it reports its count of calls, and how often
+/// the server dropped it.
 pub fn flood(parent: &Parent, invite: &str) -> Result<()> {
-    let (mut client, mut moves, mut drops) = (drive::join(invite)?, endless_moves(), 0);
+    let mut client = drive::join(invite)?;
+    let mut moves = endless_moves();
+    let mut drops = 0;
     let mut bodies = Bodies::of(&client);
-    // Beyond this its own side would fail the calls, and they would not reach the server.
-    let most_queued = Limits::default().backlog_bytes / 2;
+    // Above this backlog the client itself would fail the calls, and they would not reach the server.
+    let max_queued = Limits::default().backlog_bytes / 2;
     parent.tell(())?;
     while parent.try_hear::<()>()?.is_none() {
-        if client.stats().backlog_bytes < most_queued {
-            moves.by_ref().take(BATCH).for_each(|next| bodies.tell(&mut client, next));
+        if client.stats().backlog_bytes < max_queued {
+            for next in moves.by_ref().take(BATCH) {
+                bodies.tell(&mut client, next);
+            }
         } else {
             thread::sleep(PAUSE);
         }
@@ -64,8 +69,10 @@ pub fn flood(parent: &Parent, invite: &str) -> Result<()> {
 
 /// The 99th percentile of the clients' reply times.
 fn p99_ms(clients: &mut [Client], time: Duration) -> Result<f64> {
-    let (start, count) = (Instant::now(), clients.len() as u32);
-    let (mut moves, mut millis) = (endless_moves(), Vec::new());
+    let start = Instant::now();
+    let count = clients.len() as u32;
+    let mut moves = endless_moves();
+    let mut millis = Vec::new();
     let mut players: Vec<_> = (0..count)
         .zip(clients)
         .map(|(index, client)| (Bodies::of(client), client, INTERVAL * index / count, VecDeque::new()))

@@ -45,7 +45,8 @@ pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
             server.peers().len()
         });
     }
-    let (accepted, mut clients) = (floor::accept_all(parent)?, Vec::new());
+    let accepted = floor::accept_all(parent)?;
+    let mut clients = Vec::new();
     count_on_request(parent, || {
         clients.extend(accepted.try_iter());
         clients.len()

@@ -17,7 +17,8 @@ pub fn measure(job: &Job) -> Result<Figures> {
     let mut server = farcall::server(drive::raised_limits(), job.size)?;
     let mut client = farcall::local_client(&mut server)?;
     ensure!(client.ids::<Body>().len() == job.size, "the client lacks objects");
-    let (end, mut micros) = (Instant::now() + job.lasts(200), Vec::new());
+    let end = Instant::now() + job.lasts(200);
+    let mut micros = Vec::new();
     while Instant::now() < end {
         let start = Instant::now();
         for _ in 0..FRAMES {

@@ -14,9 +14,11 @@ use crate::contestants::farcall::{self, Bodies};
 pub fn measure(job: &Job) -> Result<Figures> {
     let mut server = farcall::server(drive::raised_limits(), job.size)?;
     let mut client = farcall::local_client(&mut server)?;
-    let (bodies, mut moves) = (Bodies::of(&client), Moves::new(job.size, Instant::now() + Duration::from_secs(60)));
+    let bodies = Bodies::of(&client);
+    let mut moves = Moves::new(job.size, Instant::now() + Duration::from_secs(60));
     let mut overhead = |per_flush: usize| {
-        let (before, mut arguments) = (client.stats().bytes_sent, 0);
+        let before = client.stats().bytes_sent;
+        let mut arguments = 0;
         for (count, next) in (1..=job.size).zip(&mut moves) {
             arguments += rmp_serde::to_vec(&next.to)?.len();
             bodies.tell(&mut client, next);

@@ -72,7 +72,9 @@ pub fn serve(parent: &Parent, _: &Job) -> Result<()> {
     zone.on_any::<PeerEvent>(|world, Heard { target: peer, event, .. }| {
         if matches!(event, PeerEvent::Joined { .. }) && world.owned_by::<Traveller>(peer).count() == 0 {
             world.spawn_for(peer, Traveller::default());
-            (0..ITEMS_EACH).for_each(|_| _ = world.spawn_for(peer, item()));
+            for _ in 0..ITEMS_EACH {
+                world.spawn_for(peer, item());
+            }
         }
     });
     parent.tell(zone.invite())?;
@@ -83,10 +85,12 @@ pub fn serve(parent: &Parent, _: &Job) -> Result<()> {
     }
 }
 
-/// From a client's call to the answer of its first call in the other zone. Others are connected meanwhile.
+/// Measures the time from a client's hand-off call to the reply to its first call in the other zone. Other clients are
+/// connected meanwhile.
 pub fn hand_off(job: &Job) -> Result<Figures> {
     const PLAYERS: usize = 20;
-    let (postgres, nats) = (Postgres::start(None), Nats::start(&[]));
+    let postgres = Postgres::start(None);
+    let nats = Nats::start(&[]);
     let ledger = postgres.new_database();
     let start = |name: &str| {
         let mut zone = Child::start(&env::current_exe()?, Role::Serve, job)?;
@@ -99,14 +103,17 @@ pub fn hand_off(job: &Job) -> Result<Figures> {
         client.block_until_connected()?;
         anyhow::Ok(client)
     };
-    let (mut clients, mut times) = ((0..PLAYERS).map(join).collect::<Result<Vec<_>>>()?, Vec::new());
+    let mut clients = (0..PLAYERS).map(join).collect::<Result<Vec<_>>>()?;
+    let mut times = Vec::new();
     for turn in 0..if job.quick { job.size / 4 } else { job.size } {
         for client in &mut clients {
             client.poll();
             client.flush();
         }
         let client = &mut clients[turn % PLAYERS];
-        let (me, from, began) = (client.mine::<Traveller>().context("no traveller")?, client.peer_id(), Instant::now());
+        let me = client.mine::<Traveller>().context("no traveller")?;
+        let from = client.peer_id();
+        let began = Instant::now();
         let reply = client.at(me).cross();
         client.block_on(reply)??;
         while client.peer_id() == from {
@@ -120,17 +127,24 @@ pub fn hand_off(job: &Job) -> Result<Figures> {
     Ok(figures([("p50_ms", percentile(&mut times, 0.5)), ("p99_ms", percentile(&mut times, 0.99))]))
 }
 
-/// The whole `poll` that takes a commit, and the time from there until the ledger has it.
+/// Measures the whole `poll` that takes a commit, and the time from there until the ledger has the commit.
 pub fn commit(job: &Job) -> Result<Figures> {
     const COMMITS: u32 = 100;
     let postgres = Postgres::start(None);
     let ledger = postgres.new_database();
     let start = || ZoneOptions::new("north").ledger(&ledger).commit_every(Duration::MAX).start(LOOPBACK);
-    let (mut zone, mut held, mut stored) = (start()?, Vec::new(), Vec::new());
-    (0..job.size).for_each(|_| _ = zone.spawn(item()));
+    let mut zone = start()?;
+    let mut held = Vec::new();
+    let mut stored = Vec::new();
+    for _ in 0..job.size {
+        zone.spawn(item());
+    }
     for _ in 0..COMMITS {
-        zone.iter_mut::<Item>().for_each(|(_, item)| item.wear += 1);
-        let (reply, began) = (zone.committed(), Instant::now());
+        for (_, item) in zone.iter_mut::<Item>() {
+            item.wear += 1;
+        }
+        let reply = zone.committed();
+        let began = Instant::now();
         zone.poll()?;
         held.push(millis(began.elapsed()));
         while reply.try_take().transpose()?.is_none() {
@@ -141,6 +155,7 @@ pub fn commit(job: &Job) -> Result<Figures> {
     }
     let saved = start()?.iter::<Item>().filter(|(_, item)| item.wear == COMMITS).count();
     ensure!(saved == job.size, "only {saved} objects were saved");
-    let (p50, p99) = (percentile(&mut held, 0.5), percentile(&mut held, 0.99));
+    let p50 = percentile(&mut held, 0.5);
+    let p99 = percentile(&mut held, 0.99);
     Ok(figures([("held_ms_p50", p50), ("held_ms_p99", p99), ("stored_ms_p50", percentile(&mut stored, 0.5))]))
 }

@@ -34,19 +34,25 @@ const CASES: &[(&str, usize, Case)] = &[
         taken(rig, CALLS * size)
     }),
     ("calls_per_poll", 100, |rig, size| {
-        (0..size).for_each(|_| rig.client.at(Probe::ID).poke());
+        for _ in 0..size {
+            rig.client.at(Probe::ID).poke();
+        }
         taken(rig, size)
     }),
     ("objects_at_join", 5_000, |rig, size| {
-        (0..size).for_each(|_| _ = rig.server.spawn(Crate { contents: vec![1; 16] }));
+        for _ in 0..size {
+            rig.server.spawn(Crate { contents: vec![1; 16] });
+        }
         let mut joiner = rig.net.client();
         rig.admit(&mut joiner)?;
         rig.until(|_| joiner.ids::<Crate>().len() == size)
     }),
     ("pending_replies", 400, |rig, size| {
         let mut replies: Vec<_> = (0..size).map(|_| rig.client.at(Probe::ID).hold()).collect();
-        rig.until(|rig| rig.probe().owed.len() == size)?;
-        rig.probe().owed.drain(..).for_each(|responder| responder.send(1));
+        rig.until(|rig| rig.probe().deferred.len() == size)?;
+        for responder in rig.probe().deferred.drain(..) {
+            responder.send(1);
+        }
         rig.until(|_| {
             replies.retain(|reply| reply.try_take() != Some(Ok(1)));
             replies.is_empty()
@@ -71,21 +77,22 @@ fn taken(rig: &mut Rig, count: usize) -> Result<()> {
 /// How long a case takes in this process.
 pub fn seconds(name: &str, size: usize) -> Result<f64> {
     let (_, _, case) = CASES.iter().find(|(other, ..)| *other == name).context("no such case")?;
-    // What only a first use costs would add to both sizes, and hide growth.
+    // This warm-up pays the costs of a first use. They would add to both sizes, and hide growth.
     case(&mut Rig::new()?, 2)?;
-    let (mut rig, start) = (Rig::new()?, Instant::now());
+    let mut rig = Rig::new()?;
+    let start = Instant::now();
     case(&mut rig, size)?;
     Ok(start.elapsed().as_secs_f64())
 }
 
-/// Counting is slow, so it has a run of its own.
+/// Measures a case's peak heap. Counting allocations is slow, so this is a run of its own.
 fn peak_heap(case: Case, size: usize) -> Result<f64> {
     let mut rig = Rig::new()?;
     let (result, heap) = allocator::watch(|| case(&mut rig, size));
     result.map(|()| heap.peak)
 }
 
-/// The median cost at ten times the size, over that at the size. The two take turns.
+/// Returns the median cost at ten times `size`, divided by the median cost at `size`. The two sizes take turns.
 fn growth(size: usize, repeats: usize, cost: impl Fn(usize) -> Result<f64>) -> Result<f64> {
     let cost = |size| cost(size).with_context(|| format!("at {size}"));
     let pairs = (0..repeats).map(|_| Ok((cost(size)?, cost(10 * size)?)));
@@ -94,7 +101,8 @@ fn growth(size: usize, repeats: usize, cost: impl Fn(usize) -> Result<f64>) -> R
 }
 
 pub fn measure(job: &Job) -> Result<Figures> {
-    let (mut figures, program) = (Figures::new(), env::current_exe()?);
+    let mut figures = Figures::new();
+    let program = env::current_exe()?;
     for &(name, size, case) in CASES {
         // In one process the usual size would reuse the pages of the run before, while the large one needs new ones.
         let in_new_process =

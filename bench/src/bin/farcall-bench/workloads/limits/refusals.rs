@@ -12,7 +12,7 @@ use super::{
 };
 use crate::clock;
 
-/// Passes a limit, and gives the words of the refusal.
+/// Exceeds a limit, and returns the text of the refusal.
 type Case = fn(&mut Rig, &Limits) -> Result<String>;
 
 const LARGE: usize = 1_000_000;
@@ -33,7 +33,7 @@ const CASES: &[(&str, &str, Case)] = &[
         let arguments = [&[0x91][..], &b"\x81\xa2In".repeat(100_000), b"\xa3End"].concat();
         answer(Raw::join(rig)?, rig, raw::call("nest", &arguments)?)
     }),
-    // It would take 8 GB.
+    // The decoded value would take 8 GB.
     ("decoded", "decoded_bytes", |rig, _| {
         let arguments = [&[0x91, 0xdd][..], &(LARGE as u32).to_be_bytes(), &vec![0xc0; LARGE]].concat();
         answer(Raw::join(rig)?, rig, raw::call("sparse", &arguments)?)
@@ -43,7 +43,11 @@ const CASES: &[(&str, &str, Case)] = &[
         answer(Raw::dial(rig)?, rig, [raw::varint(17 << 10), vec![0; 17 << 10]].concat())
     }),
     ("calls_per_second", "calls_per_second", |rig, _| {
-        client_fault(rig, |client| (0..1_000).for_each(|_| client.at(Probe::ID).poke()))
+        client_fault(rig, |client| {
+            for _ in 0..1_000 {
+                client.at(Probe::ID).poke();
+            }
+        })
     }),
     ("bytes_per_second", "bytes_per_second", |rig, _| client_fault(rig, |it| it.at(Probe::ID).bytes(vec![0; LARGE]))),
     ("pending_replies", "pending_replies", |rig, limits| {
@@ -52,14 +56,19 @@ const CASES: &[(&str, &str, Case)] = &[
     }),
     ("inbox_events", "inbox_events", |rig, _| {
         let _undrained = rig.server.inbox::<Poked>();
-        server_fault(rig, |rig| (0..10_000).for_each(|_| rig.server.at(Probe::ID).poke()))
+        server_fault(rig, |rig| {
+            for _ in 0..10_000 {
+                rig.server.at(Probe::ID).poke();
+            }
+        })
     }),
     ("inbox_bytes", "inbox_bytes", |rig, _| {
         let _undrained = rig.server.inbox::<Loaded>();
         server_fault(rig, |rig| rig.server.at(Probe::ID).bytes(vec![0; LARGE]))
     }),
     ("backlog", "backlog_bytes", |rig, _| {
-        let (mut sleeper, events) = (rig.net.client(), rig.server.inbox::<PeerEvent>());
+        let mut sleeper = rig.net.client();
+        let events = rig.server.inbox::<PeerEvent>();
         rig.admit(&mut sleeper)?;
         rig.find(|rig| {
             rig.server.at(Probe::ID).announce(vec![0; LARGE / 4]);
@@ -117,7 +126,7 @@ fn server_fault(rig: &mut Rig, each_frame: impl FnMut(&mut Rig)) -> Result<Strin
     first_fault(rig, &faults, each_frame)
 }
 
-/// All that the server says in the second after these bytes.
+/// Sends these bytes, and returns all that the server says in the next second.
 fn answer(mut raw: Raw, rig: &mut Rig, bytes: Vec<u8>) -> Result<String> {
     raw.send(bytes);
     rig.net.run(Duration::from_secs(1), &mut rig.server, [&mut rig.client]);
@@ -130,7 +139,8 @@ fn turned_away(mut client: Client, rig: &mut Rig) -> Result<String> {
 
 pub fn measure() -> Result<Figures> {
     let time = |(name, limit, case): &(&str, &str, Case)| {
-        let (mut rig, start) = (Rig::new()?, Instant::now());
+        let mut rig = Rig::new()?;
+        let start = Instant::now();
         let refusal = case(&mut rig, &Limits::default()).with_context(|| format!("the input `{name}`"))?;
         let names_it = refusal.split(|it: char| !it.is_ascii_lowercase() && it != '_').any(|word| word == *limit);
         ensure!(names_it, "the refusal of `{name}` does not name `{limit}`: {refusal:?}");

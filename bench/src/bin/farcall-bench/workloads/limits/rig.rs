@@ -23,7 +23,7 @@ pub struct Probe {
     #[remote(skip)]
     pub taken: usize,
     #[remote(skip)]
-    pub owed: Vec<farcall::Responder<u32>>,
+    pub deferred: Vec<farcall::Responder<u32>>,
 }
 
 #[farcall::methods]
@@ -61,7 +61,7 @@ impl Probe {
     #[rpc(to = server, from = anyone)]
     pub fn hold(&mut self) -> Reply<u32> {
         let (responder, reply) = Reply::pending();
-        self.owed.push(responder);
+        self.deferred.push(responder);
         reply
     }
 
@@ -97,7 +97,7 @@ impl Rig {
         self.net.run(Duration::from_millis(10), &mut self.server, [&mut self.client]);
     }
 
-    /// Runs a frame after each try.
+    /// Calls `look` until it finds something, and runs a frame after each try.
     pub fn find<T>(&mut self, mut look: impl FnMut(&mut Self) -> Option<T>) -> Result<T> {
         let found = (0..20_000).find_map(|_| {
             look(self).or_else(|| {
