@@ -59,7 +59,8 @@ fn shoot(client: &mut Client, mine: Id<Ship>, enemy: Id<Ship>) -> farcall::Resul
 }
 
 // It listens on a fixed port for ever, so it is only compiled.
-const _: fn() -> farcall::Result<()> = serve;
+#[used]
+static SERVE: fn() -> farcall::Result<()> = serve;
 
 #[test]
 fn a_shot_sinks_the_enemy_and_spends_ammo() {
