@@ -146,6 +146,16 @@ fn a_client_that_is_dropped_at_once_still_delivers_its_calls() {
 }
 
 #[test]
+fn the_byte_totals_outlast_the_connection() {
+    let (mut server, mut client, _) = pair(ServerOptions::new(), ClientOptions::new());
+    let before = client.stats();
+    server.kick(client.peer_id().unwrap(), "bye");
+    until(&mut server, &mut client, |_, client| matches!(client.connection(), ConnectionState::Closed(_)));
+    assert!(before.bytes_sent > 0 && client.stats().bytes_sent >= before.bytes_sent);
+    assert!(client.stats().bytes_received > before.bytes_received);
+}
+
+#[test]
 fn a_connection_survives_a_stall_of_twice_the_idle_time_out() {
     let short = limits(|limits| limits.idle_timeout = ms(1_500));
     let (mut server, mut client, id) =

@@ -144,10 +144,10 @@ impl Connection {
     pub(super) fn receive(&mut self, env: &Env) -> Result<(), LeaveReason> {
         let mut events = mem::take(&mut self.link_events);
         self.link.receive(&mut events);
+        self.close_cause = None;
         if self.close_reason().is_some() {
             return Ok(());
         }
-        self.close_cause = None;
         self.is_seeking = false;
         for event in events.drain(..) {
             match event {
@@ -275,6 +275,7 @@ impl Connection {
         if self.close_reason().is_some() {
             return;
         }
+        self.close_cause = None;
         if self.is_established() {
             self.session.close(&mut *self.link, server_time, &reason);
         } else if let Some(conn) = self.open_conn() {

@@ -186,9 +186,7 @@ impl World<ServerSide> {
             self.pending.fail_pending_for(id, &reason);
             self.executor.emit_peer(id, PeerEvent::Left { name, reason });
             // Its objects go after the listeners have run, since those may read the objects or give them away.
-            if !owned.is_empty() {
-                self.executor.queue_edit(move |world| world.ordered().release_objects(&owned, id));
-            }
+            self.executor.queue_edit(move |world| world.ordered().release_objects(&owned, id));
             self.executor.remove_listeners(id.0);
         }
     }

@@ -47,6 +47,8 @@ pub(super) struct RateLimiter {
     /// The calls that the client was sent, less those that it has reported as failed.
     reportable_calls: u64,
     methods: FxHashMap<MethodIndex, TokenBucket>,
+    /// The downtime that a method is credited with when the client first calls it.
+    first_call_credit: Duration,
     delayed: IndexMap<LatestKey, DelayedCall, FxBuildHasher>,
 }
 
@@ -64,6 +66,7 @@ impl RateLimiter {
             counted_until: now,
             reportable_calls: 0,
             methods: FxHashMap::default(),
+            first_call_credit: Duration::ZERO,
             delayed: IndexMap::default(),
         }
     }
@@ -93,6 +96,7 @@ impl RateLimiter {
         {
             bucket.credit_downtime(downtime, carry_over, now);
         }
+        self.first_call_credit = self.first_call_credit.min(carry_over) + downtime;
     }
 
     /// Counts a frame. Fails if the client is so far over a limit that it must be disconnected.
@@ -138,8 +142,9 @@ impl RateLimiter {
 
     /// Applies a method's `rate` to a call that is not `latest`. Above the rate, the call is refused.
     pub(super) fn check_rate(&mut self, method: MethodIndex, rate: f32, now: Duration) -> Result<(), Limit> {
-        let bucket =
-            self.methods.entry(method).or_insert_with(|| TokenBucket::new(rate.into(), rate.max(1.0).into(), now));
+        let bucket = self.methods.entry(method).or_insert_with(|| {
+            TokenBucket::new(rate.into(), rate.max(1.0).into(), now).with_credit(self.first_call_credit)
+        });
         if bucket.try_take(now) { Ok(()) } else { Err(Limit::Rate) }
     }
 

@@ -16,6 +16,11 @@ impl TokenBucket {
         Self { per_second, burst, tokens: burst, filled_at: now }
     }
 
+    /// Adds the tokens for `time`, beyond the burst.
+    pub(super) fn with_credit(self, time: Duration) -> Self {
+        Self { tokens: self.tokens + time.as_secs_f64() * self.per_second, ..self }
+    }
+
     /// Adds the tokens for the time since the last refill, up to the burst.
     pub(super) fn refill(&mut self, now: Duration) {
         let earned = now.saturating_sub(self.filled_at).as_secs_f64() * self.per_second;

@@ -7,7 +7,7 @@ mod pacer;
 mod packer;
 mod stats;
 
-use std::{mem, ops::Range, time::Duration};
+use std::{ops::Range, time::Duration};
 
 pub use self::stats::Stats;
 pub(crate) use self::{
@@ -215,7 +215,7 @@ impl Session {
             self.outbound.write(0, Frame::Goodbye { reason: &close_reason });
             self.flush_lanes(link, millis(server_time));
         }
-        if let Some(conn) = mem::take(&mut self.conn) {
+        if let Some(conn) = self.detach(link) {
             link.close(conn, close_reason, deliver);
         }
     }

@@ -39,6 +39,8 @@ pub struct QuicLink {
     shared: Arc<LinkShared>,
     address: SocketAddr,
     connections: HashMap<ConnId, Arc<ConnectionShared>>,
+    /// The final statistics of the connections whose end the last `receive` reported.
+    ended: HashMap<ConnId, LinkStats>,
     /// The tasks of the connections that have changed since the last commit. The next commit wakes them.
     tasks_to_wake: Vec<Waker>,
     tasks_ended: Mutex<mpsc::Receiver<()>>,
@@ -64,6 +66,7 @@ impl QuicLink {
             shared,
             address,
             connections: HashMap::new(),
+            ended: HashMap::new(),
             tasks_to_wake: Vec::new(),
             tasks_ended: tasks_ended.into(),
             driver,
@@ -91,6 +94,7 @@ impl Link for QuicLink {
         if let Role::Server { registration, .. } = &self.role {
             registration.record_poll();
         }
+        self.ended.clear();
         let mut readers = Vec::new();
         for connection in self.shared.take_ready() {
             let mut state = connection.lock();
@@ -99,7 +103,9 @@ impl Link for QuicLink {
                 continue;
             }
             if state.recv_buffer.drain(connection.conn, events) {
+                drop(state);
                 self.connections.remove(&connection.conn);
+                self.ended.insert(connection.conn, connection.stats());
                 continue;
             }
             self.connections.entry(connection.conn).or_insert_with(|| connection.clone());
@@ -140,7 +146,8 @@ impl Link for QuicLink {
     }
 
     fn stats(&self, conn: ConnId) -> LinkStats {
-        self.connections.get(&conn).map(|connection| connection.stats()).unwrap_or_default()
+        let open = self.connections.get(&conn).map(|connection| connection.stats());
+        open.or_else(|| self.ended.get(&conn).copied()).unwrap_or_default()
     }
 
     fn local_addr(&self) -> SocketAddr {

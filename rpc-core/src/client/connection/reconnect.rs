@@ -148,7 +148,7 @@ impl Connection {
             | LeaveReason::OverLimit(Limit::ApprovalTimeout) => self.hello.resumable,
             _ => false,
         };
-        if !may_redirect || !self.redirect.has_targets() {
+        if !may_redirect || !self.redirect.has_targets() || self.close_reason().is_some() {
             return self.close(reason, server_time);
         }
         let rejoin_deadline = match self.state {

@@ -157,3 +157,20 @@ fn redirect_targets_are_tried_in_turn_until_the_rejoin_time_out() {
     rig.wait(rig.env.limits().rejoin_timeout);
     assert!(matches!(rig.connection.state(), ConnectionState::Closed(LeaveReason::Unreachable(_))));
 }
+
+#[test]
+fn a_closed_connection_stays_closed() {
+    let mut rig = Rig::new();
+    let targets = RedirectTargets { invites: vec!["north".into()], pass: None };
+    let redirect = handshake::write(&HandshakeResponse::Redirect { to: "north".into(), targets });
+    rig.poll([
+        LinkEvent::Opened(CONN),
+        LinkEvent::Stream(CONN, 0, redirect),
+        LinkEvent::Closed(CONN, CloseCause::ByPeer(Bytes::new())),
+    ]);
+    rig.connection.close(LeaveReason::Left, Duration::ZERO);
+    rig.wait(Duration::from_secs(1));
+    rig.wait(Duration::from_secs(1));
+    assert_eq!(rig.connection.state(), ConnectionState::Closed(LeaveReason::Left));
+    assert!(rig.take_dials().is_empty());
+}

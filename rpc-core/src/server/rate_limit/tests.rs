@@ -45,6 +45,14 @@ fn downtime_is_credited_only_since_the_client_was_last_heard() {
 }
 
 #[test]
+fn a_method_that_was_never_called_is_credited_too() {
+    let mut limiter = limiter();
+    limiter.refill(seconds(100));
+    limiter.credit_downtime(IDLE_TIMEOUT, IDLE_TIMEOUT, seconds(105));
+    assert_eq!(calls_allowed(&mut limiter, seconds(105)), 1 + 5);
+}
+
+#[test]
 fn two_resumes_in_a_row_credit_each_second_once() {
     let mut limiter = limiter();
     calls_allowed(&mut limiter, seconds(100));
