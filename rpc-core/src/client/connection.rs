@@ -56,7 +56,7 @@ pub(super) struct Connection {
 }
 
 fn new_session(limits: &Limits, first_stamp: u64) -> Session {
-    Session::new(limits.backlog_bytes, DEFAULT_BUDGET, first_stamp)
+    Session::new(limits.backlog_bytes, limits.backlog_bytes, DEFAULT_BUDGET, first_stamp)
 }
 
 impl Connection {
@@ -125,7 +125,7 @@ impl Connection {
     /// The reliable bytes that the server is not known to have received.
     #[inline]
     pub(super) fn backlog_bytes(&self) -> usize {
-        self.session.backlog + self.session.outbound.unflushed_bytes()
+        self.session.backlog_bytes()
     }
 
     pub(super) fn stats(&self) -> Stats {

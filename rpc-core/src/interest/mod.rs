@@ -1,6 +1,6 @@
 //! Interest management: decides which peer sees which object, by rooms, views and overrides.
 //!
-//! The rule itself is in [`Interest::refresh`]. Every change of its outcome is reported as a [`VisibilityChange`].
+//! The rule itself is in [`Interest::should_see`]. Every change of its outcome is reported as a [`VisibilityChange`].
 
 mod grid;
 mod view;
@@ -109,26 +109,40 @@ impl Interest {
         }
     }
 
-    /// Applies the rule of visibility to one peer and one object.
-    pub(crate) fn refresh(&mut self, peer: PeerKey, object: ObjectKey) {
-        let viewer = &mut self.peers[peer];
+    /// The rule of visibility.
+    pub(crate) fn should_see(&self, peer: PeerKey, object: ObjectKey) -> bool {
+        let viewer = &self.peers[peer];
         let target = &self.objects[object];
-        let was_visible = self.viewers.sees(peer, object);
         let is_in_view = |point: Point| {
             viewer.view.zip(viewer.centre).is_some_and(|(view, centre)| {
-                let reach = if was_visible { view.radius + view.margin } else { view.radius };
+                let reach = if self.viewers.sees(peer, object) { view.radius + view.margin } else { view.radius };
                 (point[0] - centre[0]).powi(2) + (point[1] - centre[1]).powi(2) <= reach * reach
             })
         };
         let overridden = if target.overridden_for.is_empty() { None } else { viewer.overrides.get(&object).copied() };
-        let is_visible = self.viewers.owner(object) == Some(peer)
-            || overridden.unwrap_or_else(|| target.point.is_none_or(is_in_view) && viewer.rooms.contains(&target.room));
-        if is_visible == was_visible {
-            return;
+        self.viewers.owner(object) == Some(peer)
+            || overridden.unwrap_or_else(|| target.point.is_none_or(is_in_view) && viewer.rooms.contains(&target.room))
+    }
+
+    /// Applies the rule of visibility to one peer and one object.
+    pub(crate) fn refresh(&mut self, peer: PeerKey, object: ObjectKey) {
+        let is_visible = self.should_see(peer, object);
+        if is_visible != self.viewers.sees(peer, object) {
+            self.set_visible(peer, object, is_visible);
+            self.changes.push(VisibilityChange { peer, object, is_visible });
         }
+    }
+
+    /// Takes back a change that showed an object to a peer. The caller must refresh the pair later.
+    pub(crate) fn postpone(&mut self, peer: PeerKey, object: ObjectKey) {
+        self.set_visible(peer, object, false);
+    }
+
+    fn set_visible(&mut self, peer: PeerKey, object: ObjectKey, is_visible: bool) {
+        let viewer = &mut self.peers[peer];
         if is_visible {
             viewer.visible.insert(object);
-            if target.point.is_some() {
+            if self.objects[object].point.is_some() {
                 viewer.near.insert(object);
             }
         } else {
@@ -136,7 +150,6 @@ impl Interest {
             viewer.near.swap_remove(&object);
         }
         self.viewers.set_visible(peer, object, is_visible);
-        self.changes.push(VisibilityChange { peer, object, is_visible });
     }
 
     /// Swaps the changes of visibility since the last time with an empty list.

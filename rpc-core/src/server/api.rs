@@ -2,7 +2,10 @@
 
 use std::{fmt, time::Duration};
 
-use super::admission::{Ban, Banned, JoinRequest, Seat};
+use super::{
+    admission::{Ban, Banned, JoinRequest, Seat},
+    replication::Urgency,
+};
 use crate::{
     codec::Value,
     interest::{Interest, View},
@@ -179,17 +182,19 @@ impl World<ServerSide> {
     /// Whether a peer holds an object, or the object is on its way to the peer.
     pub fn sees(&self, peer: PeerId, id: impl Into<AnyId>) -> bool {
         let keys = self.side.peers.find().by_id(peer).zip(self.store.find_object(id.into()));
-        keys.is_some_and(|(peer, object)| self.side.replicator.interest().sees(peer, object))
+        keys.is_some_and(|(peer, object)| self.side.replicator.sees_or_will_see(peer, object, &self.store))
     }
 
     fn override_visibility(&mut self, peer: PeerId, id: AnyId, is_visible: Option<bool>) -> bool {
         let Some(object) = self.store.find_object(id) else { return false };
-        self.change_interest_of(peer, |interest, peer| interest.set_override(peer, object, is_visible))
+        let Some(peer) = self.side.peers.find().by_id(peer) else { return false };
+        self.ordered().change_visibility(Urgency::Prompt, |interest| interest.set_override(peer, object, is_visible));
+        true
     }
 
     fn change_interest_of(&mut self, peer: PeerId, change: impl FnOnce(&mut Interest, PeerKey)) -> bool {
         let Some(peer) = self.side.peers.find().by_id(peer) else { return false };
-        self.ordered().change_visibility(|interest| change(interest, peer));
+        self.ordered().change_visibility(Urgency::Bulk, |interest| change(interest, peer));
         true
     }
 }

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::{
     authorize::authorize,
     metrics::Direction,
+    peers::TurnEnd,
     prefetch::{Work, prefetch_call, prefetch_parts},
     rate_limit::{DelayedCall, Turn},
     state::ServerState,
@@ -18,7 +19,7 @@ use crate::{
     invoke::{Answer, CallInfo, InvokeResult, ReplyCell, UserState},
     rpc::{CallLabel, ExpectedReply, OutgoingCall, Reply, ReplyTo, ResolvedCall},
     schema::{Method, registry},
-    session::Source,
+    session::{Batch, Source},
     store::PartKey,
     types::{AnyId, CallError, Delivery, Handle, LeaveReason, ObjectKey, PeerId, PeerKey, Reason, Result, RunsOn},
     wire::{CallFrame, Cursor, Frame, Malformed, Notice, read_refusal},
@@ -33,36 +34,66 @@ type Calls<'a> = SmallVec<[(CallFrame<'a>, usize); CALL_BATCH]>;
 
 // What clients send.
 impl World<ServerSide> {
-    /// Runs one client's messages, up to `messages_per_poll`. Returns whether the client may have more.
-    pub(super) fn handle_messages(&mut self, peer: PeerKey, mut state: UserState<'_>) -> Result<bool, LeaveReason> {
+    /// Runs one client's messages, up to `messages_per_poll`.
+    pub(super) fn handle_messages(&mut self, peer: PeerKey, mut state: UserState<'_>) -> Result<TurnEnd, LeaveReason> {
         let mut allowance = self.env.limits().messages_per_poll;
-        while allowance > 0 && !self.side.peers[peer].is_leaving() {
-            let Some(batch) = self.side.peers[peer].inbound().poll_batch()? else { return Ok(false) };
+        let mut end = TurnEnd::Done;
+        self.side.peers[peer].limiter().begin_turn(self.env.now());
+        while !self.side.peers[peer].is_leaving() {
+            if allowance == 0 {
+                return Ok(TurnEnd::OutOfMessages);
+            }
+            // A client that is held back still has its datagrams read, because they carry its acknowledgements.
+            let inbound = self.side.peers[peer].inbound();
+            let batch = if end == TurnEnd::HeldBack { inbound.poll_datagram() } else { inbound.poll_batch()? };
+            let Some(batch) = batch else { return Ok(end) };
             self.side.peers[peer].limiter().refill(self.env.now());
-            if batch.frames.is_empty() {
-                return Err(Malformed("a batch is empty").into());
+            let (unread, is_held_back) = self.handle_batch(peer, &batch, &mut allowance, state.as_deref_mut())?;
+            if is_held_back && !batch.is_datagram() {
+                self.side.peers[peer].limiter().note_held_back();
+                end = TurnEnd::HeldBack;
             }
-            let mut cursor = Cursor(&batch.frames);
-            let sent = batch.sent.min(self.server_time);
-            while !cursor.0.is_empty() && allowance > 0 && !self.side.peers[peer].is_leaving() {
-                let mut calls = Calls::new();
-                while calls.len() < allowance.min(CALL_BATCH) {
-                    let before = cursor.0.len();
-                    let Some(call) = CallFrame::read_if_next(&mut cursor) else { break };
-                    prefetch_call(&self.store, &self.side.metrics, &call);
-                    calls.push((call, before - cursor.0.len()));
-                }
-                allowance -= calls.len().max(1);
-                if calls.is_empty() {
-                    cursor = self.handle_other_frame(peer, batch.source, cursor, state.as_deref_mut())?;
-                } else {
-                    self.handle_calls(peer, &calls, sent, state.as_deref_mut())?;
-                }
-            }
-            let unread = cursor.0.len();
+            // Calls in a datagram may be lost, so they are dropped instead of waiting.
+            let unread = if is_held_back && batch.is_datagram() { 0 } else { unread };
             self.side.peers[peer].inbound().finish(batch, unread);
         }
-        Ok(!self.side.peers[peer].is_leaving())
+        Ok(TurnEnd::Done)
+    }
+
+    /// Handles up to `allowance` frames of a batch. Returns how many bytes are left, and whether that is because the
+    /// client is held back.
+    fn handle_batch(
+        &mut self,
+        peer: PeerKey,
+        batch: &Batch,
+        allowance: &mut usize,
+        mut state: UserState<'_>,
+    ) -> Result<(usize, bool), LeaveReason> {
+        if batch.frames.is_empty() {
+            return Err(Malformed("a batch is empty").into());
+        }
+        let mut cursor = Cursor(&batch.frames);
+        let sent = batch.sent.min(self.server_time);
+        while !cursor.0.is_empty() && *allowance > 0 && !self.side.peers[peer].is_leaving() {
+            let mut calls = Calls::new();
+            while calls.len() < CALL_BATCH.min(*allowance) {
+                let before = cursor.0.len();
+                let Some(call) = CallFrame::read_if_next(&mut cursor) else { break };
+                prefetch_call(&self.store, &self.side.metrics, &call);
+                calls.push((call, before - cursor.0.len()));
+            }
+            if calls.is_empty() {
+                *allowance -= 1;
+                cursor = self.handle_other_frame(peer, batch.source, cursor, state.as_deref_mut())?;
+                continue;
+            }
+            let handled = self.handle_calls(peer, &calls, sent, state.as_deref_mut())?;
+            *allowance -= handled;
+            if handled < calls.len() {
+                return Ok((cursor.0.len() + calls[handled..].iter().map(|(_, bytes)| bytes).sum::<usize>(), true));
+            }
+        }
+        Ok((cursor.0.len(), false))
     }
 
     /// Handles a frame that is not a call, and returns what follows it.
@@ -111,6 +142,7 @@ impl World<ServerSide> {
         Ok(rest)
     }
 
+    /// Returns how many of the calls it has dealt with. The others must wait, because the client is held back.
     #[inline(never)]
     fn handle_calls(
         &mut self,
@@ -118,13 +150,16 @@ impl World<ServerSide> {
         calls: &[(CallFrame<'_>, usize)],
         sent: Duration,
         mut state: UserState<'_>,
-    ) -> Result<(), LeaveReason> {
+    ) -> Result<usize, LeaveReason> {
         let mut answer = Answer::default();
         let mut rounded = Vec::new();
         for (turn, &(call, bytes)) in calls.iter().enumerate() {
             let guess = |(call, _): &(CallFrame<'_>, usize)| *self.store.cached_location(call.handle);
             prefetch_parts(&self.store, self.side.replicator.interest(), Work::Call, calls, turn, guess);
             self.run_queued(state.as_deref_mut());
+            if self.side.peers.is_anyone_behind() && self.side.peers.must_hold_back(key, call.request() != 0) {
+                return Ok(turn);
+            }
             let peer = &mut self.side.peers[key];
             if peer.is_leaving() {
                 break;
@@ -133,7 +168,7 @@ impl World<ServerSide> {
             let args = if peer.rounds_floats() { round_floats(call, &self.env, &mut rounded) } else { call.args };
             self.handle_call(key, CallFrame { args, ..call }, sent, state.as_deref_mut(), &mut answer);
         }
-        Ok(())
+        Ok(calls.len())
     }
 
     /// Checks a client's call, and then runs, delays or refuses it.
@@ -170,7 +205,7 @@ impl World<ServerSide> {
                 Err(limit) => return self.reject_call(reply_to, method, Reason::OverLimit(limit)),
             }
         }
-        self.run_client_call(key, &reply_to, &call, state, answer);
+        self.run_client_call(&reply_to, &call, state, answer);
     }
 
     /// Finds the target of a client's call, and checks everything but the rates.
@@ -207,7 +242,7 @@ impl World<ServerSide> {
                 ReplyTo { peer: self.side.peers[peer].id(), request: 0, method: method.index.get(), handle, lane: 0 };
             self.run_queued(state.as_deref_mut());
             match self.resolve_call(peer, reply_to, method, &args, sent) {
-                Ok(call) => self.run_client_call(peer, &reply_to, &call, state.as_deref_mut(), &mut Answer::default()),
+                Ok(call) => self.run_client_call(&reply_to, &call, state.as_deref_mut(), &mut Answer::default()),
                 Err(reason) => self.reject_call(reply_to, method, reason),
             }
         }
@@ -218,7 +253,6 @@ impl World<ServerSide> {
     #[inline(always)] // For the `oneway` benchmark.
     fn run_client_call(
         &mut self,
-        peer: PeerKey,
         reply_to: &ReplyTo,
         call: &ResolvedCall<'_>,
         state: UserState<'_>,
@@ -226,7 +260,7 @@ impl World<ServerSide> {
     ) {
         let is_metered = self.side.peers.is_anyone_behind();
         if is_metered {
-            self.ordered().start_relay_meter(peer);
+            self.side.peers.relay_meter().start(reply_to.peer, &self.objects.store);
         }
         let result = self.run_chain(
             state,
@@ -241,7 +275,7 @@ impl World<ServerSide> {
             },
         );
         if is_metered {
-            self.ordered().stop_relay_meter();
+            self.side.peers.stop_relay_meter(&self.objects.store);
         }
         // The answer is sent after the whole chain has run, so that the call's effects reach the caller first.
         match result {
@@ -324,7 +358,7 @@ impl World<ServerSide> {
         let peer = self.side.peers.find().by_id(id).ok_or(Reason::NoRecipient)?;
         if !self.side.replicator.interest().sees(peer, object) {
             // The peer may still be loading the world, or the object may have come into view during this frame.
-            self.ordered().change_visibility(|interest| interest.refresh(peer, object));
+            self.ordered().show_now(peer, object);
         }
         if self.side.replicator.interest().sees(peer, object) { Ok(peer) } else { Err(Reason::NoRecipient) }
     }
@@ -384,15 +418,6 @@ impl SideImpl for ServerSide {
     fn execute(world: &mut World<Self>, call: &mut OutgoingCall, state: UserState<'_>) {
         if let Err(reason) = world.route_call(call, state) {
             world.pending.fail_call(call, reason, &mut world.executor);
-        }
-    }
-
-    /// A handler may reveal its own object. The snapshot then comes from the baseline, because the value is checked
-    /// out, and the baseline of an object that nobody sees may be stale.
-    #[inline]
-    fn before_check_out(world: &mut World<Self>, part: PartKey) {
-        if !world.side.replicator.interest().is_seen(world.store.part(part).object) {
-            world.ordered().refresh_baseline(part);
         }
     }
 

@@ -8,7 +8,7 @@ use super::{
     config::ServerConfig,
     connections::{ConnectionKey, Connections, LinkId},
     rate_limit::{DelayedCall, RateLimiter, Turn},
-    replication::WritePermit,
+    replication::{MergedChanges, WritePermit},
 };
 use crate::{
     codec::Encoded,
@@ -76,8 +76,9 @@ pub(super) struct Peer {
     /// It is a tool that sends decimal numbers, so an `f32` argument takes the nearest value.
     rounds_floats: bool,
     has_reported_incompatibilities: bool,
-    /// Whether its backlog was large at the last flush.
+    /// Whether its backlog is large. `flow_control.rs` says what follows from that.
     is_behind: bool,
+    merged_changes: MergedChanges,
 }
 
 impl Peer {
@@ -90,7 +91,7 @@ impl Peer {
         env: &Env,
     ) -> Self {
         let max_batch_bytes = env.limits().message_bytes.saturating_add(2 * BATCH_BYTES);
-        let mut session = Session::new(max_batch_bytes, config.budget, config.first_stamp);
+        let mut session = Session::new(max_batch_bytes, env.limits().backlog_bytes, config.budget, config.first_stamp);
         session.conn = Some(connection.conn);
         session.outbound.is_resumable = hello.resumable && millis(config.resume_grace) > 0;
         Self {
@@ -105,6 +106,7 @@ impl Peer {
             rounds_floats: hello.rounds_floats,
             has_reported_incompatibilities: false,
             is_behind: false,
+            merged_changes: MergedChanges::new(),
         }
     }
 
@@ -143,6 +145,34 @@ impl Peer {
     #[inline]
     pub(super) fn session_mut(&mut self, _: WritePermit) -> &mut Session {
         &mut self.session
+    }
+
+    /// Whether changes to fields must be merged for this peer, instead of being written to its log.
+    #[inline]
+    pub(super) fn merges_changes(&self) -> bool {
+        self.is_behind || self.has_merged_changes()
+    }
+
+    #[inline]
+    pub(super) fn has_merged_changes(&self) -> bool {
+        !self.merged_changes.is_empty()
+    }
+
+    /// Returns the changes that wait for this peer to catch up, and the log that they go to.
+    pub(super) fn merged_changes(&mut self, _: WritePermit) -> (&mut MergedChanges, &mut Outbound) {
+        (&mut self.merged_changes, &mut self.session.outbound)
+    }
+
+    /// Frees everything that is queued for the peer, which must then leave as too slow. Returns false if it was
+    /// leaving already.
+    pub(super) fn abandon(&mut self) -> bool {
+        self.session.discard();
+        self.merged_changes = MergedChanges::new();
+        !matches!(mem::replace(&mut self.status, PeerStatus::Leaving(LeaveReason::TooSlow)), PeerStatus::Leaving(_))
+    }
+
+    pub(super) fn overloaded_recipient(&self) -> Option<PeerId> {
+        self.limiter.overloaded_recipient()
     }
 
     #[inline]

@@ -11,21 +11,22 @@ use slab::Slab;
 
 use super::{
     connections::{ConnectionKey, Connections},
+    flow_control::BacklogLimits,
     peer::{Peer, PeerStatus, Profile},
     peer_index::PeerIndex,
+    relay_meter::{MeteredCall, RelayMeter},
     timers::Timers,
     work_list::WorkList,
 };
 use crate::{
     events::{Emitter, PeerEvent},
     link::{CloseCause, LinkEvent},
+    store::Store,
     types::{LeaveReason, Limits, PeerId, PeerKey},
     wire::read_goodbye,
     world::Env,
 };
 
-/// A peer with a larger backlog is behind. Other clients may add to it only within `relayed_bytes_per_second`.
-const BEHIND_BYTES: usize = 256 << 10;
 /// After a longer gap between two polls, clients are not blamed for the messages that piled up.
 const STALL: Duration = Duration::from_secs(1);
 
@@ -37,11 +38,15 @@ enum Timer {
     DelayedCall(PeerId),
 }
 
-/// Measures how much one client's call adds to the backlog of another client that is behind.
-struct RelayMeter {
-    caller: PeerKey,
-    /// The first such client that the call wrote to, and how many unflushed bytes it had before.
-    recipient: Option<(PeerKey, usize)>,
+/// Why a peer's turn in a poll ended.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum TurnEnd {
+    /// Everything that it has sent has run.
+    Done,
+    /// It has used up its `messages_per_poll`.
+    OutOfMessages,
+    /// Its next call must wait until a backlog has shrunk.
+    HeldBack,
 }
 
 /// A peer that has been removed.
@@ -66,13 +71,14 @@ pub(super) struct Peers {
     /// How many of the departed peers the game had heard of by the end of the last poll.
     departures_announced: usize,
     behind_count: usize,
-    relay_meter: Option<RelayMeter>,
+    backlog_limits: BacklogLimits,
+    relay_meter: RelayMeter,
     timers: Timers<Timer>,
     polled_at: Duration,
 }
 
 impl Peers {
-    pub(super) fn new(now: Duration) -> Self {
+    pub(super) fn new(limits: &Limits, now: Duration) -> Self {
         Self {
             peers: Slab::new(),
             index: PeerIndex::default(),
@@ -82,7 +88,8 @@ impl Peers {
             departed: Vec::new(),
             departures_announced: 0,
             behind_count: 0,
-            relay_meter: None,
+            backlog_limits: BacklogLimits::new(limits),
+            relay_meter: RelayMeter::default(),
             timers: Timers::new(),
             polled_at: now,
         }
@@ -169,14 +176,14 @@ impl Peers {
     }
 
     /// Call it after a peer's turn in a poll. Returns whether the next poll has work to do for the peer.
-    pub(super) fn end_turn(&mut self, key: PeerKey, has_more: bool, connections: &mut Connections) -> bool {
-        if has_more {
+    pub(super) fn end_turn(&mut self, key: PeerKey, end: TurnEnd, connections: &mut Connections) -> bool {
+        if end != TurnEnd::Done {
             self.to_poll.push(key);
         }
         if self[key].session().owes_acknowledgement() {
             self.to_flush.push(key);
         }
-        self[key].apply_backpressure(connections) || has_more
+        self[key].apply_backpressure(connections) || end == TurnEnd::OutOfMessages
     }
 
     pub(super) fn wake_for_delayed_call(&mut self, key: PeerKey, time: Duration) {
@@ -216,13 +223,34 @@ impl Peers {
     /// Returns a peer whose session is about to be written to.
     #[inline]
     pub(super) fn prepare_write(&mut self, key: PeerKey) -> &mut Peer {
-        if let Some(meter) = &mut self.relay_meter
-            && meter.caller != key
-            && self.peers[key.get()].is_behind()
-        {
-            meter.recipient.get_or_insert((key, self.peers[key.get()].session().outbound.unflushed_bytes()));
+        if self.check_backlog(key).is_behind() {
+            self.meter_write(key);
         }
         self.mark_for_flush(key)
+    }
+
+    /// Returns a peer, after acting on a backlog that has grown large since the last flush.
+    #[inline]
+    pub(super) fn check_backlog(&mut self, key: PeerKey) -> &mut Peer {
+        let peer = &mut self.peers[key.get()];
+        if self.backlog_limits.is_far_behind(peer) {
+            self.behind_count += usize::from(!peer.replace_is_behind(true));
+            if self.backlog_limits.is_exceeded(peer) && peer.abandon() {
+                self.leavers.push(key);
+            }
+        }
+        peer
+    }
+
+    #[cold]
+    fn meter_write(&mut self, key: PeerKey) {
+        let peer = &self.peers[key.get()];
+        if let Some(call) = self.relay_meter.running_call()
+            && call.caller != peer.id()
+            && self.backlog_limits.needs_protection(peer, self.polled_at)
+        {
+            call.recipient.get_or_insert((key, peer.session().unsent_bytes()));
+        }
     }
 
     #[inline]
@@ -230,16 +258,37 @@ impl Peers {
         self.behind_count > 0
     }
 
-    /// Starts to measure how much a client's call adds to the backlog of another client that is behind.
-    pub(super) fn start_relay_meter(&mut self, caller: PeerKey) {
-        self.relay_meter = Some(RelayMeter { caller, recipient: None });
+    pub(super) fn is_far_behind(&self, key: PeerKey) -> bool {
+        self.backlog_limits.is_far_behind(&self[key])
     }
 
-    /// Stops measuring, and counts the bytes against the caller's `relayed_bytes_per_second`.
-    pub(super) fn stop_relay_meter(&mut self) {
-        if let Some(RelayMeter { caller, recipient: Some((recipient, before)) }) = self.relay_meter.take() {
-            let bytes = self[recipient].session().outbound.unflushed_bytes() - before;
-            self[caller].limiter().count_relayed_bytes(bytes);
+    /// Whether a peer's next call must wait, for the sake of another peer or of its own backlog.
+    pub(super) fn must_hold_back(&self, key: PeerKey, expects_answer: bool) -> bool {
+        let overloaded = self[key].overloaded_recipient().and_then(|recipient| self.index.by_id(recipient));
+        overloaded.is_some_and(|recipient| self.backlog_limits.needs_protection(&self[recipient], self.polled_at))
+            || (expects_answer && self.backlog_limits.is_full_of_answers(&self[key]))
+    }
+
+    #[inline]
+    pub(super) fn relay_meter(&mut self) -> &mut RelayMeter {
+        &mut self.relay_meter
+    }
+
+    /// Ends the measuring of a client's call, and counts what the call added to the backlog of another.
+    pub(super) fn stop_relay_meter(&mut self, store: &Store) {
+        if let Some(MeteredCall { caller, recipient: Some((recipient, before)), .. }) = self.relay_meter.stop(store) {
+            let bytes = self[recipient].session().unsent_bytes().saturating_sub(before);
+            self.count_relayed_bytes(caller, recipient, bytes);
+        }
+    }
+
+    /// Counts bytes that were written to `recipient` against the client that caused them, if they could harm it.
+    pub(super) fn count_relayed_bytes(&mut self, cause: PeerId, recipient: PeerKey, bytes: usize) {
+        if let Some(cause) = self.index.by_id(cause).filter(|&cause| cause != recipient)
+            && self.backlog_limits.needs_protection(&self[recipient], self.polled_at)
+        {
+            let recipient = self[recipient].id();
+            self[cause].limiter().count_relayed_bytes(recipient, bytes);
         }
     }
 
@@ -250,11 +299,13 @@ impl Peers {
             let Some(key) = self.to_flush.pop() else { break };
             let peer = &mut self.peers[key.get()];
             let has_latest_fields = flush(key, peer);
-            let backlog = peer.session().backlog;
-            let is_behind = backlog > BEHIND_BYTES.min(limits.backlog_bytes / 4);
+            let backlog = peer.session().backlog_bytes();
+            let is_behind = self.backlog_limits.is_behind(peer);
             self.behind_count += usize::from(is_behind);
             self.behind_count -= usize::from(peer.replace_is_behind(is_behind));
-            if peer.connection().is_some() && (is_behind || has_latest_fields || peer.session().has_pending_latest()) {
+            if peer.connection().is_some()
+                && (peer.merges_changes() || has_latest_fields || peer.session().has_pending_latest())
+            {
                 self.to_flush.push(key);
             }
             if backlog > limits.backlog_bytes {
@@ -263,12 +314,13 @@ impl Peers {
         }
     }
 
+    /// Whether a later poll or flush has something to do even if nothing arrives.
     pub(super) fn has_unsent(&self) -> bool {
-        self.to_flush.len() > 0
+        self.to_flush.len() > 0 || self.to_poll.len() > 0
     }
 
     pub(super) fn backlog_bytes(&self) -> usize {
-        self.peers.iter().map(|(_, peer)| peer.session().backlog).sum()
+        self.peers.iter().map(|(_, peer)| peer.session().backlog_bytes()).sum()
     }
 
     // Dropping out, resuming and leaving.

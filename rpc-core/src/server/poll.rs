@@ -4,7 +4,8 @@ use super::{
     admission::{Decision, PendingJoin},
     connections::ConnectionKey,
     metrics::Metrics,
-    peers::Leaver,
+    peer::PeerStatus,
+    peers::{Leaver, TurnEnd},
     replication::{OrderedWriter, ReplicationContext, Replicator},
     state::ServerState,
 };
@@ -36,10 +37,10 @@ impl World<ServerSide> {
         self.run_timers(state.as_deref_mut());
         self.remove_leavers();
 
-        // Last, the game hears of all that.
+        // Last, the changes are published, and the game hears of all that.
         self.run_reply_callbacks(state.as_deref_mut());
         self.pending.report_unread_failures(&mut self.executor);
-        self.publish();
+        self.ordered();
         self.run_queued(state);
         self.side.peers.note_departures_announced();
         Metrics::time_in_poll(self.env.platform().now().saturating_sub(self.env.now()));
@@ -91,23 +92,20 @@ impl World<ServerSide> {
         replicator.ordered(context)
     }
 
-    fn publish(&mut self) {
-        let (replicator, mut context) = self.replication();
-        replicator.publish(&mut context);
-    }
-
     /// Gives each peer that has sent something one turn.
     fn serve_peers(&mut self, mut state: UserState<'_>) {
         for _ in 0..self.side.peers.with_input().len() {
             let Some(peer) = self.side.peers.with_input().pop() else { break };
-            let has_more = self.handle_messages(peer, state.as_deref_mut()).unwrap_or_else(|reason| {
+            let end = self.handle_messages(peer, state.as_deref_mut()).unwrap_or_else(|reason| {
                 self.side.peers.disconnect(peer, reason);
-                false
+                TurnEnd::Done
             });
-            if self.side.peers.end_turn(peer, has_more, &mut self.side.connections) {
+            if self.side.peers.end_turn(peer, end, &mut self.side.connections) {
                 self.env.wake().notify();
             }
-            if !has_more
+            // A lost connection is dealt with even if calls are held back. They can still run after a resume.
+            let is_lost = matches!(self.side.peers[peer].status(), PeerStatus::Closed(LeaveReason::TimedOut));
+            if (end == TurnEnd::Done || (end == TurnEnd::HeldBack && is_lost))
                 && self.side.peers.handle_close(peer, self.env.now(), self.side.config.resume_grace, &mut self.executor)
             {
                 self.run_delayed_calls(peer, true, state.as_deref_mut());

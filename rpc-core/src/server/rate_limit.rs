@@ -12,7 +12,7 @@ use crate::{
     codec::Encoded,
     schema::Method,
     session::{LatestIn, LatestKey, NewestCall},
-    types::{Handle, Limit, Limits, MethodIndex, Result},
+    types::{Handle, Limit, Limits, MethodIndex, PeerId, Result},
 };
 
 /// A client may use this many seconds' worth of a rate at once.
@@ -41,7 +41,8 @@ pub(super) struct RateLimiter {
     bytes: TokenBucket,
     /// The bytes that this client's calls add to the backlog of another client that is behind.
     relayed: TokenBucket,
-    last_relayed_bytes: usize,
+    last_recipient: PeerId,
+    is_held_back: bool,
     /// When the client was last heard from, or was last given credit for downtime.
     counted_until: Duration,
     /// The calls that the client was sent, less those that it has reported as failed.
@@ -62,7 +63,8 @@ impl RateLimiter {
             calls: TokenBucket::new(calls, calls * BURST_SECONDS, now),
             bytes: bytes(limits.bytes_per_second),
             relayed: bytes(limits.relayed_bytes_per_second),
-            last_relayed_bytes: 0,
+            last_recipient: PeerId::SERVER,
+            is_held_back: false,
             counted_until: now,
             reportable_calls: 0,
             methods: FxHashMap::default(),
@@ -75,9 +77,7 @@ impl RateLimiter {
     #[inline]
     fn find_limit(&self, test: impl Fn(&TokenBucket) -> bool) -> Option<Limit> {
         let check = |bucket: &TokenBucket, limit: Limit| test(bucket).then_some(limit);
-        check(&self.calls, Limit::CallsPerSecond)
-            .or_else(|| check(&self.bytes, Limit::BytesPerSecond))
-            .or_else(|| check(&self.relayed, Limit::RelayedBytesPerSecond))
+        check(&self.calls, Limit::CallsPerSecond).or_else(|| check(&self.bytes, Limit::BytesPerSecond))
     }
 
     /// Call it whenever something from the client is about to be handled.
@@ -112,18 +112,32 @@ impl RateLimiter {
     #[inline]
     pub(super) fn count_call(&mut self) -> Result<(), Limit> {
         self.calls.spend(1);
-        let Some(limit) = self.find_limit(TokenBucket::is_in_debt) else { return Ok(()) };
-        if limit == Limit::RelayedBytesPerSecond {
-            // If this call had run, it might have cost as much as the last one.
-            self.relayed.spend(self.last_relayed_bytes);
-        }
-        Err(limit)
+        self.find_limit(TokenBucket::is_in_debt).map_or(Ok(()), Err)
     }
 
-    pub(super) fn count_relayed_bytes(&mut self, bytes: usize) {
-        if bytes > 0 {
-            self.relayed.spend(bytes);
-            self.last_relayed_bytes = bytes;
+    /// Counts the bytes that this client's call added to the backlog of `recipient`.
+    pub(super) fn count_relayed_bytes(&mut self, recipient: PeerId, bytes: usize) {
+        self.relayed.spend(bytes);
+        self.last_recipient = recipient;
+    }
+
+    /// The peer that this client has burdened beyond `relayed_bytes_per_second`, if it has.
+    pub(super) fn overloaded_recipient(&self) -> Option<PeerId> {
+        self.relayed.is_in_debt().then_some(self.last_recipient)
+    }
+
+    /// Notes that the server has left this client's calls waiting.
+    pub(super) fn note_held_back(&mut self) {
+        self.is_held_back = true;
+    }
+
+    /// Call it before the client's turn. Calls that piled up while the client was held back are not its fault.
+    pub(super) fn begin_turn(&mut self, now: Duration) {
+        if mem::take(&mut self.is_held_back) {
+            // The relayed bytes get no such credit, since they are what the client is waiting to pay for.
+            let relayed = self.relayed;
+            self.credit_downtime(Duration::MAX, Duration::MAX, now);
+            self.relayed = relayed;
         }
     }
 

@@ -43,7 +43,7 @@ impl ServerState {
         Ok(Self {
             connections,
             admission,
-            peers: Peers::new(env.now()),
+            peers: Peers::new(env.limits(), env.now()),
             replicator: Replicator::new(&config, id_base),
             zone: None,
             metrics: Metrics::new(),

@@ -143,6 +143,11 @@ impl Inbound {
         Ok(self.datagrams.pop_front())
     }
 
+    /// Returns the next datagram, and leaves the lanes as they are.
+    pub(crate) fn poll_datagram(&mut self) -> Option<Batch> {
+        self.datagrams.pop_front()
+    }
+
     /// Marks a batch as run, except for its last `unread` bytes. `poll_batch` returns those again.
     pub(crate) fn finish(&mut self, mut batch: Batch, unread: usize) {
         batch.frames.advance(batch.frames.len() - unread);

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{
+    handle_index::HandleIndex,
     outbound::Outbound,
     packer::{FRAME_BYTES, Packer},
 };
@@ -39,6 +40,10 @@ struct PendingLatest {
 }
 
 impl PendingLatest {
+    fn bytes(&self) -> usize {
+        HEADER_BYTES + self.args.len()
+    }
+
     fn frame(&self, LatestKey { handle, method, caller }: LatestKey) -> Frame<'_> {
         Frame::Call(CallFrame {
             method,
@@ -52,43 +57,52 @@ impl PendingLatest {
 /// The outgoing `latest` calls that have not been sent reliably yet.
 pub(crate) struct LatestOut {
     calls: IndexMap<LatestKey, PendingLatest, FxBuildHasher>,
+    by_handle: HandleIndex<LatestKey>,
+    /// The memory that the calls take.
+    bytes: usize,
     stamp: u64,
     was_over_budget: bool,
 }
 
 impl LatestOut {
     pub(crate) fn new(stamp: u64) -> Self {
-        Self { calls: IndexMap::default(), stamp, was_over_budget: false }
+        Self { calls: IndexMap::default(), by_handle: HandleIndex::UNBUILT, bytes: 0, stamp, was_over_budget: false }
     }
 
     /// Queues a call, and replaces any older call with the same key.
     pub(crate) fn put(&mut self, key: LatestKey, args: &[u8]) {
         self.stamp = self.stamp.wrapping_add(1);
-        let blank = || PendingLatest { args: Encoded::new(), stamp: 0, is_sent: false, last_sent: Duration::ZERO };
-        let call = self.calls.entry(key).or_insert_with(blank);
-        call.args.clear();
-        call.args.extend_from_slice(args);
+        let call = self.calls.entry(key).or_insert_with(|| {
+            self.by_handle.add(key.handle, key);
+            self.bytes += HEADER_BYTES;
+            PendingLatest { args: Encoded::new(), stamp: 0, is_sent: false, last_sent: Duration::ZERO }
+        });
+        self.bytes = self.bytes - call.args.len() + args.len();
+        call.args = Encoded::from_slice(args);
         call.stamp = self.stamp;
         call.is_sent = false;
     }
 
-    /// Sends new calls in datagrams, and sends idle or oversized calls on the main log. After a flush that ran out of
-    /// budget, the calls that have waited longest go first.
+    /// Sends new calls in datagrams. Idle and oversized calls go on the main log when it has room, and can still be
+    /// replaced until then. After a flush that ran out of budget, the calls that have waited longest go first.
     pub(crate) fn flush(&mut self, now: Duration, packer: &mut Packer<'_>, log: &mut Outbound) {
+        self.by_handle = HandleIndex::UNBUILT;
         if std::mem::take(&mut self.was_over_budget) {
             self.calls.sort_by_cached_key(|_, call| call.last_sent);
         }
         self.calls.retain(|&key, call| {
-            if call.is_sent && now < call.last_sent + IDLE_RESEND_DELAY {
+            let needs_log = call.is_sent || call.bytes() > FRAME_BYTES;
+            if (call.is_sent && now < call.last_sent + IDLE_RESEND_DELAY) || (needs_log && !packer.has_log_room()) {
                 return true;
             }
             if packer.room() == 0 {
                 self.was_over_budget = true;
                 return true;
             }
-            if call.is_sent || call.args.len() + HEADER_BYTES > FRAME_BYTES {
+            if needs_log {
                 packer.charge(call.args.len());
                 log.write(0, call.frame(key));
+                self.bytes -= call.bytes();
                 return false;
             }
             packer.pack(call.frame(key));
@@ -98,16 +112,26 @@ impl LatestOut {
         });
     }
 
-    /// Sends the chosen calls reliably at once, because their target is about to be removed, or the connection to
-    /// close.
-    pub(crate) fn send_reliably(&mut self, log: &mut Outbound, is_chosen: impl Fn(Handle) -> bool) {
-        self.calls.retain(|&key, call| {
-            let is_chosen = is_chosen(key.handle);
-            if is_chosen {
+    /// Moves the calls to one part onto the main log.
+    pub(crate) fn send_reliably(&mut self, handle: Handle, log: &mut Outbound) {
+        if self.calls.is_empty() {
+            return;
+        }
+        for key in self.by_handle.take(handle, self.calls.keys().map(|&key| (key.handle, key))) {
+            if let Some(call) = self.calls.swap_remove(&key) {
                 log.write(0, call.frame(key));
+                self.bytes -= call.bytes();
             }
-            !is_chosen
-        });
+        }
+    }
+
+    pub(crate) fn frames(&self) -> impl Iterator<Item = Frame<'_>> {
+        self.calls.iter().map(|(&key, call)| call.frame(key))
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self) -> usize {
+        self.bytes
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -1,23 +1,29 @@
 //! The traffic in progress between one client and its server, in both directions. A session outlives a lost connection.
 
+mod backlog;
+mod handle_index;
 mod inbound;
 mod latest;
+mod log_pacer;
 mod outbound;
+mod overtaking;
 mod pacer;
 mod packer;
 mod stats;
+mod unreliable;
 
-use std::{ops::Range, time::Duration};
+use std::time::Duration;
 
 pub use self::stats::Stats;
+use self::{backlog::Backlog, latest::LatestOut, pacer::Pacer, unreliable::UnreliableOut};
 pub(crate) use self::{
     inbound::{Batch, Inbound, MessageBuffer, Source},
     latest::{IDLE_RESEND_DELAY, LatestIn, LatestKey, NewestCall},
+    log_pacer::LogPacer,
     outbound::{BATCH_BYTES, Outbound},
     pacer::DEFAULT_BUDGET,
     packer::{FRAME_BYTES, Packer},
 };
-use self::{latest::LatestOut, pacer::Pacer};
 use crate::{
     link::{ConnId, Link},
     schema::Method,
@@ -38,25 +44,6 @@ pub(crate) struct FlushTime {
     pub(crate) stamp: u64,
 }
 
-/// A queued `unreliable` call. Its arguments are a range of `Session::unreliable_args`.
-struct Unreliable {
-    method: usize,
-    handle: Handle,
-    kind: CallKind,
-    args: Range<usize>,
-}
-
-impl Unreliable {
-    fn frame<'a>(&self, args: &'a [u8]) -> Frame<'a> {
-        Frame::Call(CallFrame {
-            method: self.method,
-            handle: self.handle,
-            kind: self.kind,
-            args: &args[self.args.clone()],
-        })
-    }
-}
-
 pub(crate) struct Session {
     /// The connection. It is `None` while the session waits for a resume.
     pub(crate) conn: Option<ConnId>,
@@ -64,30 +51,32 @@ pub(crate) struct Session {
     pub(crate) outbound: Outbound,
     pub(crate) latest_in: LatestIn,
     pub(crate) pacer: Pacer,
-    /// The reliable bytes that the other side is not yet known to have received, as of the last flush.
-    pub(crate) backlog: usize,
+    backlog: Backlog,
     /// The reason in the other side's `Goodbye` frame, if one has arrived.
     pub(crate) goodbye: Option<LeaveReason>,
     latest_out: LatestOut,
-    unreliable: Vec<Unreliable>,
-    unreliable_args: Vec<u8>,
+    unreliable: UnreliableOut,
+    /// Paces the `latest` values that go on the main log.
+    log_pacer: LogPacer,
+    max_backlog_bytes: usize,
     /// The bytes sent and received on connections before this one.
     earlier_bytes: (u64, u64),
 }
 
 impl Session {
-    pub(crate) fn new(max_batch_bytes: usize, budget: u32, first_stamp: u64) -> Self {
+    pub(crate) fn new(max_batch_bytes: usize, max_backlog_bytes: usize, budget: u32, first_stamp: u64) -> Self {
         Self {
             conn: None,
             inbound: Inbound::new(max_batch_bytes),
             outbound: Outbound::new(),
             latest_in: LatestIn::default(),
             pacer: Pacer::new(budget),
-            backlog: 0,
+            backlog: Backlog::default(),
             goodbye: None,
             latest_out: LatestOut::new(first_stamp),
-            unreliable: Vec::new(),
-            unreliable_args: Vec::new(),
+            unreliable: UnreliableOut::new(),
+            log_pacer: LogPacer::FAST_START,
+            max_backlog_bytes,
             earlier_bytes: (0, 0),
         }
     }
@@ -98,7 +87,7 @@ impl Session {
         match method.descriptor.delivery {
             Delivery::Reliable => self.outbound.write_call(method.lane, call),
             Delivery::Latest => self.queue_latest(call),
-            Delivery::Unreliable => self.queue_unreliable(call),
+            Delivery::Unreliable => self.unreliable.push(call, self.pacer.budget as usize),
         }
     }
 
@@ -107,19 +96,33 @@ impl Session {
         self.latest_out.put(LatestKey { handle, method, caller }, args);
     }
 
-    fn queue_unreliable(&mut self, CallFrame { method, handle, kind, args }: CallFrame<'_>) {
-        let start = self.unreliable_args.len();
-        self.unreliable_args.extend_from_slice(args);
-        self.unreliable.push(Unreliable { method, handle, kind, args: start..start + args.len() });
+    /// Moves the queued `unreliable` and `latest` calls to a part onto the main log, so that they arrive before that
+    /// part is removed.
+    pub(crate) fn send_reliably(&mut self, handle: Handle) {
+        self.unreliable.send_reliably(handle, &mut self.outbound);
+        self.latest_out.send_reliably(handle, &mut self.outbound);
     }
 
-    /// Moves the queued `unreliable` and `latest` calls to the chosen parts onto the main log, so that they arrive
-    /// before those parts are removed.
-    pub(crate) fn send_reliably(&mut self, is_chosen: impl Fn(Handle) -> bool) {
-        for call in self.unreliable.extract_if(.., |call| is_chosen(call.handle)) {
-            self.outbound.write(0, call.frame(&self.unreliable_args));
-        }
-        self.latest_out.send_reliably(&mut self.outbound, is_chosen);
+    /// The bytes that were queued since the last flush, and the `latest` calls that wait for a later one.
+    #[inline]
+    pub(crate) fn unsent_bytes(&self) -> usize {
+        self.outbound.unflushed_bytes() + self.latest_out.bytes()
+    }
+
+    /// Everything that counts against `backlog_bytes`. What has been sent is counted as of the last flush.
+    #[inline]
+    pub(crate) fn backlog_bytes(&self) -> usize {
+        self.backlog.bytes + self.unsent_bytes()
+    }
+
+    pub(crate) fn backlog(&self) -> &Backlog {
+        &self.backlog
+    }
+
+    /// Frees everything that is queued. The session can only be closed afterwards.
+    pub(crate) fn discard(&mut self) {
+        self.outbound = Outbound::new();
+        self.latest_out = LatestOut::new(0);
     }
 
     /// Sends everything that is queued. The `control` frame and the acknowledgements are sent even above the budget.
@@ -137,11 +140,17 @@ impl Session {
         if let Some(conn) = self.conn {
             let backpressure = link.backpressure(conn);
             let allowance = self.pacer.allowance(time.now, backpressure.datagram_wait, self.outbound.unflushed_bytes());
-            let mut packer = Packer::new(link, conn, [time_ms, self.outbound.position(), time.stamp], allowance);
+            let log_room = self.log_pacer.next_chunk(
+                backpressure.queued_bytes,
+                self.outbound.kept_bytes(),
+                self.max_backlog_bytes,
+            );
+            let mut packer =
+                Packer::new(link, conn, [time_ms, self.outbound.position(), time.stamp], allowance, log_room);
             self.pack_control(&mut packer, control);
             // `unreliable` calls get only half of the allowance at first, so that they cannot starve `latest` values.
             let reserved = if shares_datagrams || !self.latest_out.is_empty() { allowance / 2 } else { 0 };
-            let mut unreliable = self.unreliable.iter().map(|call| call.frame(&self.unreliable_args));
+            let mut unreliable = self.unreliable.frames();
             let mut pack_unreliable = |packer: &mut Packer<'_>, reserved: usize| {
                 while packer.room() > reserved
                     && let Some(frame) = unreliable.next()
@@ -157,9 +166,10 @@ impl Session {
             queued = backpressure.queued_bytes + self.outbound.unflushed_bytes();
         }
         self.unreliable.clear();
-        self.unreliable_args.clear();
+        let flushed = self.outbound.unflushed_bytes();
         self.flush_lanes(link, time_ms);
-        self.backlog = queued.max(self.outbound.kept_bytes());
+        self.outbound.note_queued(queued);
+        self.backlog.update(flushed, queued, self.outbound.kept_bytes(), time.now);
     }
 
     fn flush_lanes(&mut self, link: &mut dyn Link, time_ms: u64) {
@@ -211,7 +221,11 @@ impl Session {
         let close_reason = write_goodbye(reason);
         let deliver = *reason != LeaveReason::TooSlow;
         if deliver {
-            self.send_reliably(|_| true);
+            for call in self.unreliable.frames().chain(self.latest_out.frames()) {
+                self.outbound.write(0, call);
+            }
+            self.unreliable.clear();
+            self.latest_out = LatestOut::new(0);
             self.outbound.write(0, Frame::Goodbye { reason: &close_reason });
             self.flush_lanes(link, millis(server_time));
         }
@@ -228,7 +242,7 @@ impl Session {
             loss: link.packets_lost as f32 / link.packets_sent.max(1) as f32,
             bytes_sent: self.earlier_bytes.0 + link.bytes_sent,
             bytes_received: self.earlier_bytes.1 + link.bytes_received,
-            backlog_bytes: self.backlog,
+            backlog_bytes: self.backlog.bytes + self.latest_out.bytes(),
         }
     }
 }

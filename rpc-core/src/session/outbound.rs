@@ -5,14 +5,17 @@ use std::collections::VecDeque;
 use bytes::Bytes;
 use smallvec::SmallVec;
 
+use super::overtaking::Overtaking;
 use crate::{
     schema::registry,
-    types::{Lane, grown},
+    types::{Handle, Lane, grown},
     wire::{CallFrame, Cursor, Frame, varint},
 };
 
 /// A new batch begins after this many bytes, because the receiver can run a batch only when all of it has arrived.
 pub(crate) const BATCH_BYTES: usize = 4 << 10;
+/// Snapshots that follow one another share a batch up to this size.
+const SNAPSHOT_BATCH_BYTES: usize = 64 << 10;
 /// After a flush, a lane keeps its buffer if the capacity is at most four times the size of that flush, clamped to
 /// these bounds. Otherwise, every peer would keep as much memory as its largest burst needed.
 const KEPT_CAPACITY: (usize, usize) = (1 << 10, 64 << 10);
@@ -79,17 +82,52 @@ pub(crate) struct Outbound {
     unflushed_bytes: usize,
     /// The last stamp that was written to the main log.
     stamp: Option<u64>,
+    /// The main log's number of batches and of buffered bytes at the end of the last snapshot.
+    snapshot_end: (u64, usize),
+    /// Only a program with a high-priority channel needs it.
+    overtaking: Option<Box<Overtaking>>,
 }
 
 impl Outbound {
     pub(crate) fn new() -> Self {
-        Self { lanes: vec![OutLane::default()], is_resumable: false, kept_bytes: 0, unflushed_bytes: 0, stamp: None }
+        Self {
+            lanes: vec![OutLane::default()],
+            is_resumable: false,
+            kept_bytes: 0,
+            unflushed_bytes: 0,
+            stamp: None,
+            snapshot_end: (0, 0),
+            overtaking: registry().priorities.iter().any(|&priority| priority > 0).then(Box::default),
+        }
     }
 
-    /// Writes a frame. A frame on a channel runs after everything that has been written to the main log so far.
+    /// Writes a frame. A frame on a channel runs after everything that has been written to the main log so far, with the
+    /// exception that `overtaking.rs` describes.
     #[inline]
     pub(crate) fn write(&mut self, lane: Lane, frame: Frame<'_>) {
-        let out = self.frames(lane, frame.is_continuation());
+        self.write_frame(lane, frame, frame.is_continuation());
+    }
+
+    /// Writes the first frame of a snapshot. Snapshots that follow one another share a batch, so that objects which
+    /// refer to each other reach the game together.
+    pub(crate) fn begin_snapshot(&mut self, frame: Frame<'_>) {
+        let log = &self.lanes[0];
+        let follows_snapshot = self.snapshot_end == (log.batches, log.frames.len());
+        self.write_frame(0, frame, follows_snapshot && log.frames.len() - log.open.0 < SNAPSHOT_BATCH_BYTES);
+    }
+
+    /// Notes that the snapshot of a part has just been written.
+    pub(crate) fn note_snapshot(&mut self, handle: Handle) {
+        let log = &self.lanes[0];
+        self.snapshot_end = (log.batches, log.frames.len());
+        if let Some(overtaking) = &mut self.overtaking {
+            overtaking.note_snapshot(handle, log.batches + 1);
+        }
+    }
+
+    #[inline]
+    fn write_frame(&mut self, lane: Lane, frame: Frame<'_>, is_continuation: bool) {
+        let out = self.frames(lane, None, is_continuation);
         let before = out.len();
         frame.write(out);
         let written = out.len() - before;
@@ -98,7 +136,7 @@ impl Outbound {
 
     #[inline(always)] // For the `oneway` benchmark.
     pub(crate) fn write_call(&mut self, lane: Lane, call: CallFrame<'_>) {
-        let out = self.frames(lane, false);
+        let out = self.frames(lane, Some(call.handle), false);
         let before = out.len();
         call.write(out);
         let written = out.len() - before;
@@ -107,17 +145,21 @@ impl Outbound {
 
     /// Returns the buffer for the next frame of a lane, after closing the open batch if that is full.
     #[inline(always)] // For the `oneway` benchmark.
-    fn frames(&mut self, lane: Lane, is_continuation: bool) -> &mut Vec<u8> {
-        let lane = if lane == 0 { &mut self.lanes[0] } else { self.channel(lane.into()) };
+    fn frames(&mut self, lane: Lane, target: Option<Handle>, is_continuation: bool) -> &mut Vec<u8> {
+        let lane = if lane == 0 { &mut self.lanes[0] } else { self.channel(lane.into(), target) };
         if lane.frames.len() - lane.open.0 >= BATCH_BYTES && !is_continuation {
             lane.cut();
         }
         &mut lane.frames
     }
 
-    /// Returns a channel's lane. It starts a new batch there if the main log has grown since the open batch began.
-    fn channel(&mut self, number: usize) -> &mut OutLane {
-        let after = self.position();
+    /// Returns a channel's lane. It starts a new batch there if the frame must wait for another part of the main log.
+    fn channel(&mut self, number: usize, target: Option<Handle>) -> &mut OutLane {
+        let position = self.position();
+        let overtaking = self.overtaking.as_ref().filter(|_| registry().priorities[number] > 0);
+        let after = overtaking
+            .and_then(|overtaking| overtaking.needed_batches(target, self.unflushed_bytes))
+            .unwrap_or(position);
         let lane = grown(&mut self.lanes, number);
         if lane.open.1 != after {
             lane.cut();
@@ -150,6 +192,13 @@ impl Outbound {
             } else {
                 send(number as Lane, registry().priorities[number], chunk.bytes);
             }
+        }
+    }
+
+    /// Notes how many bytes wait for the link after a flush.
+    pub(super) fn note_queued(&mut self, queued_bytes: usize) {
+        if let Some(overtaking) = &mut self.overtaking {
+            overtaking.note_flush(queued_bytes, self.lanes[0].batches);
         }
     }
 

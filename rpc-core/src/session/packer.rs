@@ -20,11 +20,19 @@ pub(crate) struct Packer<'a> {
     open: Vec<u8>,
     allowance: usize,
     spent: usize,
+    /// How many more bytes may go on the main log in place of datagrams.
+    log_room: usize,
 }
 
 impl<'a> Packer<'a> {
-    pub(crate) fn new(link: &'a mut dyn Link, conn: ConnId, header: [u64; 3], allowance: usize) -> Self {
-        Self { link, conn, header, open: Vec::new(), allowance, spent: 0 }
+    pub(crate) fn new(
+        link: &'a mut dyn Link,
+        conn: ConnId,
+        header: [u64; 3],
+        allowance: usize,
+        log_room: usize,
+    ) -> Self {
+        Self { link, conn, header, open: Vec::new(), allowance, spent: 0, log_room }
     }
 
     /// Returns how many bytes of the allowance are left.
@@ -35,6 +43,12 @@ impl<'a> Packer<'a> {
     /// Counts bytes that went on the main log in place of a datagram.
     pub(crate) fn charge(&mut self, bytes: usize) {
         self.spent += bytes;
+        self.log_room = self.log_room.saturating_sub(bytes);
+    }
+
+    /// Whether a value may go on the main log now. If not, it should wait, so that a newer value can replace it.
+    pub(crate) fn has_log_room(&self) -> bool {
+        self.log_room > 0
     }
 
     /// Adds a frame of at most [`FRAME_BYTES`].

@@ -20,7 +20,7 @@ use crate::{
 
 /// Where a part is stored. It is valid until the part is removed.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct PartKey {
+pub(crate) struct PartKey {
     type_index: TypeIndex,
     position: u32,
 }
@@ -240,6 +240,16 @@ impl Store {
     #[inline]
     pub(crate) fn has_dirty(&self) -> bool {
         !self.dirty.is_empty()
+    }
+
+    /// The parts that may have changed, in the order in which they were first borrowed.
+    pub(crate) fn dirty(&self) -> &[PartKey] {
+        &self.dirty
+    }
+
+    /// Whether a handler is running on one of the object's parts.
+    pub(crate) fn is_checked_out(&self, object: ObjectKey) -> bool {
+        self.object(object).parts.iter().any(|&part| self.part(part).value.is_none())
     }
 
     /// Swaps the list of dirty parts with an empty one. Pass each of them to [`clean`](Self::clean).

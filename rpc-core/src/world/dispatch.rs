@@ -34,7 +34,6 @@ impl<S: Side> World<S> {
     pub fn with<T: Remote, R>(&mut self, id: Id<T>, body: impl FnOnce(&mut T, &mut Self) -> R) -> Option<R> {
         let run = |world: &mut Self, _: UserState<'_>| {
             let part = world.store.find_part(id.any(), type_index::<T>())?;
-            S::before_check_out(world, part);
             world.with_checked_out(part, true, |world, object| object.downcast_mut().map(|object| body(object, world)))
         };
         let caught = if self.executor.is_busy() { run(self, None) } else { self.run_in_turn(None, run) };
@@ -217,10 +216,6 @@ impl<S: Side> World<S> {
         let is_from_client = S::IS_SERVER && info.caller != PeerId::SERVER;
         let options = self.env.options_for(method.descriptor, is_from_client);
         self.executor.jobs().note_method(&method.name);
-        // A client can call only an object that it sees, and such an object needs no preparing.
-        if !is_from_client {
-            S::before_check_out(self, part);
-        }
         let caught = self.with_checked_out(part, method.descriptor.mutates, |world, object| {
             function(Invocation { object, world, state, info, args, options, answer })
         });

@@ -4,7 +4,6 @@ use super::World;
 use crate::{
     invoke::UserState,
     rpc::{OutgoingCall, ReplyTo},
-    store::PartKey,
     types::{Reason, Result},
 };
 
@@ -32,8 +31,6 @@ pub trait SideImpl: Sized + 'static {
     fn submit(world: &mut World<Self>, call: &mut OutgoingCall);
     /// Executes one of this machine's calls, whose turn has come.
     fn execute(world: &mut World<Self>, call: &mut OutgoingCall, state: UserState<'_>);
-    /// Runs before a part is taken out of the store for game code.
-    fn before_check_out(_: &mut World<Self>, _: PartKey) {}
     /// Sends the outcome of another machine's call.
     fn answer(world: &mut World<Self>, to: ReplyTo, outcome: Result<&[u8], Reason>);
 }

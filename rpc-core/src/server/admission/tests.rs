@@ -31,7 +31,7 @@ impl Rig {
             admission,
             config,
             connections: Connections::new(Vec::new(), &context),
-            peers: Peers::new(env.now()),
+            peers: Peers::new(env.limits(), env.now()),
             env,
         }
     }

@@ -1,13 +1,15 @@
 //! Publishing: finds the fields that have changed, and sends them to the peers that hold them.
 //!
 //! A mutable borrow marks a part as dirty. Publishing encodes the part's fields, and compares them with its baseline.
-//! A reliable field that differs is written to the main log at once. A `latest` field waits for the flush.
+//! A reliable field that differs is written to the main log at once, unless the peer is behind. A `latest` field waits
+//! for the flush.
 
 use std::mem;
 
 use super::{
     ReplicationContext, Replicator,
-    frames::{list_fields, write_stamped},
+    frames::{Arguments, list_fields, write_stamped},
+    permit::PERMIT,
 };
 use crate::{
     events::{Emitter, Fault, Payload, Topic},
@@ -19,24 +21,23 @@ use crate::{
 };
 
 /// A reliable broadcast that has just been sent. Its recipients get the changes that it caused as its effects.
-#[derive(Clone, Copy, Default)]
 pub(super) struct SentBroadcast<'a> {
     /// Sorted.
     pub(super) recipients: &'a [PeerKey],
-    pub(super) args: &'a [u8],
+    pub(super) arguments: Arguments<'a>,
 }
 
 impl Replicator {
     /// Publishes every pending change.
     #[inline]
-    pub(in crate::server) fn publish(&mut self, cx: &mut ReplicationContext<'_>) {
+    pub(super) fn publish(&mut self, cx: &mut ReplicationContext<'_>) {
         if cx.store.has_dirty() {
-            self.publish_after(cx, SentBroadcast::default());
+            self.publish_after(cx, &SentBroadcast { recipients: &[], arguments: Arguments::none() });
         }
     }
 
     /// Publishes every pending change, as the effects of a broadcast.
-    pub(super) fn publish_after(&mut self, cx: &mut ReplicationContext<'_>, broadcast: SentBroadcast<'_>) {
+    pub(super) fn publish_after(&mut self, cx: &mut ReplicationContext<'_>, broadcast: &SentBroadcast<'_>) {
         let mut dirty = mem::take(&mut self.buffers.dirty);
         // Nothing below may unwind, or the remaining parts would keep their dirty flag and never be listed again.
         cx.store.swap_dirty(&mut dirty);
@@ -46,10 +47,11 @@ impl Replicator {
         }
         dirty.clear();
         self.buffers.dirty = dirty;
+        cx.peers.relay_meter().note_published();
     }
 
     #[inline(always)] // For the `oneway` benchmark.
-    fn publish_part(&mut self, cx: &mut ReplicationContext<'_>, key: PartKey, broadcast: SentBroadcast<'_>) {
+    fn publish_part(&mut self, cx: &mut ReplicationContext<'_>, key: PartKey, broadcast: &SentBroadcast<'_>) {
         let Some(part) = cx.store.clean(key) else { return };
         let object = part.object;
         self.update_position(part, cx.events);
@@ -120,7 +122,7 @@ impl Replicator {
         cx: &mut ReplicationContext<'_>,
         key: PartKey,
         changed: Mask,
-        broadcast: SentBroadcast<'_>,
+        broadcast: &SentBroadcast<'_>,
     ) {
         let masks = key.masks();
         let Part { object, handle, .. } = *cx.store.part(key);
@@ -146,16 +148,27 @@ impl Replicator {
             if group.peek().is_none() {
                 continue;
             }
-            let args = if effect { broadcast.args } else { &[] };
-            let fields = list_fields(&mut self.buffers.fields, key, cx.store.part(key), mask, args);
+            let arguments = if effect { &broadcast.arguments } else { &Arguments::none() };
+            let fields = list_fields(&mut self.buffers.fields, key, cx.store.part(key), mask, arguments);
             for &peer in group {
-                write_stamped(
-                    &mut cx.session(peer).outbound,
-                    key,
-                    mask,
-                    self.stamp,
-                    StateFrame::Change { handle, fields, effect },
-                );
+                // Effects belong to their call, so they are merged only if the backlog leaves no choice.
+                let must_merge =
+                    if effect { cx.peers.is_far_behind(peer) } else { cx.peers.check_backlog(peer).merges_changes() };
+                if must_merge {
+                    let cause = cx.peers.relay_meter().cause_of(handle);
+                    cx.peers.mark_for_flush(peer).merged_changes(PERMIT).0.add(handle, mask & !masks.latest, cause);
+                    if mask & masks.latest != 0 {
+                        self.active_fields.note_change(handle, mask & masks.latest, cx.env.now());
+                    }
+                } else {
+                    write_stamped(
+                        &mut cx.session(peer).outbound,
+                        key,
+                        mask,
+                        self.stamp,
+                        StateFrame::Change { handle, fields, effect },
+                    );
+                }
             }
         }
     }

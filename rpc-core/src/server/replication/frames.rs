@@ -1,5 +1,7 @@
 //! Builds state frames from baselines.
 
+use std::cell::Cell;
+
 use crate::{
     codec,
     session::Outbound,
@@ -8,17 +10,51 @@ use crate::{
     wire::{FieldEntry, Fields, Frame, StateFrame},
 };
 
-/// Lists the baseline's values of the fields in `mask`. A value that equals one of the encoded arguments in `args` is
-/// sent as a reference to that argument.
-pub(super) fn list_fields<'o>(out: &'o mut Vec<u8>, key: PartKey, part: &Part, mask: Mask, args: &[u8]) -> Fields<'o> {
+/// Arguments of at most this size may be referred to any number of times.
+const SMALL_ARGUMENTS_BYTES: usize = 128;
+/// How many fields are compared with larger arguments. Each comparison scans the arguments. A client of the first
+/// release also counts each reference at the size of all the arguments, and disconnects beyond 64 times a batch's size.
+const MAX_COMPARISONS: usize = 64;
+
+/// The encoded arguments of a broadcast. An effect that equals one of them is sent as a reference to it.
+pub(super) struct Arguments<'a> {
+    encoded: &'a [u8],
+    comparisons: Cell<usize>,
+}
+
+impl<'a> Arguments<'a> {
+    pub(super) fn new(encoded: &'a [u8]) -> Self {
+        Self { encoded, comparisons: Cell::new(0) }
+    }
+
+    pub(super) fn none() -> Self {
+        Self::new(&[])
+    }
+
+    fn position_of(&self, value: &[u8]) -> Option<usize> {
+        if self.encoded.len() > SMALL_ARGUMENTS_BYTES
+            && self.comparisons.replace(self.comparisons.get() + 1) >= MAX_COMPARISONS
+        {
+            return None;
+        }
+        codec::elements(self.encoded)?.position(|argument| argument == value)
+    }
+}
+
+/// Lists the baseline's values of the fields in `mask`.
+pub(super) fn list_fields<'o>(
+    out: &'o mut Vec<u8>,
+    key: PartKey,
+    part: &Part,
+    mask: Mask,
+    arguments: &Arguments<'_>,
+) -> Fields<'o> {
     let has_teleported = part.teleport_count != 0 && mask & key.masks().latest != 0;
     let teleport_count = has_teleported.then_some(FieldEntry::TeleportCount(part.teleport_count.into()));
     let values = indices(mask).map(|field| (field, part.baseline.get(field))).filter(|(_, bytes)| !bytes.is_empty());
-    let entries = values.map(|(field, bytes)| {
-        match codec::elements(args).and_then(|mut args| args.position(|arg| arg == bytes)) {
-            Some(position) => FieldEntry::Argument { field, position },
-            None => FieldEntry::Value { field, bytes },
-        }
+    let entries = values.map(|(field, bytes)| match arguments.position_of(bytes) {
+        Some(position) => FieldEntry::Argument { field, position },
+        None => FieldEntry::Value { field, bytes },
     });
     Fields::write(out, teleport_count.into_iter().chain(entries))
 }

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::frames::list_fields;
+use super::frames::{Arguments, list_fields};
 use crate::{
     interest::Viewers,
     session::{FRAME_BYTES, IDLE_RESEND_DELAY},
@@ -99,7 +99,7 @@ impl ActiveFields {
             let part = store.part(key);
             let (changed, rested) = active.poll(now);
             let is_alike_for_all = changed != 0 && rested == 0 && changed & key.masks().owner_only == 0;
-            let fields = is_alike_for_all.then(|| list_fields(buffer, key, part, changed, &[]));
+            let fields = is_alike_for_all.then(|| list_fields(buffer, key, part, changed, &Arguments::none()));
             let update = match fields.filter(|fields| fields.len() + CHANGE_HEADER_BYTES <= FRAME_BYTES) {
                 Some(fields) => {
                     let start = self.shared_frames.len();

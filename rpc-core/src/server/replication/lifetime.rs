@@ -4,9 +4,9 @@ use std::mem;
 
 use super::{
     Replicator,
-    frames::{list_fields, write_stamped, write_state},
+    frames::{Arguments, list_fields, write_stamped, write_state},
     ordered::OrderedWriter,
-    permit::PERMIT,
+    visibility::{AfterHandler, Urgency},
 };
 use crate::{
     events::{GoneReason, Payload, remove_object, remove_part},
@@ -34,7 +34,7 @@ impl OrderedWriter<'_> {
         let point = position.map(|xyz| self.replicator.plane.project(xyz));
         // A hidden object is in a room of its own, which no peer is in.
         let room = if data.is_hidden { Some(self.replicator.new_room()) } else { data.room };
-        self.change_visibility(|interest| interest.add_object(object, owner, room, point));
+        self.change_visibility(Urgency::Prompt, |interest| interest.add_object(object, owner, room, point));
         object
     }
 
@@ -46,7 +46,7 @@ impl OrderedWriter<'_> {
         value: Box<dyn Fielded>,
     ) -> PartKey {
         let part = self.cx.store.add_part(object, type_index, handle, value);
-        self.refresh_baseline(part);
+        self.replicator.refresh_baseline(&mut self.cx, part);
         self.cx.note_unsaved(object);
         self.cx.events.emit_lifecycle(self.cx.store.object(object).id, part, Payload::Appeared);
         part
@@ -83,7 +83,7 @@ impl OrderedWriter<'_> {
         }
         for &peer in self.replicator.interest.viewers(object) {
             let session = self.cx.session(peer);
-            session.send_reliably(|other| other == handle);
+            session.send_reliably(handle);
             write_state(&mut session.outbound, StateFrame::Detach(handle));
         }
         remove_part(self.cx.store, self.cx.events, part, GoneReason::Detached);
@@ -124,23 +124,34 @@ impl OrderedWriter<'_> {
         self.cx.note_unsaved(object);
         // A peer that comes to see the object only now gets a snapshot, which names the owner.
         let viewers_before = self.replicator.interest.viewers(object).to_vec();
-        self.change_visibility(|interest| interest.set_owner(object, owner));
+        self.change_visibility(Urgency::Prompt, |interest| interest.set_owner(object, owner));
 
-        let Replicator { interest, id_base, stamp, buffers, .. } = self.replicator;
-        let store = &*self.cx.store;
-        let Object { id, parts, .. } = store.object(object);
-        for peer in viewers_before.into_iter().filter(|&peer| interest.sees(peer, object)) {
-            let log = &mut self.cx.peers.prepare_write(peer).session_mut(PERMIT).outbound;
-            write_state(log, StateFrame::Owner { object: id_base.object_number(*id), owner: id_base.peer_number(new) });
-            for &key in parts.iter().filter(|key| Some(peer) == owner && key.masks().owner_only != 0) {
-                let part = store.part(key);
-                let mask = key.masks().owner_only;
-                let fields = list_fields(&mut buffers.fields, key, part, mask, &[]);
-                write_stamped(log, key, mask, *stamp, StateFrame::Change { handle: part.handle, fields, effect: true });
+        let id = self.cx.store.object(object).id;
+        for peer in viewers_before {
+            if Some(peer) == owner && self.cx.store.is_checked_out(object) {
+                self.replicator.after_handler.push(AfterHandler::Ownership(peer, id));
+            } else if self.replicator.interest.sees(peer, object) {
+                self.write_owner(peer, object);
             }
         }
-        for &part in parts {
-            self.cx.events.emit_lifecycle(*id, part, Payload::NewOwner { old, new });
+        for &part in &self.cx.store.object(object).parts {
+            self.cx.events.emit_lifecycle(id, part, Payload::NewOwner { old, new });
+        }
+    }
+
+    /// Tells a peer who owns an object now. If the peer does, it also gets the `owner_only` fields.
+    pub(super) fn write_owner(&mut self, peer: PeerKey, object: ObjectKey) {
+        let Replicator { interest, id_base, stamp, buffers, .. } = self.replicator;
+        let Object { id, owner, ref parts } = *self.cx.store.object(object);
+        let parts = parts.clone();
+        let frame = StateFrame::Owner { object: id_base.object_number(id), owner: id_base.peer_number(owner) };
+        write_state(&mut self.cx.session(peer).outbound, frame);
+        for key in parts.into_iter().filter(|key| interest.owner(object) == Some(peer) && key.masks().owner_only != 0) {
+            let part = self.cx.store.part(key);
+            let mask = key.masks().owner_only;
+            let fields = list_fields(&mut buffers.fields, key, part, mask, &Arguments::none());
+            let frame = StateFrame::Change { handle: part.handle, fields, effect: true };
+            write_stamped(&mut self.cx.session(peer).outbound, key, mask, *stamp, frame);
         }
     }
 

@@ -6,31 +6,39 @@
 //! | When a `latest` field is sent | `latest_fields.rs`, and for the bandwidth budget `send_queue.rs` |
 //! | Spawning, despawning, parts and owners | `lifetime.rs` |
 //! | Objects that come into sight or leave it | `visibility.rs`; the rule itself is in `interest/` |
-//! | What a client gets when it joins | `initial_sync.rs` |
+//! | What a client gets when it joins | `snapshot_queue.rs` |
+//! | What is sent to a peer that is behind | `merged_changes.rs`, and `../flow_control.rs` |
 //! | The order of changes, calls and answers | `ordered.rs` |
 
 mod changes;
 mod frames;
-mod initial_sync;
 mod latest_fields;
 mod lifetime;
+mod merged_changes;
 mod ordered;
 mod permit;
 mod send_queue;
+mod snapshot_queue;
 mod visibility;
 
 use std::time::Duration;
 
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
 use self::{
-    initial_sync::InitialSync,
     latest_fields::ActiveFields,
     permit::PERMIT,
     send_queue::{SendContext, SendQueue},
+    snapshot_queue::SnapshotQueue,
+    visibility::AfterHandler,
 };
-pub(super) use self::{ordered::OrderedWriter, permit::WritePermit};
+pub(super) use self::{
+    merged_changes::MergedChanges, ordered::OrderedWriter, permit::WritePermit, visibility::Urgency,
+};
 use super::{
     config::ServerConfig,
-    connections::Connections,
+    connections::{ConnectionKey, Connections},
     peers::Peers,
     zone::{Journal, ZoneState},
 };
@@ -70,10 +78,26 @@ impl<'a> ReplicationContext<'a> {
         ReplicationContext { store, peers, events: &mut **events, journal: journal.as_deref_mut(), env }
     }
 
-    /// Returns a peer's session for writing.
+    /// Returns a peer's session for writing. The changes that were merged for the peer are written first, since nothing
+    /// may overtake them.
     #[inline]
     fn session(&mut self, peer: PeerKey) -> &mut Session {
+        if self.peers[peer].has_merged_changes() {
+            self.write_merged_changes(peer);
+        }
         self.peers.prepare_write(peer).session_mut(PERMIT)
+    }
+
+    #[cold]
+    fn write_merged_changes(&mut self, peer: PeerKey) {
+        loop {
+            let (changes, log) = self.peers.check_backlog(peer).merged_changes(PERMIT);
+            match changes.write_next(self.store, log) {
+                Some((Some(cause), bytes)) => self.peers.count_relayed_bytes(cause, peer, bytes),
+                Some((None, _)) => {}
+                None => return,
+            }
+        }
     }
 
     /// In a zone, notes that the next commit must save or delete this object.
@@ -98,7 +122,9 @@ pub(super) struct Replicator {
     interest: Interest,
     active_fields: ActiveFields,
     send_queues: Table<PeerKey, SendQueue>,
-    initial_syncs: Vec<InitialSync>,
+    snapshot_queues: IndexMap<PeerKey, SnapshotQueue, FxBuildHasher>,
+    /// What peers must be sent about an object once its running handler has returned.
+    after_handler: Vec<AfterHandler>,
     /// The objects that were spawned for a peer that had left already.
     orphans: Vec<(AnyId, PeerId)>,
     /// The sequence number of `latest` values. It is raised whenever one of them changes.
@@ -117,7 +143,8 @@ impl Replicator {
             interest: Interest::new(config.cell_size),
             active_fields: ActiveFields::default(),
             send_queues: Table::default(),
-            initial_syncs: Vec::new(),
+            snapshot_queues: IndexMap::default(),
+            after_handler: Vec::new(),
             orphans: Vec::new(),
             stamp: config.first_stamp,
             id_base,
@@ -131,6 +158,16 @@ impl Replicator {
     #[inline]
     pub(super) fn interest(&self) -> &Interest {
         &self.interest
+    }
+
+    /// Whether the peer sees the object, or will as soon as its snapshot can be sent.
+    pub(super) fn sees_or_will_see(&self, peer: PeerKey, object: ObjectKey, store: &Store) -> bool {
+        let id = store.object(object).id;
+        let is_postponed = || {
+            self.after_handler.contains(&AfterHandler::Snapshot(peer, id))
+                || self.snapshot_queues.get(&peer).is_some_and(|queue| queue.is_postponed(id))
+        };
+        self.interest.sees(peer, object) || (is_postponed() && self.interest.should_see(peer, object))
     }
 
     pub(super) fn id_base(&self) -> IdBase {
@@ -150,8 +187,8 @@ impl Replicator {
     /// Adds a peer. It is sent nothing before the next flush, so the game can still hide objects from it.
     pub(super) fn add_peer(&mut self, peer: PeerKey, store: &Store) {
         self.send_queues.entry(peer);
-        self.initial_syncs
-            .push(InitialSync::new(peer, self.interest.global_objects().map(|object| store.object(object).id)));
+        let objects = self.interest.global_objects().map(|object| store.object(object).id);
+        self.snapshot_queues.insert(peer, SnapshotQueue::initial_sync(objects));
         self.interest.add_peer(peer);
     }
 
@@ -172,8 +209,8 @@ impl Replicator {
         server_time: Duration,
     ) {
         let mut writer = self.ordered(cx.reborrow());
-        writer.change_visibility(Interest::follow_moves);
-        writer.continue_initial_syncs(connections);
+        writer.change_visibility(Urgency::Bulk, Interest::follow_moves);
+        writer.send_queued_snapshots(connections);
         let ReplicationContext { store, peers, env, .. } = cx;
 
         let Self { interest, active_fields, send_queues, buffers, stamp, .. } = self;
@@ -183,6 +220,10 @@ impl Replicator {
         });
         let time = FlushTime { now: env.now(), server_time, stamp: *stamp };
         peers.flush_each(env.limits(), |key, peer| {
+            if let Some(ConnectionKey { link, conn }) = peer.connection().filter(|_| peer.has_merged_changes()) {
+                let (changes, log) = peer.merged_changes(PERMIT);
+                changes.write_some(store, log, connections.link(link).backpressure(conn).queued_bytes, env.limits());
+            }
             let queue = &mut send_queues[key];
             let context = SendContext { store, interest, active_fields, peer: key, stamp: *stamp };
             peer.flush(PERMIT, connections, time, !queue.is_empty(), |packer, log| {
@@ -199,10 +240,10 @@ impl Replicator {
 
     /// Whether a later flush has something to send even if the game changes nothing more.
     pub(super) fn has_unsent(&self) -> bool {
-        self.active_fields.len() > 0 || !self.initial_syncs.is_empty()
+        self.active_fields.len() > 0 || !self.snapshot_queues.is_empty() || !self.after_handler.is_empty()
     }
 
     pub(super) fn table_entries(&self) -> usize {
-        self.interest.len() + self.active_fields.len() + self.initial_syncs.len()
+        self.interest.len() + self.active_fields.len() + self.snapshot_queues.len() + self.after_handler.len()
     }
 }

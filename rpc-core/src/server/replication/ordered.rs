@@ -9,13 +9,14 @@
 
 use std::mem;
 
-use super::{ReplicationContext, Replicator, changes::SentBroadcast, permit::PERMIT};
+use super::{ReplicationContext, Replicator, changes::SentBroadcast, frames::Arguments, permit::PERMIT};
 use crate::{
     rpc::{ReplyTo, ResolvedCall},
-    schema::Method,
+    schema::{Method, registry},
     server::zone::Changes,
+    session::Session,
     store::{Part, PartKey},
-    types::{Delivery, PeerKey, Reason, Result},
+    types::{Delivery, Lane, PeerKey, Reason, Result},
     wire::{CallFrame, CallKind},
 };
 
@@ -32,7 +33,11 @@ impl Replicator {
     #[inline]
     pub(in crate::server) fn ordered<'a>(&'a mut self, mut cx: ReplicationContext<'a>) -> OrderedWriter<'a> {
         self.publish(&mut cx);
-        OrderedWriter { replicator: self, cx, _published: () }
+        let mut writer = OrderedWriter { replicator: self, cx, _published: () };
+        if !writer.replicator.after_handler.is_empty() {
+            writer.send_what_waited_for_handlers();
+        }
+        writer
     }
 
     /// Sends a call to one peer. A reliable call follows the pending changes, and a datagram has no order.
@@ -44,7 +49,7 @@ impl Replicator {
         call: CallFrame<'_>,
     ) {
         if method.descriptor.delivery == Delivery::Reliable {
-            self.publish(&mut cx);
+            self.ordered(cx.reborrow());
         }
         queue_call(&mut cx, peer, method, call);
     }
@@ -65,7 +70,7 @@ impl Replicator {
         let is_reliable = method.descriptor.delivery == Delivery::Reliable;
         // A call on a channel cannot carry effects, so it waits for them instead.
         if is_reliable && method.lane != 0 {
-            self.publish(&mut cx);
+            self.ordered(cx.reborrow());
         }
         let kind = match self.id_base.peer_number(call.info.caller) {
             0 => CallKind::Plain,
@@ -77,11 +82,24 @@ impl Replicator {
             Some(peer) => recipients.extend(self.interest.sees(peer, object).then_some(peer)),
             None => recipients.extend_from_slice(self.interest.viewers(object)),
         }
+        let frame = CallFrame { method: method.index.get(), handle, kind, args: call.args };
         for &peer in &recipients {
-            queue_call(&mut cx, peer, method, CallFrame { method: method.index.get(), handle, kind, args: call.args });
+            queue_call(&mut cx, peer, method, frame);
         }
         if is_reliable && method.lane == 0 && cx.store.has_dirty() {
-            self.publish_after(&mut cx, SentBroadcast { recipients: &recipients, args: call.args });
+            self.publish_after(
+                &mut cx,
+                &SentBroadcast { recipients: &recipients, arguments: Arguments::new(call.args) },
+            );
+        }
+        // A peer to which the body revealed the object gets its snapshot only now, and the call after that.
+        if only.is_none() && !self.after_handler.is_empty() {
+            self.ordered(cx.reborrow());
+            let is_late = |peer: &&PeerKey| recipients.binary_search(peer).is_err();
+            for peer in self.interest.viewers(object).iter().filter(is_late).copied().collect::<Vec<_>>() {
+                queue_call(&mut cx, peer, method, frame);
+                recipients.push(peer);
+            }
         }
         self.buffers.recipients = recipients;
         self.buffers.recipients.len()
@@ -90,42 +108,42 @@ impl Replicator {
 
 #[inline]
 fn queue_call(cx: &mut ReplicationContext<'_>, peer: PeerKey, method: &Method, call: CallFrame<'_>) {
-    let peer = cx.peers.prepare_write(peer);
-    peer.limiter().note_call_sent();
-    peer.session_mut(PERMIT).queue_call(method, call);
+    cx.peers[peer].limiter().note_call_sent();
+    session_for(cx, peer, method.descriptor.delivery, method.lane).queue_call(method, call);
+}
+
+/// Returns the session for a call or an answer. Datagrams and high-priority channels need not follow merged changes.
+#[inline]
+fn session_for<'a>(
+    cx: &'a mut ReplicationContext<'_>,
+    peer: PeerKey,
+    delivery: Delivery,
+    lane: Lane,
+) -> &'a mut Session {
+    if delivery == Delivery::Reliable && (lane == 0 || registry().priorities[usize::from(lane)] <= 0) {
+        cx.session(peer)
+    } else {
+        cx.peers.prepare_write(peer).session_mut(PERMIT)
+    }
 }
 
 impl OrderedWriter<'_> {
     /// Sends the outcome of a peer's call.
     #[inline]
     pub(in crate::server) fn write_answer(&mut self, peer: PeerKey, to: ReplyTo, outcome: Result<&[u8], Reason>) {
-        to.write(&mut self.cx.peers.mark_for_flush(peer).session_mut(PERMIT).outbound, outcome);
+        to.write(&mut session_for(&mut self.cx, peer, Delivery::Reliable, to.lane).outbound, outcome);
     }
 
     /// Call it before the body of a reliable broadcast runs. The broadcast must reach every peer that is in, so its
-    /// target is sent ahead to the peers that are still loading the world.
+    /// target is sent ahead to the peers whose snapshots are still queued.
     #[inline]
     pub(in crate::server) fn prepare_broadcast(&mut self, part: PartKey) {
         let object = self.cx.store.part(part).object;
-        for position in 0..self.replicator.initial_syncs.len() {
-            let peer = self.replicator.initial_syncs[position].peer();
-            self.change_visibility(|interest| interest.refresh(peer, object));
+        for position in 0..self.replicator.snapshot_queues.len() {
+            if let Some((&peer, _)) = self.replicator.snapshot_queues.get_index(position) {
+                self.show_now(peer, object);
+            }
         }
-    }
-
-    /// Brings a part's baseline up to date, if it is stale.
-    pub(in crate::server) fn refresh_baseline(&mut self, part: PartKey) {
-        self.replicator.refresh_baseline(&mut self.cx, part);
-    }
-
-    /// Starts to count what a client's call makes the server send to others. Earlier changes are not counted.
-    pub(in crate::server) fn start_relay_meter(&mut self, caller: PeerKey) {
-        self.cx.peers.start_relay_meter(caller);
-    }
-
-    /// Stops counting. The changes that the call made have been published, so they are included.
-    pub(in crate::server) fn stop_relay_meter(&mut self) {
-        self.cx.peers.stop_relay_meter();
     }
 
     /// In a zone, returns what has changed since the last commit, or why it cannot be saved.

@@ -7,14 +7,14 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::{
-    frames::{list_fields, write_stamped},
+    frames::{Arguments, list_fields, write_stamped},
     latest_fields::{ActiveFields, CHANGE_HEADER_BYTES, LatestUpdate, SharedChange},
 };
 use crate::{
     interest::Interest,
     session::{FRAME_BYTES, Outbound, Packer},
     store::{PartKey, Store},
-    types::{Handle, Mask, PeerKey},
+    types::{Handle, Mask, PeerKey, indices},
     wire::{Frame, StateFrame},
 };
 
@@ -55,6 +55,35 @@ impl SendContext<'_> {
 
     fn is_owner(&self, part: PartKey) -> bool {
         self.interest.owner(self.store.part(part).object) == Some(self.peer)
+    }
+
+    /// Sends fields of a part. Returns false if they need the main log, and it has no room.
+    fn send(
+        &self,
+        key: PartKey,
+        mask: Mask,
+        has_rested: bool,
+        packer: &mut Packer<'_>,
+        log: &mut Outbound,
+        buffer: &mut Vec<u8>,
+    ) -> bool {
+        let part = self.store.part(key);
+        let is_large = || indices(mask).map(|field| part.baseline.get(field).len()).sum::<usize>() > FRAME_BYTES;
+        if !packer.has_log_room() && (has_rested || is_large()) {
+            return false;
+        }
+        let fields = list_fields(buffer, key, part, mask, &Arguments::none());
+        let frame = StateFrame::Change { handle: part.handle, fields, effect: false };
+        let len = fields.len() + CHANGE_HEADER_BYTES;
+        if !has_rested && len <= FRAME_BYTES {
+            packer.pack(Frame::State(frame));
+        } else if packer.has_log_room() {
+            packer.charge(len);
+            write_stamped(log, key, mask, self.stamp, frame);
+        } else {
+            return false;
+        }
+        true
     }
 
     /// The peer's own object, or one at the centre of its view, weighs eight times as much as one at the edge.
@@ -105,7 +134,7 @@ impl SendQueue {
     }
 
     /// Sends as much as the packer has room for. A field that has come to rest, or that is too large for a datagram,
-    /// goes on the main log.
+    /// goes on the main log. It waits while that is backed up, so that a newer value can still replace it.
     pub(super) fn send(
         &mut self,
         cx: &SendContext<'_>,
@@ -120,31 +149,20 @@ impl SendQueue {
             }
             self.parts.sort_unstable_by(|_, one, _, other| other.priority.total_cmp(&one.priority));
         }
-        let mut done = 0;
-        for (&handle, queued) in &self.parts {
+        self.parts.retain(|&handle, queued| {
             if packer.room() == 0 {
                 self.was_over_budget = true;
-                break;
+                return true;
             }
-            done += 1;
-            let Some(part) = cx.find(handle) else { continue };
+            let Some(part) = cx.find(handle) else { return false };
             let held = part.masks().held_by(cx.is_owner(part));
-            for (mask, has_rested) in [(queued.changed & held, false), (queued.rested & held, true)] {
-                if mask == 0 {
-                    continue;
-                }
-                let fields = list_fields(buffer, part, cx.store.part(part), mask, &[]);
-                let frame = StateFrame::Change { handle, fields, effect: false };
-                let len = fields.len() + CHANGE_HEADER_BYTES;
-                if has_rested || len > FRAME_BYTES {
-                    packer.charge(len);
-                    write_stamped(log, part, mask, cx.stamp, frame);
-                } else {
-                    packer.pack(Frame::State(frame));
+            for (fields, has_rested) in [(&mut queued.changed, false), (&mut queued.rested, true)] {
+                if *fields & held == 0 || cx.send(part, *fields & held, has_rested, packer, log, buffer) {
+                    *fields = 0;
                 }
             }
-        }
-        self.parts.drain(..done);
+            queued.changed | queued.rested != 0
+        });
     }
 
     /// Writes every `latest` field that the peer may lack to the main log, because its connection is about to close.
@@ -153,7 +171,7 @@ impl SendQueue {
         for &handle in self.parts.keys().chain(not_queued) {
             if let Some(part) = cx.find(handle) {
                 let mask = part.masks().latest & part.masks().held_by(cx.is_owner(part));
-                let fields = list_fields(buffer, part, cx.store.part(part), mask, &[]);
+                let fields = list_fields(buffer, part, cx.store.part(part), mask, &Arguments::none());
                 write_stamped(log, part, mask, cx.stamp, StateFrame::Change { handle, fields, effect: false });
             }
         }

@@ -4,109 +4,179 @@ use std::mem;
 
 use super::{
     Replicator,
-    frames::{list_fields, write_stamped, write_state},
-    initial_sync::InitialSync,
+    frames::{Arguments, list_fields, write_stamped, write_state},
     ordered::OrderedWriter,
     permit::PERMIT,
     send_queue::SendContext,
+    snapshot_queue::SnapshotQueue,
 };
 use crate::{
     interest::{Interest, VisibilityChange},
     server::connections::{ConnectionKey, Connections},
     store::{Object, PartKey},
     types::{AnyId, ObjectKey, PeerKey, Room},
-    wire::{Notice, StateFrame},
+    wire::{Frame, Notice, StateFrame},
 };
 
+/// While a peer is loading the world, a room or a view may add this much to its backlog at once.
+const LOADING_BULK_BYTES: usize = 64 << 10;
+
+/// How long the snapshots that a change of visibility causes may wait for the link.
+#[derive(Clone, Copy)]
+pub(in crate::server) enum Urgency {
+    /// They are written at once, because something that needs them follows.
+    Now,
+    /// They wait only if the peer is far behind. This is for single objects, whose ids the game is likely to send next.
+    Prompt,
+    /// They also wait while the peer is loading the world. This is for whole rooms and views.
+    Bulk,
+}
+
+/// Something that a peer must be sent about an object on which a handler is running. The object's baseline lacks what
+/// the handler has written, and may hold a secret that it has cleared. So this waits until the handler has returned.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum AfterHandler {
+    Snapshot(PeerKey, AnyId),
+    /// The peer has become the owner, and needs the `owner_only` fields.
+    Ownership(PeerKey, AnyId),
+}
+
 impl OrderedWriter<'_> {
-    /// Changes who sees what, and writes the resulting frames at once.
-    pub(in crate::server) fn change_visibility(&mut self, change: impl FnOnce(&mut Interest)) {
+    /// Changes who sees what. An object that leaves a peer's sight is removed at once.
+    pub(in crate::server) fn change_visibility(&mut self, urgency: Urgency, change: impl FnOnce(&mut Interest)) {
         change(&mut self.replicator.interest);
         let mut changes = mem::take(&mut self.replicator.buffers.visibility_changes);
         self.replicator.interest.swap_changes(&mut changes);
         // The oldest object goes first, as it did for a peer that saw each of them being spawned.
         changes.sort_by_key(|change| self.cx.store.object(change.object).id);
         for VisibilityChange { peer, object, is_visible } in changes.drain(..) {
-            if is_visible {
-                self.write_snapshot(peer, object, &self.cx.store.object(object).parts.clone());
-            } else {
-                self.write_removal(peer, object, false);
-            }
+            if is_visible { self.show(peer, object, urgency) } else { self.write_removal(peer, object, false) }
         }
         self.replicator.buffers.visibility_changes = changes;
     }
 
+    /// Sends an object to a peer without further delay, if the peer should see it and does not yet.
+    pub(in crate::server) fn show_now(&mut self, peer: PeerKey, object: ObjectKey) {
+        self.change_visibility(Urgency::Now, |interest| interest.refresh(peer, object));
+    }
+
     pub(in crate::server) fn set_room(&mut self, object: ObjectKey, room: Option<Room>) {
         self.cx.note_unsaved(object);
-        self.change_visibility(|interest| interest.set_room(object, room));
+        self.change_visibility(Urgency::Prompt, |interest| interest.set_room(object, room));
+    }
+
+    /// Writes the snapshot of an object that has come into a peer's sight, or postpones it.
+    fn show(&mut self, peer: PeerKey, object: ObjectKey, urgency: Urgency) {
+        let Object { id, ref parts, .. } = *self.cx.store.object(object);
+        if self.cx.store.is_checked_out(object) {
+            self.replicator.after_handler.push(AfterHandler::Snapshot(peer, id));
+        } else if self.must_wait(peer, urgency) && self.replicator.interest.owner(object) != Some(peer) {
+            self.replicator.snapshot_queues.entry(peer).or_default().postpone(id, self.cx.store);
+        } else {
+            return self.write_snapshot(peer, object, &parts.clone());
+        }
+        self.replicator.interest.postpone(peer, object);
+    }
+
+    fn must_wait(&self, peer: PeerKey, urgency: Urgency) -> bool {
+        let is_loading = || self.replicator.snapshot_queues.get(&peer).is_some_and(SnapshotQueue::is_initial_sync);
+        match urgency {
+            Urgency::Now => false,
+            Urgency::Bulk if self.cx.peers[peer].session().backlog_bytes() > LOADING_BULK_BYTES && is_loading() => true,
+            Urgency::Prompt | Urgency::Bulk => self.cx.peers.is_far_behind(peer),
+        }
+    }
+
+    /// Sends what [`AfterHandler`] describes, for the objects whose handlers have returned.
+    #[cold]
+    pub(super) fn send_what_waited_for_handlers(&mut self) {
+        for waiting in mem::take(&mut self.replicator.after_handler) {
+            let (AfterHandler::Snapshot(peer, id) | AfterHandler::Ownership(peer, id)) = waiting;
+            let Some(object) = self.cx.store.find_object(id) else { continue };
+            let interest = &self.replicator.interest;
+            match waiting {
+                _ if self.cx.store.is_checked_out(object) => self.replicator.after_handler.push(waiting),
+                AfterHandler::Snapshot(..) => {
+                    self.change_visibility(Urgency::Prompt, |interest| interest.refresh(peer, object))
+                }
+                AfterHandler::Ownership(..) if interest.owner(object) == Some(peer) && interest.sees(peer, object) => {
+                    self.write_owner(peer, object)
+                }
+                AfterHandler::Ownership(..) => {}
+            }
+        }
     }
 
     /// Sends these parts of an object to a peer, with every field that the peer may hold.
     pub(super) fn write_snapshot(&mut self, peer: PeerKey, object: ObjectKey, parts: &[PartKey]) {
         for &part in parts {
-            self.refresh_baseline(part);
+            self.replicator.refresh_baseline(&mut self.cx, part);
         }
         let Replicator { id_base, stamp, buffers, .. } = self.replicator;
         let Object { id, owner, .. } = *self.cx.store.object(object);
         let is_owner = owner == self.cx.peers[peer].id();
         let object = id_base.object_number(id);
-        write_state(
-            &mut self.cx.session(peer).outbound,
-            StateFrame::Appear { object, owner: id_base.peer_number(owner) },
-        );
+        let appear = StateFrame::Appear { object, owner: id_base.peer_number(owner) };
+        self.cx.session(peer).outbound.begin_snapshot(Frame::State(appear));
         for &key in parts {
             let part = self.cx.store.part(key);
             let mask = key.masks().held_by(is_owner);
-            let fields = list_fields(&mut buffers.fields, key, part, mask, &[]);
-            let frame = StateFrame::Part { object, handle: part.handle, type_number: key.type_index().get(), fields };
-            write_stamped(&mut self.cx.session(peer).outbound, key, mask, *stamp, frame);
+            let fields = list_fields(&mut buffers.fields, key, part, mask, &Arguments::none());
+            let handle = part.handle;
+            let frame = StateFrame::Part { object, handle, type_number: key.type_index().get(), fields };
+            let log = &mut self.cx.session(peer).outbound;
+            write_stamped(log, key, mask, *stamp, frame);
+            log.note_snapshot(handle);
         }
     }
 
     /// Tells a peer that an object was despawned, or has left its sight. Calls to the object are sent first.
     pub(super) fn write_removal(&mut self, peer: PeerKey, object: ObjectKey, despawned: bool) {
-        let store = &*self.cx.store;
-        let Object { id, parts, .. } = store.object(object);
-        let session = self.cx.peers.prepare_write(peer).session_mut(PERMIT);
-        session.send_reliably(|handle| parts.iter().any(|&part| store.part(part).handle == handle));
-        write_state(
-            &mut session.outbound,
-            StateFrame::Remove { object: self.replicator.id_base.object_number(*id), despawned },
-        );
+        let id = self.cx.store.object(object).id;
+        for part in self.cx.store.object(object).parts.clone() {
+            let handle = self.cx.store.part(part).handle;
+            self.cx.session(peer).send_reliably(handle);
+        }
+        let frame = StateFrame::Remove { object: self.replicator.id_base.object_number(id), despawned };
+        write_state(&mut self.cx.session(peer).outbound, frame);
     }
 
-    /// Sends each peer that is still loading the world its next chunk.
-    pub(super) fn continue_initial_syncs(&mut self, connections: &Connections) {
-        let mut syncs = mem::take(&mut self.replicator.initial_syncs);
-        syncs.retain_mut(|sync| self.continue_initial_sync(sync, connections));
-        self.replicator.initial_syncs = syncs;
+    /// Sends each peer that has queued snapshots its next chunk.
+    pub(super) fn send_queued_snapshots(&mut self, connections: &Connections) {
+        let mut queues = mem::take(&mut self.replicator.snapshot_queues);
+        queues.retain(|&peer, queue| self.send_chunk(peer, queue, connections));
+        self.replicator.snapshot_queues = queues;
     }
 
     /// Returns whether there is more to send.
-    fn continue_initial_sync(&mut self, sync: &mut InitialSync, connections: &Connections) -> bool {
-        let key = sync.peer();
+    fn send_chunk(&mut self, key: PeerKey, queue: &mut SnapshotQueue, connections: &Connections) -> bool {
         let peer = self.cx.peers.mark_for_flush(key);
         let Some(ConnectionKey { link, conn }) = peer.connection() else { return true };
         let queued_bytes = connections.link(link).backpressure(conn).queued_bytes;
         let outbound = &peer.session().outbound;
         let enough =
-            outbound.unflushed_bytes() + sync.next_chunk(queued_bytes, outbound.kept_bytes(), self.cx.env.limits());
+            outbound.unflushed_bytes() + queue.next_chunk(queued_bytes, outbound.kept_bytes(), self.cx.env.limits());
         while self.cx.peers[key].session().outbound.unflushed_bytes() < enough {
-            let Some(id) = sync.next_object() else {
-                self.cx.session(key).outbound.write(0, Notice::Synced.frame(&mut Vec::new()));
+            let Some(id) = queue.next_object() else {
+                if queue.is_initial_sync() {
+                    self.cx.session(key).outbound.write(0, Notice::Synced.frame(&mut Vec::new()));
+                }
                 return false;
             };
             if let Some(object) = self.cx.store.find_object(id) {
-                self.change_visibility(|interest| interest.refresh(key, object));
+                self.show_now(key, object);
             }
         }
         true
     }
 
-    /// Forgets a peer that is leaving, after sending it the final values of its `latest` fields. Returns the objects
+    /// Forgets a peer that is leaving, after sending it the final values of its fields. Returns the objects
     /// that it owned, oldest first.
     pub(in crate::server) fn remove_peer(&mut self, peer: PeerKey) -> Vec<AnyId> {
-        let Replicator { interest, active_fields, send_queues, initial_syncs, stamp, buffers, .. } = self.replicator;
+        if self.cx.peers[peer].connection().is_some() {
+            self.cx.write_merged_changes(peer);
+        }
+        let Replicator { interest, active_fields, send_queues, snapshot_queues, stamp, buffers, .. } = self.replicator;
         let store = &*self.cx.store;
         let queue = mem::take(&mut send_queues[peer]);
         if self.cx.peers[peer].connection().is_some() {
@@ -116,7 +186,7 @@ impl OrderedWriter<'_> {
         let mut owned: Vec<AnyId> = interest.owned_by(peer).map(|object| store.object(object).id).collect();
         owned.sort_unstable();
         interest.remove_peer(peer);
-        initial_syncs.retain(|sync| sync.peer() != peer);
+        snapshot_queues.swap_remove(&peer);
         owned
     }
 }
