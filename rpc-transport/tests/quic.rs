@@ -160,10 +160,15 @@ fn a_restarted_server_resets_its_old_client_and_takes_it_back() {
 }
 
 #[test]
-fn localhost_reaches_a_server_of_either_family() {
+fn localhost_reaches_a_server_of_either_family_without_waiting_for_the_other() {
+    let config = DialConfig { limits: limits(|limits| limits.connect_timeout = ms(25_000)), ..Default::default() };
     for address in ["127.0.0.1:0", "[::1]:0"].into_iter().filter(|address| UdpSocket::bind(address).is_ok()) {
         let server = Side::new(listen(address, ListenConfig::default()).unwrap());
-        connect(&format!("localhost:{}", server.link.local_addr().port())).until_open();
+        let start = Instant::now();
+        Side::new(dial(&format!("localhost:{}", server.link.local_addr().port()), config.clone()).unwrap())
+            .until_open();
+        // The second family is tried after 250 ms. The rest of the bound is for a busy machine.
+        assert!(start.elapsed() < ms(2_000), "{address} took {:?}", start.elapsed());
         connect(&server.link.invite(None)).until_open();
     }
 }

@@ -3,6 +3,7 @@
 mod bans;
 mod calls;
 mod clock;
+mod congestion;
 mod delivery;
 mod events;
 mod false_reports;

@@ -66,6 +66,8 @@ pub struct Backpressure {
     pub queued_bytes: usize,
     /// The total time during which datagrams have waited for room, since the connection opened.
     pub datagram_wait: Duration,
+    /// The other side has stopped acknowledging packets, as in a blackout.
+    pub is_stalled: bool,
 }
 
 /// What a link has measured on one connection.

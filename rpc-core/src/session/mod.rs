@@ -136,7 +136,7 @@ impl Session {
         let mut queued = 0;
         if let Some(conn) = self.conn {
             let backpressure = link.backpressure(conn);
-            let allowance = self.pacer.allowance(time.now, backpressure.datagram_wait, self.outbound.unflushed_bytes());
+            let allowance = self.pacer.allowance(time.now, backpressure, self.outbound.unflushed_bytes());
             let mut packer = Packer::new(link, conn, [time_ms, self.outbound.position(), time.stamp], allowance);
             self.pack_control(&mut packer, control);
             // `unreliable` calls get only half of the allowance at first, so that they cannot starve `latest` values.

@@ -16,6 +16,7 @@ use tokio::time::{Sleep, sleep};
 
 use super::{
     bad_network::BadNetwork,
+    prober::Prober,
     reader::Reader,
     settings::{CLOSE_NORMAL, CLOSE_VIOLATION, stream_window},
     shared::{ConnectionShared, LockedState, TaskGuard},
@@ -41,6 +42,7 @@ pub(super) async fn run(connection: Connection, shared: Arc<ConnectionShared>, g
         connection: &connection,
         reader: Reader::default(),
         writer: Writer::default(),
+        prober: Prober::default(),
         next_stream: pin!(connection.accept_uni()),
         next_datagram: pin!(connection.read_datagram()),
         blocked_datagram: None,
@@ -51,6 +53,7 @@ pub(super) async fn run(connection: Connection, shared: Arc<ConnectionShared>, g
         state.task.get_or_insert_with(|| cx.waker().clone());
         let cause = task.poll(cx, &mut state);
         shared.publish_backpressure(&state.send_buffer);
+        shared.publish_stall(task.prober.is_stalled());
         guard.link.notify_if_ready(&shared, state);
         cause
     })
@@ -71,6 +74,7 @@ struct ConnectionTask<'a, 'pin> {
     is_lane_throttled: bool,
     reader: Reader,
     writer: Writer,
+    prober: Prober,
     next_stream: Pin<&'pin mut AcceptUni<'a>>,
     next_datagram: Pin<&'pin mut ReadDatagram<'a>>,
     /// A datagram that waits for room in quinn's send buffer.
@@ -142,6 +146,12 @@ impl ConnectionTask<'_, '_> {
     }
 
     fn write(&mut self, cx: &mut Context<'_>, send_buffer: &mut SendBuffer) {
+        if send_buffer.queued_bytes() > 0 || send_buffer.has_datagrams() {
+            self.prober.handle_write();
+        }
+        if self.prober.poll(cx, self.connection) {
+            self.writer.fit_send_window(self.connection);
+        }
         self.writer.write(cx, self.connection, send_buffer);
         while self.blocked_datagram.as_mut().is_none_or(|blocked| blocked.as_mut().poll(cx).is_ready()) {
             self.blocked_datagram = None;

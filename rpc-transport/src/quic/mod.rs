@@ -6,6 +6,7 @@
 mod accept;
 pub(crate) mod bad_network;
 mod batch_limit;
+mod congestion;
 mod connection_task;
 mod connector;
 pub(crate) mod dial;
@@ -14,6 +15,7 @@ mod limiter;
 pub(crate) mod link;
 pub(crate) mod listen;
 mod local_servers;
+mod prober;
 mod reader;
 mod settings;
 mod shared;

@@ -1,13 +1,17 @@
 //! The QUIC transport settings and close codes.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use farcall_core::{Limits, internal::link::LANES};
 use quinn::{Side, TransportConfig, VarInt};
 
+use super::congestion::GameControllerFactory;
 use crate::conditions::FOREVER;
 
-pub(super) const MIN_SEND_WINDOW: u64 = 32 << 10;
+pub(super) const MIN_SEND_WINDOW: u64 = 16 << 10;
 
 /// The close code for a close that the game asked for. The game's reason is sent with it.
 pub(super) const CLOSE_NORMAL: VarInt = VarInt::from_u32(0);
@@ -17,6 +21,12 @@ pub(super) const CLOSE_VIOLATION: VarInt = VarInt::from_u32(1);
 /// Returns how many received bytes of one lane quinn buffers. The receive buffer can hold the same amount again.
 pub(super) fn stream_window(side: Side) -> u32 {
     if side.is_server() { 512 << 10 } else { 2 << 20 }
+}
+
+/// Returns how many received bytes of all lanes quinn buffers. It is more than the lanes' windows together. Otherwise
+/// paused channels could use it up and block the main log.
+pub(super) fn receive_window(side: Side) -> u32 {
+    stream_window(side) * (LANES as u32 + 2)
 }
 
 pub(super) fn transport(side: Side, limits: &Limits) -> Arc<TransportConfig> {
@@ -29,12 +39,15 @@ pub(super) fn transport(side: Side, limits: &Limits) -> Arc<TransportConfig> {
         .max_idle_timeout(idle.try_into().ok())
         .keep_alive_interval(Some(keep_alive))
         .initial_rtt(Duration::from_millis(100))
+        .congestion_controller_factory(Arc::new(GameControllerFactory { epoch: Instant::now() }))
+        // Jitter reorders the packets of a burst, so a packet counts as lost only when it is late, and not as soon as
+        // three others have overtaken it.
+        .packet_threshold(1_000)
+        .time_threshold(1.25)
         .max_concurrent_bidi_streams(0u32.into())
         .max_concurrent_uni_streams((LANES as u32).into())
         .stream_receive_window(stream_window(side).into())
-        // This window is larger than those of all lanes together. Otherwise paused channels could use it up and block
-        // the main log.
-        .receive_window((stream_window(side) * (LANES as u32 + 2)).into())
+        .receive_window(receive_window(side).into())
         .send_window(MIN_SEND_WINDOW)
         .datagram_receive_buffer_size(Some(256 << 10))
         // This buffer is small, because a datagram in it can no longer be dropped when it gets too old.

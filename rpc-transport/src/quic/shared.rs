@@ -4,7 +4,7 @@ use std::{
     mem,
     sync::{
         Arc, Mutex, MutexGuard,
-        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
         mpsc,
     },
     task::Waker,
@@ -62,6 +62,7 @@ impl LinkShared {
             queued_bytes: AtomicUsize::new(0),
             datagrams_blocked_since: AtomicU64::new(NOT_BLOCKED),
             past_datagram_wait: AtomicU64::new(0),
+            is_stalled: AtomicBool::new(false),
             _permit: permit,
         })
     }
@@ -108,6 +109,7 @@ pub(super) struct ConnectionShared {
     queued_bytes: AtomicUsize,
     datagrams_blocked_since: AtomicU64,
     past_datagram_wait: AtomicU64,
+    is_stalled: AtomicBool,
     _permit: Option<ConnectionPermit>,
 }
 
@@ -156,13 +158,21 @@ impl ConnectionShared {
         self.past_datagram_wait.store(send_buffer.past_datagram_wait().as_micros() as u64, Relaxed);
     }
 
+    pub(super) fn publish_stall(&self, is_stalled: bool) {
+        self.is_stalled.store(is_stalled, Relaxed);
+    }
+
     pub(super) fn backpressure(&self) -> Backpressure {
         let datagram_wait = Duration::from_micros(self.past_datagram_wait.load(Relaxed))
             + match self.datagrams_blocked_since.load(Relaxed) {
                 NOT_BLOCKED => Duration::ZERO,
                 since => now().saturating_sub(Duration::from_micros(since)),
             };
-        Backpressure { queued_bytes: self.queued_bytes.load(Relaxed), datagram_wait }
+        Backpressure {
+            queued_bytes: self.queued_bytes.load(Relaxed),
+            datagram_wait,
+            is_stalled: self.is_stalled.load(Relaxed),
+        }
     }
 
     pub(super) fn stats(&self) -> LinkStats {

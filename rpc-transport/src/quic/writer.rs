@@ -18,6 +18,9 @@ use crate::{
 const TURN_BYTES: usize = 16 << 10;
 /// For a write of this size or less, reading the congestion window costs more than it gains.
 const SMALL_BYTES: usize = 1 << 10;
+/// A high-priority lane may exceed the send window by this much, so that it need not wait for the other lanes' data to
+/// be acknowledged.
+const HIGH_PRIORITY_BYTES: u64 = 16 << 10;
 
 #[derive(Default)]
 pub(super) struct Writer {
@@ -39,9 +42,16 @@ impl Writer {
         let mut blocked = 0u32;
         while let Some((lane, priority)) = send_buffer.next_lane(|lane| blocked & (1 << lane) == 0) {
             let mut piece = [send_buffer.peek(lane, TURN_BYTES).unwrap_or_default()];
+            let needs_extra_room = priority > 0 && self.was_blocked;
+            if needs_extra_room {
+                connection.set_send_window(self.send_window + HIGH_PRIORITY_BYTES);
+            }
             let written = self
                 .stream(cx, connection, lane, priority)
                 .map(|stream| pin!(stream.write_chunks(&mut piece)).poll(cx));
+            if needs_extra_room {
+                connection.set_send_window(self.send_window);
+            }
             match written {
                 Some(Poll::Ready(Ok(written))) => send_buffer.consume(lane, written.bytes),
                 // If a stream has failed permanently, its data piles up as if the peer did not read it. The core then
@@ -55,7 +65,7 @@ impl Writer {
     /// Keeps quinn's send buffer, which all streams share, at about twice the congestion window. A larger buffer could
     /// fill with bulk data that the main log would have to wait behind (head-of-line blocking). A small one also leaves
     /// the backlog in the [`SendBuffer`], where the core can measure it.
-    fn fit_send_window(&mut self, connection: &Connection) {
+    pub(super) fn fit_send_window(&mut self, connection: &Connection) {
         let wanted = (2 * connection.stats().path.cwnd).max(MIN_SEND_WINDOW);
         if wanted.abs_diff(self.send_window) > self.send_window / 8 {
             self.send_window = wanted;

@@ -93,6 +93,7 @@ impl Link for SimLink {
         };
         Backpressure {
             queued_bytes: send_buffer.queued_bytes(),
+            is_stalled: false,
             datagram_wait: send_buffer.past_datagram_wait()
                 + send_buffer.datagrams_blocked_since().map_or(Duration::ZERO, |since| state.now - since),
         }
