@@ -9,7 +9,7 @@ use farcall_bench::{
 use crate::{
     contestants,
     options::Options,
-    workloads::{burst, dispatch, fanout, flood, idle, limits, tick, wire, zones},
+    workloads::{burst, dispatch, fanout, flood, idle, internet, limits, tick, wire, zones},
 };
 
 pub const CONTESTANTS: &[&str] = &["farcall", "tarpc", "irpc", "renet", "floor"];
@@ -54,6 +54,7 @@ pub const WORKLOADS: &[Workload] = &[
     workload("burst", ALONE, &[1_000_000], burst::measure, burst::serve),
     workload("flood", ALONE, &[20], flood::measure, flood::serve),
     workload(flood::RAISED, ALONE, &[20], flood::measure, flood::serve),
+    workload("internet", &["farcall", "renet"], &[100], internet::measure, NO_SERVER),
     workload("limits", ALONE, &[1 << 30], limits::measure, NO_SERVER),
     workload("handoff", ALONE, &[200], zones::hand_off, zones::serve),
     workload("commit", ALONE, &[1_000], zones::commit, NO_SERVER),

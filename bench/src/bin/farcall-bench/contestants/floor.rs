@@ -48,7 +48,9 @@ impl Pipe for Frames {
 
 pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
     net::runtime()?.block_on(async {
-        let connection = listen(parent)?.accept().await.context("closed")?.await?;
+        let (endpoint, contact) = bind()?;
+        parent.tell(contact)?;
+        let connection = endpoint.accept().await.context("closed")?.await?;
         let (mut frames, mut world) = (Frames(connection.accept_bi().await?), World::new(job.size));
         while let Ok(message) = frames.receive().await {
             if let Some(reply) = packed::handle(&mut world, &message)? {
@@ -78,7 +80,8 @@ fn background() -> Result<Handle> {
 pub fn accept_all(parent: &Parent) -> Result<mpsc::Receiver<Connection>> {
     let (runtime, (sender, accepted)) = (background()?, mpsc::channel());
     let _inside = runtime.enter();
-    let endpoint = listen(parent)?;
+    let (endpoint, contact) = bind()?;
+    parent.tell(contact)?;
     runtime.spawn(async move {
         while let Some(incoming) = endpoint.accept().await {
             let sender = sender.clone();

@@ -37,7 +37,8 @@ struct SetPosition(Move);
 
 pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
     net::runtime()?.block_on(async {
-        let endpoint = listen(parent)?;
+        let (endpoint, contact) = bind()?;
+        parent.tell(contact)?;
         let (connection, mut world) = (endpoint.accept().await.context("closed")?.await?, World::new(job.size));
         // Requests run where they are read, with no actor in between.
         while let Some(message) = read_request::<Game>(&connection).await? {

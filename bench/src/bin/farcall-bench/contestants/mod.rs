@@ -3,7 +3,7 @@
 pub mod farcall;
 pub mod floor;
 mod irpc;
-mod net;
+pub mod net;
 mod packed;
 pub mod renet;
 mod tarpc;

@@ -37,7 +37,7 @@ pub async fn pipeline<E: std::error::Error + Send + Sync + 'static>(
     Ok(())
 }
 
-/// Defines `listen` and `dial` for quinn, or for noq, the fork of it that irpc uses.
+/// Defines `bind` and `dial` for quinn, or for noq, the fork of it that irpc uses.
 macro_rules! quic_endpoints {
     ($quic:ident, streams: $streams:expr) => {
         fn transport() -> std::sync::Arc<$quic::TransportConfig> {
@@ -52,7 +52,7 @@ macro_rules! quic_endpoints {
             Ok($quic::Endpoint::new(Default::default(), server, net::udp_socket()?, runtime)?)
         }
 
-        fn listen(parent: &Parent) -> Result<$quic::Endpoint> {
+        fn bind() -> Result<($quic::Endpoint, net::Contact)> {
             // rcgen's default kind of key makes a handshake several times as slow.
             let pair = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
             let certificate = rcgen::CertificateParams::new(["localhost".to_owned()])?.self_signed(&pair)?;
@@ -60,8 +60,8 @@ macro_rules! quic_endpoints {
             let mut config = $quic::ServerConfig::with_single_cert(vec![certificate.der().clone()], key)?;
             config.transport_config(transport());
             let endpoint = endpoint(Some(config))?;
-            parent.tell((endpoint.local_addr()?, certificate.der().to_vec()))?;
-            Ok(endpoint)
+            let contact = (endpoint.local_addr()?, certificate.der().to_vec());
+            Ok((endpoint, contact))
         }
 
         async fn dial(from: &$quic::Endpoint, (address, certificate): &net::Contact) -> Result<$quic::Connection> {
@@ -73,4 +73,4 @@ macro_rules! quic_endpoints {
         }
     };
 }
-pub(super) use quic_endpoints;
+pub(crate) use quic_endpoints;

@@ -30,12 +30,12 @@ use crate::{
     workloads::fanout::{Player, Tick},
 };
 
-const CHANNEL: u8 = 0;
+pub const CHANNEL: u8 = 0;
 const PROTOCOL: u64 = 1;
 const MEMORY: usize = 8 << 20;
 /// Unacknowledged bytes. renet has no flow control, and each flush walks all of them.
 const WINDOW: usize = 256 << 10;
-const RELIABLE: SendType = SendType::ReliableOrdered { resend_time: Duration::from_millis(100) };
+pub const RELIABLE: SendType = SendType::ReliableOrdered { resend_time: Duration::from_millis(100) };
 
 /// The server's address and private key.
 type Contact = (SocketAddr, [u8; 32]);
@@ -60,8 +60,8 @@ fn lap(last: &mut Instant) -> Duration {
     *last - before
 }
 
-struct Host {
-    server: RenetServer,
+pub struct Host {
+    pub server: RenetServer,
     transport: NetcodeServerTransport,
     socket: UdpSocket,
     updated: Instant,
@@ -69,20 +69,38 @@ struct Host {
 
 impl Host {
     fn new(parent: &Parent, max_clients: usize, send_type: SendType) -> Result<Self> {
-        let (socket, private_key) = (net::udp_socket()?, generate_random_bytes());
+        let socket = net::udp_socket()?;
+        let address = socket.local_addr()?;
+        let (host, contact) = Self::on(socket, address, max_clients, send_type)?;
+        parent.tell(contact)?;
+        Ok(host)
+    }
+
+    /// Starts a server on `socket`, which clients reach at `address`.
+    pub fn on(
+        socket: UdpSocket,
+        address: SocketAddr,
+        max_clients: usize,
+        send_type: SendType,
+    ) -> Result<(Self, Contact)> {
+        let private_key = generate_random_bytes();
         let settings = ServerConfig {
             current_time: clock::now(),
             max_clients,
             protocol_id: PROTOCOL,
-            public_addresses: vec![socket.local_addr()?],
+            public_addresses: vec![address],
             authentication: ServerAuthentication::Secure { private_key },
         };
         let transport = NetcodeServerTransport::new(settings, socket.try_clone()?)?;
-        parent.tell((socket.local_addr()?, private_key))?;
-        Ok(Self { server: RenetServer::new(config(send_type)), transport, socket, updated: Instant::now() })
+        let server = RenetServer::new(config(send_type));
+        Ok((Self { server, transport, socket, updated: Instant::now() }, (address, private_key)))
     }
 
-    fn update(&mut self) -> Result<()> {
+    pub fn transmit(&mut self) {
+        self.transport.send_packets(&mut self.server);
+    }
+
+    pub fn update(&mut self) -> Result<()> {
         let passed = lap(&mut self.updated);
         self.server.update(passed);
         Ok(self.transport.update(passed, &mut self.server)?)
@@ -90,14 +108,14 @@ impl Host {
 }
 
 pub struct Guest {
-    client: RenetClient,
+    pub client: RenetClient,
     transport: NetcodeClientTransport,
     socket: UdpSocket,
     updated: Instant,
 }
 
 impl Guest {
-    fn new((address, key): Contact, id: u64, send_type: SendType) -> Result<Self> {
+    pub fn new((address, key): Contact, id: u64, send_type: SendType) -> Result<Self> {
         let (socket, now) = (net::udp_socket()?, clock::now());
         let connect_token = ConnectToken::generate(now, PROTOCOL, 300, id, 15, vec![address], None, &key)?;
         let transport =
@@ -105,13 +123,13 @@ impl Guest {
         Ok(Self { client: RenetClient::new(config(send_type)), transport, socket, updated: Instant::now() })
     }
 
-    fn update(&mut self) -> Result<()> {
+    pub fn update(&mut self) -> Result<()> {
         let passed = lap(&mut self.updated);
         self.client.update(passed);
         Ok(self.transport.update(passed, &mut self.client)?)
     }
 
-    fn transmit(&mut self) -> Result<()> {
+    pub fn transmit(&mut self) -> Result<()> {
         Ok(self.transport.send_packets(&mut self.client)?)
     }
 
@@ -175,7 +193,7 @@ pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
             }
         }
         if should_send {
-            host.transport.send_packets(&mut host.server);
+            host.transmit();
         }
     }
 }
@@ -196,7 +214,7 @@ pub fn fanout_server(parent: &Parent, clients: usize) -> Result<Tick> {
             |server, client| server.receive_message(client as u64, CHANNEL),
             |server, client, snapshot| server.send_message(client as u64, CHANNEL, snapshot),
         );
-        host.transport.send_packets(&mut host.server);
+        host.transmit();
         Ok(())
     }))
 }

@@ -65,7 +65,15 @@ const ABSOLUTE: &[(&str, Bound)] = &[
     ("refusal_ms", AtMost(1_000.0)),
     ("time_growth", AtMost(12.0)),
     ("heap_growth", AtMost(12.0)),
+    ("age_ms_capped_latest", AtMost(600.0)),
+    ("call_ms_capped_latest", AtMost(400.0)),
+    ("call_ms_capped_reliable", AtMost(600.0)),
+    ("share_", AtLeast(0.25)),
+    ("recovery_ms", AtMost(1_000.0)),
 ];
+
+/// farcall's figures whose metric begins so may be 1.2 times renet's, or 30 ms more, whichever is larger.
+const CLOSE_TO_RENET: &[&str] = &["age_ms_loss", "age_ms_jitter"];
 
 /// A contestant that loses updates does less work, so its CPU time counts only if this holds.
 const DELIVERED: Bound = AtLeast(0.98);
@@ -98,5 +106,11 @@ pub fn verdicts(results: &Results) -> Vec<Verdict> {
         let what = format!("{}, {}", it.metric, it.contestant);
         Some(Verdict { workload: it.workload, what, value: it.median(), bound })
     });
-    against_peers.chain(against_itself).chain(absolute).collect()
+    let close_to_renet = results.0.iter().filter_map(|it| {
+        CLOSE_TO_RENET.iter().find(|start| it.contestant == "farcall" && it.metric.starts_with(*start))?;
+        let renet = results.get(it.workload, "renet", &it.metric)?;
+        let bound = AtMost((renet * 1.2).max(renet + 30.0).floor());
+        Some(Verdict { workload: it.workload, what: format!("{}, farcall", it.metric), value: it.median(), bound })
+    });
+    against_peers.chain(close_to_renet).chain(against_itself).chain(absolute).collect()
 }

@@ -5,6 +5,7 @@ pub mod dispatch;
 pub mod fanout;
 pub mod flood;
 pub mod idle;
+pub mod internet;
 pub mod limits;
 pub mod tick;
 pub mod wire;
