@@ -104,8 +104,8 @@ impl ServerOptions {
         self
     }
 
-    /// Sets the side length of the cells in the spatial grid. It affects only speed, and not what a client sees. The
-    /// default is the radius of the first view.
+    /// Sets the side length of the cells in the spatial grid. It affects only speed, and not what a client sees. A
+    /// view whose radius is more than 16 cells uses larger cells. By default, each view uses cells that suit its radius.
     pub fn cell_size(mut self, size: f32) -> Self {
         self.config.cell_size = Some(size);
         self

@@ -40,7 +40,7 @@ impl World<ClientSide> {
 
     /// The object of type `T` that this client owns. If it owns several, this is the oldest.
     pub fn mine<T: Remote>(&self) -> Option<Id<T>> {
-        self.all_mine().next()
+        self.store.owned_by_client(self.peer_id()?, type_index::<T>()).next().map(|id| id.cast())
     }
 
     /// Every object of type `T` that this client owns, oldest first.

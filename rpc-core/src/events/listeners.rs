@@ -1,6 +1,6 @@
 //! The table of listeners, which are closures and inboxes.
 
-use std::collections::hash_map::Entry;
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -40,7 +40,8 @@ struct Registered<C> {
 
 pub(crate) struct Listeners<C> {
     all: FxHashMap<Listener, Registered<C>>,
-    by_subject: FxHashMap<u64, SmallVec<[Listener; 2]>>,
+    /// Each entry is a subject, the number of a topic, and a listener.
+    by_subject: BTreeSet<(u64, usize, Listener)>,
     topics: Vec<TopicListeners>,
     next: u64,
 }
@@ -49,12 +50,12 @@ pub(crate) struct Listeners<C> {
 struct TopicListeners {
     /// The number of listeners on the topic, with or without a subject.
     count: usize,
-    of_any_subject: Vec<Listener>,
+    of_any_subject: BTreeSet<Listener>,
 }
 
 impl<C> Listeners<C> {
     pub(crate) fn new() -> Self {
-        Self { all: FxHashMap::default(), by_subject: FxHashMap::default(), topics: Vec::new(), next: 0 }
+        Self { all: FxHashMap::default(), by_subject: BTreeSet::new(), topics: Vec::new(), next: 0 }
     }
 
     pub(crate) fn add<E: Event>(&mut self, subject: Option<u64>, sink: Sink<C>) -> Listener {
@@ -62,9 +63,9 @@ impl<C> Listeners<C> {
         self.next += 1;
         grown(&mut self.topics, topic.0).count += 1;
         match subject {
-            Some(subject) => self.by_subject.entry(subject).or_default().push(listener),
-            None => self.topics[topic.0].of_any_subject.push(listener),
-        }
+            Some(subject) => self.by_subject.insert((subject, topic.0, listener)),
+            None => self.topics[topic.0].of_any_subject.insert(listener),
+        };
         let event_name = std::any::type_name::<E>();
         self.all.insert(listener, Registered { topic, subject, event_name, sink: SyncWrapper::new(Some(sink)) });
         listener
@@ -73,30 +74,28 @@ impl<C> Listeners<C> {
     pub(crate) fn cancel(&mut self, listener: Listener) -> bool {
         let Some(Registered { topic, subject, .. }) = self.all.remove(&listener) else { return false };
         self.topics[topic.0].count -= 1;
-        match subject.map(|subject| self.by_subject.entry(subject)) {
-            None => self.topics[topic.0].of_any_subject.retain(|other| *other != listener),
-            Some(Entry::Occupied(mut list)) => {
-                list.get_mut().retain(|other| *other != listener);
-                if list.get().is_empty() {
-                    list.remove();
-                }
-            }
-            Some(Entry::Vacant(_)) => {}
-        }
+        match subject {
+            Some(subject) => self.by_subject.remove(&(subject, topic.0, listener)),
+            None => self.topics[topic.0].of_any_subject.remove(&listener),
+        };
         true
+    }
+
+    fn of_subject(&self, subject: u64) -> impl Iterator<Item = Listener> {
+        let from_first = self.by_subject.range((subject, 0, Listener(0))..);
+        from_first.take_while(move |entry| entry.0 == subject).map(|&(_, _, listener)| listener)
     }
 
     /// Removes the listeners of one subject that are older than `next_listener_id`.
     pub(crate) fn remove_subject(&mut self, subject: u64, next_listener_id: Listener) {
-        for listener in self.by_subject.get(&subject).cloned().unwrap_or_default() {
-            if listener < next_listener_id {
-                self.cancel(listener);
-            }
+        let older: SmallVec<[_; 8]> = self.of_subject(subject).filter(|&one| one < next_listener_id).collect();
+        for listener in older {
+            self.cancel(listener);
         }
     }
 
     pub(crate) fn has_subject(&self, subject: u64) -> bool {
-        self.by_subject.contains_key(&subject)
+        self.of_subject(subject).next().is_some()
     }
 
     #[inline]
@@ -112,11 +111,11 @@ impl<C> Listeners<C> {
 
     /// Returns the listeners for an event that are older than `next_listener_id`, oldest first.
     pub(crate) fn audience(&self, record: &EventRecord, next_listener_id: Listener) -> SmallVec<[Listener; 8]> {
-        let of_subject = self.by_subject.get(&record.subject).into_iter().flatten();
-        let of_subject = of_subject.filter(|listener| self.all[listener].topic == record.topic);
+        let entry = |listener| (record.subject, record.topic.0, listener);
+        let of_subject = self.by_subject.range(entry(Listener(0))..entry(next_listener_id)).map(|&(_, _, one)| one);
         let of_any = self.topics.get(record.topic.0).into_iter().flat_map(|on| &on.of_any_subject);
         let mut audience: SmallVec<_> =
-            of_subject.chain(of_any).copied().filter(|&one| one < next_listener_id).collect();
+            of_subject.chain(of_any.copied().take_while(|&one| one < next_listener_id)).collect();
         audience.sort_unstable();
         audience
     }

@@ -1,4 +1,7 @@
 //! A spatial hash grid. It finds the objects near a view, and the views near an object.
+//!
+//! A view is cheap only if the cells are about as large as its radius. So the grid has one level for each size of view
+//! that is in use. Every level lists all the objects, and each view is listed in one level.
 
 use std::collections::hash_map::Entry;
 
@@ -11,8 +14,18 @@ use crate::types::{ObjectKey, PeerKey, Room};
 /// A set that iterates in the same order in every run, so that a simulated game can be repeated.
 pub(crate) type KeySet<K> = IndexSet<K, FxBuildHasher>;
 
+/// Where an object is.
+pub(crate) type Place = (Option<Room>, Point);
+
 /// A room and the coordinates of a cell. Rooms use the same coordinates, so each room has its own cells.
 type CellKey = (Option<Room>, [i32; 2]);
+
+/// The cells of each level are this many times as wide as those of the level below it.
+const LEVEL_RATIO: f64 = 4.0;
+/// A view uses the cell size that the game has set, unless its radius is more than this many cells.
+const MAX_RADIUS_IN_CELLS: f32 = 16.0;
+/// A view with a larger radius covers everything, because the square of its radius is not finite.
+const MAX_RADIUS: f32 = 1.8e19;
 
 #[derive(Default)]
 struct Cell {
@@ -23,53 +36,43 @@ struct Cell {
 
 /// The cells that a view covers.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Span {
-    Cells {
-        low: [i32; 2],
-        high: [i32; 2],
-    },
-    /// The view covers too many cells to list, or the cell size is not known yet.
-    Everywhere,
+pub(crate) struct Span {
+    /// This names the level.
+    cell_size: f32,
+    low: [i32; 2],
+    high: [i32; 2],
 }
 
-const MAX_CELLS_IN_A_SPAN: i64 = 1_024;
-
-pub(crate) struct Grid {
-    /// While the size is `None`, everything is in one cell.
-    cell_size: Option<f32>,
-    cells: FxHashMap<CellKey, Cell>,
-    watching_everywhere: KeySet<PeerKey>,
-}
-
-impl Grid {
-    pub(crate) fn new(cell_size: Option<f32>) -> Self {
-        Self { cell_size, cells: FxHashMap::default(), watching_everywhere: KeySet::default() }
-    }
-
-    pub(crate) fn cell_size(&self) -> Option<f32> {
-        self.cell_size
-    }
-
-    fn cell_at(&self, point: Point) -> [i32; 2] {
-        self.cell_size.map_or([0, 0], |size| point.map(|axis| (axis / size).floor() as i32))
-    }
-
+impl Span {
     /// Returns the cells that the bounding square of a circle covers.
-    pub(crate) fn span(&self, centre: Point, radius: f32) -> Span {
-        let [low, high] = [-radius, radius].map(|offset| self.cell_at(centre.map(|axis| axis + offset)));
-        let side = |axis: usize| i64::from(high[axis]) - i64::from(low[axis]) + 1;
-        let is_listable = self.cell_size.is_some() && side(0).saturating_mul(side(1)) <= MAX_CELLS_IN_A_SPAN;
-        if is_listable { Span::Cells { low, high } } else { Span::Everywhere }
+    pub(crate) fn new(cell_size: f32, centre: Point, radius: f32) -> Self {
+        let [low, high] = [-radius, radius].map(|offset| cell_at(cell_size, centre.map(|axis| axis + offset)));
+        Self { cell_size, low, high }
     }
 
-    /// Moves an object between cells. `None` means that the object is not in the grid.
-    pub(crate) fn relocate(
-        &mut self,
-        object: ObjectKey,
-        from: Option<(Option<Room>, Point)>,
-        to: Option<(Option<Room>, Point)>,
-    ) {
-        let [from, to] = [from, to].map(|place| place.map(|(room, point)| (room, self.cell_at(point))));
+    fn keys(self, room: Option<Room>) -> impl Iterator<Item = CellKey> {
+        let Self { low, high, .. } = self;
+        (low[0]..=high[0]).flat_map(move |x| (low[1]..=high[1]).map(move |y| (room, [x, y])))
+    }
+}
+
+/// If the size is infinite, every point is in the cell `[0, 0]`.
+fn cell_at(cell_size: f32, point: Point) -> [i32; 2] {
+    point.map(|axis| (axis / cell_size).floor() as i32)
+}
+
+struct Level {
+    cell_size: f32,
+    cells: FxHashMap<CellKey, Cell>,
+    /// The number of views that use this level.
+    view_count: usize,
+    /// How often an object has been moved in this level since the last view left it.
+    unused_moves: usize,
+}
+
+impl Level {
+    fn relocate(&mut self, object: ObjectKey, from: Option<Place>, to: Option<Place>) {
+        let [from, to] = [from, to].map(|place| place.map(|(room, point)| (room, cell_at(self.cell_size, point))));
         if from != to {
             if let Some(key) = from {
                 self.remove_from(key, |cell| cell.objects.swap_remove(&object));
@@ -77,22 +80,6 @@ impl Grid {
             if let Some(key) = to {
                 self.cells.entry(key).or_default().objects.insert(object);
             }
-        }
-    }
-
-    pub(crate) fn watch(&mut self, peer: PeerKey, rooms: &[Option<Room>], span: Span) {
-        if span == Span::Everywhere {
-            self.watching_everywhere.insert(peer);
-        }
-        for key in keys(rooms, span) {
-            self.cells.entry(key).or_default().watchers.insert(peer);
-        }
-    }
-
-    pub(crate) fn unwatch(&mut self, peer: PeerKey, rooms: &[Option<Room>], span: Span) {
-        self.watching_everywhere.swap_remove(&peer);
-        for key in keys(rooms, span) {
-            self.remove_from(key, |cell| cell.watchers.swap_remove(&peer));
         }
     }
 
@@ -105,34 +92,106 @@ impl Grid {
             }
         }
     }
+}
 
-    /// Returns the peers whose view may contain the point. The caller checks the exact distance.
-    pub(crate) fn watchers(&self, room: Option<Room>, point: Point) -> impl Iterator<Item = PeerKey> {
-        let cell = self.cells.get(&(room, self.cell_at(point)));
-        cell.into_iter().flat_map(|cell| &cell.watchers).chain(&self.watching_everywhere).copied()
+pub(crate) struct Grid {
+    /// The cell size that the game has set, or else the radius of the first view. The other sizes are derived from it.
+    base_size: Option<f32>,
+    is_base_set_by_game: bool,
+    levels: Vec<Level>,
+}
+
+impl Grid {
+    pub(crate) fn new(cell_size: Option<f32>) -> Self {
+        Self { base_size: cell_size, is_base_set_by_game: cell_size.is_some(), levels: Vec::new() }
     }
 
-    pub(crate) fn objects_in(&self, rooms: &[Option<Room>], span: Span, out: &mut Vec<ObjectKey>) {
-        if span == Span::Everywhere {
-            out.extend(self.cells.iter().filter(|(key, _)| rooms.contains(&key.0)).flat_map(|(_, cell)| &cell.objects));
+    /// Returns the cell size of the level that suits a view.
+    fn cell_size_for(&mut self, radius: f32) -> f32 {
+        if radius > MAX_RADIUS {
+            return f32::INFINITY;
         }
-        for cell in keys(rooms, span).filter_map(|key| self.cells.get(&key)) {
+        // A view with no radius covers one cell of any size.
+        let radius = if radius.is_normal() { radius } else { 1.0 };
+        let base = *self.base_size.get_or_insert(radius);
+        if radius == base || (self.is_base_set_by_game && radius <= base * MAX_RADIUS_IN_CELLS) {
+            return base;
+        }
+        let steps = (f64::from(radius) / f64::from(base)).log(LEVEL_RATIO).round();
+        (f64::from(base) * LEVEL_RATIO.powi(steps as i32)) as f32
+    }
+
+    /// Counts a view in the level that suits it, and returns that level's cell size. A new level is filled from
+    /// `objects`.
+    pub(crate) fn add_view(&mut self, radius: f32, objects: impl Iterator<Item = (ObjectKey, Place)>) -> f32 {
+        let cell_size = self.cell_size_for(radius);
+        if self.levels.iter().all(|level| level.cell_size != cell_size) {
+            let mut level = Level { cell_size, cells: FxHashMap::default(), view_count: 0, unused_moves: 0 };
+            for (object, place) in objects {
+                level.relocate(object, None, Some(place));
+            }
+            self.levels.push(level);
+        }
+        let level = self.level_mut(cell_size);
+        level.view_count += 1;
+        level.unused_moves = 0;
+        cell_size
+    }
+
+    /// Undoes [`add_view`](Self::add_view). The view must not watch any of the level's cells.
+    pub(crate) fn remove_view(&mut self, cell_size: f32) {
+        self.level_mut(cell_size).view_count -= 1;
+    }
+
+    /// Frees each unused level once it has cost more to keep than to build again from `object_count` objects. So a view
+    /// that changes between two sizes does not build a level each time.
+    pub(crate) fn free_unused_levels(&mut self, object_count: usize) {
+        self.levels.retain(|level| level.unused_moves <= 4 * object_count);
+    }
+
+    fn level_mut(&mut self, cell_size: f32) -> &mut Level {
+        self.levels.iter_mut().find(|level| level.cell_size == cell_size).expect("a level stays while a view uses it")
+    }
+
+    /// Moves an object between cells. `None` means that the object is not in the grid.
+    pub(crate) fn relocate(&mut self, object: ObjectKey, from: Option<Place>, to: Option<Place>) {
+        for level in &mut self.levels {
+            level.unused_moves += usize::from(level.view_count == 0);
+            level.relocate(object, from, to);
+        }
+    }
+
+    pub(crate) fn watch(&mut self, peer: PeerKey, room: Option<Room>, span: Span) {
+        let level = self.level_mut(span.cell_size);
+        for key in span.keys(room) {
+            level.cells.entry(key).or_default().watchers.insert(peer);
+        }
+    }
+
+    pub(crate) fn unwatch(&mut self, peer: PeerKey, room: Option<Room>, span: Span) {
+        let level = self.level_mut(span.cell_size);
+        for key in span.keys(room) {
+            level.remove_from(key, |cell| cell.watchers.swap_remove(&peer));
+        }
+    }
+
+    /// Lists the peers whose view may contain the point. The caller checks the exact distance.
+    pub(crate) fn watchers(&self, room: Option<Room>, point: Point, out: &mut Vec<PeerKey>) {
+        for level in self.levels.iter().filter(|level| level.view_count > 0) {
+            if let Some(cell) = level.cells.get(&(room, cell_at(level.cell_size, point))) {
+                out.extend(&cell.watchers);
+            }
+        }
+    }
+
+    pub(crate) fn objects_in(&self, room: Option<Room>, span: Span, out: &mut Vec<ObjectKey>) {
+        let Some(level) = self.levels.iter().find(|level| level.cell_size == span.cell_size) else { return };
+        for cell in span.keys(room).filter_map(|key| level.cells.get(&key)) {
             out.extend(&cell.objects);
         }
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.cells.len() + self.watching_everywhere.len()
+        self.levels.iter().map(|level| level.cells.len() + level.view_count).sum()
     }
-}
-
-/// Lists the cells of a span in each of the rooms. It lists none for `Span::Everywhere`.
-fn keys(rooms: &[Option<Room>], span: Span) -> impl Iterator<Item = CellKey> {
-    let corners = if let Span::Cells { low, high } = span { Some((low, high)) } else { None };
-    let cells = move || {
-        corners
-            .into_iter()
-            .flat_map(|(low, high)| (low[0]..=high[0]).flat_map(move |x| (low[1]..=high[1]).map(move |y| [x, y])))
-    };
-    rooms.iter().flat_map(move |&room| cells().map(move |cell| (room, cell)))
 }

@@ -6,14 +6,14 @@ mod grid;
 mod view;
 mod viewers;
 
-use std::{mem, ops::Deref};
+use std::{cmp, collections::BTreeSet, mem, ops::Deref};
 
 use rustc_hash::FxHashMap;
 
 pub use self::view::{Plane, View};
 pub(crate) use self::viewers::Viewers;
 use self::{
-    grid::{Grid, KeySet, Span},
+    grid::{Grid, KeySet, Place, Span},
     view::Point,
     viewers::ViewerList,
 };
@@ -34,13 +34,13 @@ struct ObjectInterest {
     /// Whether it is listed in `moved_objects`.
     has_moved: bool,
     /// The peers that it is revealed to or hidden from.
-    overridden_for: Vec<PeerKey>,
+    overridden_for: BTreeSet<PeerKey>,
     /// The peers whose views follow it.
-    followers: Vec<PeerKey>,
+    followers: BTreeSet<PeerKey>,
 }
 
 impl ObjectInterest {
-    fn place(&self) -> Option<(Option<Room>, Point)> {
+    fn place(&self) -> Option<Place> {
         Some((self.room, self.point?))
     }
 }
@@ -48,8 +48,10 @@ impl ObjectInterest {
 #[derive(Default)]
 struct PeerInterest {
     /// `None` stands for the objects that are in no room. Every peer has it.
-    rooms: Vec<Option<Room>>,
+    rooms: KeySet<Option<Room>>,
     view: Option<View>,
+    /// The cell size of the grid's level that the view uses.
+    cell_size: Option<f32>,
     follows: Option<ObjectKey>,
     centre: Option<Point>,
     /// The cells in which the grid lists this peer as a watcher.
@@ -67,6 +69,8 @@ struct RoomMembers {
     peers: KeySet<PeerKey>,
     /// Only the objects without a position. The others are in the grid.
     objects: KeySet<ObjectKey>,
+    /// The objects with a position, for a peer that leaves the room. Those that are in no room are not listed.
+    positioned: KeySet<ObjectKey>,
 }
 
 /// It derefs to [`Viewers`], which answers who sees what at present.
@@ -233,9 +237,12 @@ impl Interest {
         if !mem::replace(&mut self.objects[object].has_moved, true) {
             self.moved_objects.push(object);
         }
-        for position in 0..self.objects[object].followers.len() {
-            let peer = self.objects[object].followers[position];
-            self.centre_view(peer, point.or(self.peers[peer].centre));
+        if !self.objects[object].followers.is_empty() {
+            let followers = mem::take(&mut self.objects[object].followers);
+            for &peer in &followers {
+                self.centre_view(peer, point.or(self.peers[peer].centre));
+            }
+            self.objects[object].followers = followers;
         }
     }
 
@@ -247,25 +254,29 @@ impl Interest {
         self.grid.relocate(object, None, entry.place());
         if point.is_none() {
             self.rooms.entry(room).or_default().objects.insert(object);
+        } else if room.is_some() {
+            self.rooms.entry(room).or_default().positioned.insert(object);
         }
     }
 
     fn remove_from_place(&mut self, object: ObjectKey) {
         self.grid.relocate(object, self.objects[object].place(), None);
-        self.remove_from_room(self.objects[object].room, |members| members.objects.swap_remove(&object));
+        self.remove_from_room(self.objects[object].room, |members| {
+            members.objects.swap_remove(&object) || members.positioned.swap_remove(&object)
+        });
     }
 
     fn remove_from_room(&mut self, room: Option<Room>, remove: impl FnOnce(&mut RoomMembers) -> bool) {
         let Some(members) = self.rooms.get_mut(&room) else { return };
         remove(members);
-        if members.objects.is_empty() && members.peers.is_empty() {
+        if members.objects.is_empty() && members.positioned.is_empty() && members.peers.is_empty() {
             self.rooms.remove(&room);
         }
     }
 
     /// Adds a peer. It sees none of the [`global_objects`](Self::global_objects) until the caller has refreshed them.
     pub(crate) fn add_peer(&mut self, peer: PeerKey) {
-        self.peers.entry(peer).rooms.push(None);
+        self.peers.entry(peer).rooms.insert(None);
         self.viewers.add_peer();
         self.rooms.entry(None).or_default().peers.insert(peer);
     }
@@ -275,27 +286,40 @@ impl Interest {
         let removed = mem::take(&mut self.peers[peer]);
         self.viewers.remove_peer(peer, removed.visible.iter().copied());
         for &object in removed.overrides.keys() {
-            self.objects[object].overridden_for.retain(|other| *other != peer);
+            self.objects[object].overridden_for.remove(&peer);
         }
         for room in removed.rooms {
             self.remove_from_room(room, |members| members.peers.swap_remove(&peer));
         }
     }
 
+    /// Lets a peer enter or leave a room. The work does not depend on how many other rooms the peer is in.
     pub(crate) fn set_membership(&mut self, peer: PeerKey, room: Room, is_in: bool) {
         let room = Some(room);
-        self.watch_cells(peer, None);
-        self.peers[peer].rooms.retain(|other| *other != room);
+        let viewer = &mut self.peers[peer];
         let members = self.rooms.entry(room).or_default();
         self.object_candidates.extend(&members.objects);
         if is_in {
             members.peers.insert(peer);
-            self.peers[peer].rooms.push(room);
+            viewer.rooms.insert(room);
+            if let Some(span) = viewer.watched {
+                self.grid.watch(peer, room, span);
+                self.grid.objects_in(room, span, &mut self.object_candidates);
+            }
         } else {
+            // Each of the two sets has every object with a position that the peer sees in this room.
+            self.object_candidates.extend(cmp::min_by_key(&members.positioned, &viewer.near, |objects| objects.len()));
+            viewer.rooms.swap_remove(&room);
+            if let Some(span) = viewer.watched {
+                self.grid.unwatch(peer, room, span);
+            }
             self.remove_from_room(room, |members| members.peers.swap_remove(&peer));
         }
-        self.watch_cells(peer, self.span_of(peer));
-        self.refresh_view(peer);
+        if mem::take(&mut self.peers[peer].has_moved) {
+            self.refresh_view(peer);
+        } else {
+            self.refresh_candidates(peer);
+        }
     }
 
     /// Reveals or hides an object for one peer. With `None`, rooms and views decide again.
@@ -304,10 +328,10 @@ impl Interest {
         let overridden_for = &mut self.objects[object].overridden_for;
         if let Some(is_visible) = is_visible {
             if overrides.insert(object, is_visible).is_none() {
-                overridden_for.push(peer);
+                overridden_for.insert(peer);
             }
         } else if overrides.remove(&object).is_some() {
-            overridden_for.retain(|other| *other != peer);
+            overridden_for.remove(&peer);
         }
         self.refresh(peer, object);
     }
@@ -315,27 +339,20 @@ impl Interest {
     /// Sets a peer's view. `follows` is the object that the view follows, if any.
     pub(crate) fn set_view(&mut self, peer: PeerKey, view: Option<View>, follows: Option<ObjectKey>) {
         if let Some(followed) = mem::replace(&mut self.peers[peer].follows, follows) {
-            self.objects[followed].followers.retain(|other| *other != peer);
+            self.objects[followed].followers.remove(&peer);
         }
         if let Some(followed) = follows {
-            self.objects[followed].followers.push(peer);
+            self.objects[followed].followers.insert(peer);
         }
-        if let Some(view) = view.filter(|view| self.grid.cell_size().is_none() && view.radius.is_normal()) {
-            self.resize_cells(view.radius);
-        }
+        let objects = self.objects.iter().enumerate();
+        let places = objects.filter_map(|(index, object)| Some((ObjectKey::new(index), object.place()?)));
+        let cell_size = view.map(|view| self.grid.add_view(view.radius, places));
+        let cell_size_before = mem::replace(&mut self.peers[peer].cell_size, cell_size);
         self.peers[peer].view = view;
         let centre = view.and_then(|view| view.fixed_centre().or_else(|| self.objects[follows?].point));
         self.centre_view(peer, centre);
-    }
-
-    fn resize_cells(&mut self, cell_size: f32) {
-        self.grid = Grid::new(Some(cell_size));
-        for (index, object) in self.objects.iter().enumerate() {
-            self.grid.relocate(ObjectKey::new(index), None, object.place());
-        }
-        for peer in (0..self.peers.len()).map(PeerKey::new) {
-            self.peers[peer].watched = None;
-            self.watch_cells(peer, self.span_of(peer));
+        if let Some(before) = cell_size_before {
+            self.grid.remove_view(before);
         }
     }
 
@@ -348,7 +365,8 @@ impl Interest {
     }
 
     fn span_of(&self, peer: PeerKey) -> Option<Span> {
-        Some(self.grid.span(self.peers[peer].centre?, self.peers[peer].view?.radius))
+        let viewer = &self.peers[peer];
+        Some(Span::new(viewer.cell_size?, viewer.centre?, viewer.view?.radius))
     }
 
     /// Makes the peer a watcher of these cells of the grid, and of no others.
@@ -357,11 +375,14 @@ impl Interest {
         if viewer.watched == span {
             return;
         }
-        if let Some(before) = mem::replace(&mut viewer.watched, span) {
-            self.grid.unwatch(peer, &viewer.rooms, before);
-        }
-        if let Some(span) = span {
-            self.grid.watch(peer, &viewer.rooms, span);
+        let before = mem::replace(&mut viewer.watched, span);
+        for &room in &viewer.rooms {
+            if let Some(before) = before {
+                self.grid.unwatch(peer, room, before);
+            }
+            if let Some(span) = span {
+                self.grid.watch(peer, room, span);
+            }
         }
     }
 
@@ -377,15 +398,23 @@ impl Interest {
                 self.refresh_object(object);
             }
         }
+        self.grid.free_unused_levels(self.objects.len());
     }
 
     fn refresh_view(&mut self, peer: PeerKey) {
-        let mut candidates = mem::take(&mut self.object_candidates);
         let viewer = &self.peers[peer];
-        candidates.extend(&viewer.near);
+        self.object_candidates.extend(&viewer.near);
         if let Some(span) = viewer.watched {
-            self.grid.objects_in(&viewer.rooms, span, &mut candidates);
+            for &room in &viewer.rooms {
+                self.grid.objects_in(room, span, &mut self.object_candidates);
+            }
         }
+        self.refresh_candidates(peer);
+    }
+
+    /// Refreshes the objects in `object_candidates` for a peer, and empties that list.
+    fn refresh_candidates(&mut self, peer: PeerKey) {
+        let mut candidates = mem::take(&mut self.object_candidates);
         for object in candidates.drain(..) {
             self.refresh(peer, object);
         }
@@ -397,7 +426,7 @@ impl Interest {
         let target = &self.objects[object];
         candidates.extend(self.viewers(object).iter().copied().chain(self.owner(object)));
         match target.point {
-            Some(point) => candidates.extend(self.grid.watchers(target.room, point)),
+            Some(point) => self.grid.watchers(target.room, point, &mut candidates),
             None => candidates.extend(self.rooms.get(&target.room).into_iter().flat_map(|members| &members.peers)),
         }
         for peer in candidates.drain(..) {
@@ -409,7 +438,8 @@ impl Interest {
     /// The number of entries in all of its tables, for leak tests.
     pub(crate) fn len(&self) -> usize {
         let of_objects = self.objects.iter().map(|object| object.overridden_for.len() + object.followers.len());
-        let of_rooms = self.rooms.values().map(|members| members.peers.len() + members.objects.len());
+        let of_rooms =
+            self.rooms.values().map(|members| members.peers.len() + members.objects.len() + members.positioned.len());
         of_objects.chain(of_rooms).sum::<usize>() + self.viewers.len() + self.grid.len()
     }
 }

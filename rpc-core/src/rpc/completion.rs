@@ -41,6 +41,11 @@ impl<V> CompletionQueue<V> {
         Self { waiting: FxHashMap::default(), ended: Arc::new(Ended { keys: Mutex::default(), wake }), last: 0 }
     }
 
+    /// Returns the key that the next watched value will get.
+    pub(crate) fn next_key(&self) -> u64 {
+        self.last + 1
+    }
+
     pub(crate) fn watch(&mut self, cell: &ReplyCell, value: V) {
         self.last += 1;
         self.waiting.insert(self.last, SyncWrapper::new(value));
@@ -57,8 +62,8 @@ impl<V> CompletionQueue<V> {
         keys.iter().filter_map(|key| self.waiting.remove(key)).map(SyncWrapper::into_inner).collect()
     }
 
-    pub(crate) fn retain(&mut self, keep: impl Fn(&V) -> bool) {
-        self.waiting.retain(|_, value| keep(value.get_mut()));
+    pub(crate) fn remove(&mut self, key: u64) {
+        self.waiting.remove(&key);
     }
 
     pub(crate) fn len(&self) -> usize {

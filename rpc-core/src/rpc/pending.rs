@@ -1,6 +1,10 @@
 //! Tracks every call that has not ended yet, so that each one ends with a value or with an error.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeSet, VecDeque, hash_map::Entry},
+    sync::Arc,
+    time::Duration,
+};
 
 use rustc_hash::FxHashMap;
 
@@ -15,9 +19,12 @@ use crate::{
     events::{Emitter, Fault},
     invoke::ReplyCell,
     link::WakeSignal,
-    types::{CallError, Delivery, LeaveReason, Limit, Limits, PeerId, Reason, Result, count_down},
+    types::{CallError, Delivery, LeaveReason, Limit, Limits, PeerId, Reason, Result},
     wire::CallKind,
 };
+
+/// How many failed replies that the game still holds are looked at again in one poll. They take turns.
+const MAX_HELD_FAILURES_PER_POLL: usize = 256;
 
 /// A reply that has failed, and whose error the game has not read yet.
 struct FailedReply {
@@ -28,13 +35,33 @@ struct FailedReply {
     was_refused: bool,
 }
 
+impl FailedReply {
+    /// Raises a fault if the game has dropped the reply without reading it. Returns whether that may still happen.
+    fn report_if_dropped(&self, events: &mut dyn Emitter) -> bool {
+        let Self { cell, peer, was_refused } = self;
+        if Arc::strong_count(cell) > 1 {
+            return cell.is_unread();
+        }
+        match cell.take() {
+            Some(Err(reason)) if *was_refused => events.remote_fault(*peer, Fault::refused(cell.error(reason))),
+            Some(Err(reason)) => events.fault(*peer, Fault::dropped(cell.error(reason))),
+            Some(Ok(_)) | None => {}
+        }
+        false
+    }
+}
+
 pub(crate) struct PendingCalls {
     /// The answers that this machine waits for.
     requests: Requests,
-    /// The answers that this machine has promised for later.
-    deferred: CompletionQueue<DeferredAnswer>,
-    deferred_per_peer: FxHashMap<PeerId, usize>,
+    /// The answers that this machine has promised for later, each with its key in the queue.
+    deferred: CompletionQueue<(u64, DeferredAnswer)>,
+    /// The keys of the answers that each peer waits for.
+    deferred_per_peer: FxHashMap<PeerId, BTreeSet<u64>>,
+    /// The replies that have failed since the last report.
     failed_replies: Vec<FailedReply>,
+    /// The replies that failed before that, and which the game still held.
+    held_failures: VecDeque<FailedReply>,
     max_per_peer: usize,
     max_answer_bytes: usize,
 }
@@ -46,6 +73,7 @@ impl PendingCalls {
             deferred: CompletionQueue::new(wake),
             deferred_per_peer: FxHashMap::default(),
             failed_replies: Vec::new(),
+            held_failures: VecDeque::new(),
             max_per_peer: limits.pending_replies,
             max_answer_bytes: limits.message_bytes,
         }
@@ -128,17 +156,18 @@ impl PendingCalls {
 
     /// Raises a fault for each failed reply that the game has dropped without reading it.
     pub(crate) fn report_unread_failures(&mut self, events: &mut dyn Emitter) {
-        self.failed_replies.retain(|FailedReply { cell, peer, was_refused }| {
-            if Arc::strong_count(cell) > 1 {
-                return cell.is_unread();
+        let mut still_held = 0;
+        for _ in 0..self.held_failures.len() {
+            let Some(failed) = self.held_failures.pop_front() else { break };
+            if failed.report_if_dropped(events) {
+                self.held_failures.push_back(failed);
+                still_held += 1;
+                if still_held == MAX_HELD_FAILURES_PER_POLL {
+                    break;
+                }
             }
-            match cell.take() {
-                Some(Err(reason)) if *was_refused => events.remote_fault(*peer, Fault::refused(cell.error(reason))),
-                Some(Err(reason)) => events.fault(*peer, Fault::dropped(cell.error(reason))),
-                Some(Ok(_)) | None => {}
-            }
-            false
-        });
+        }
+        self.held_failures.extend(self.failed_replies.drain(..).filter(|failed| failed.report_if_dropped(events)));
     }
 
     /// Fails the replies whose deadline has passed.
@@ -153,30 +182,36 @@ impl PendingCalls {
         for request in self.requests.close_all_to(peer) {
             self.fail_reply(&request.cell, peer, Reason::Disconnected(reason.clone()), false);
         }
-        if self.deferred_per_peer.remove(&peer).is_some() {
-            self.deferred.retain(|answer| answer.to.peer != peer);
+        for key in self.deferred_per_peer.remove(&peer).unwrap_or_default() {
+            self.deferred.remove(key);
         }
     }
 
     /// Fails if `peer` waits for too many deferred answers to make another call that returns a value.
     #[inline]
     pub(crate) fn check_can_defer(&self, peer: PeerId) -> Result<(), Reason> {
-        let deferred = self.deferred_per_peer.get(&peer).copied().unwrap_or(0);
+        let deferred = self.deferred_per_peer.get(&peer).map_or(0, BTreeSet::len);
         if deferred < self.max_per_peer { Ok(()) } else { Err(Reason::OverLimit(Limit::PendingReplies)) }
     }
 
     pub(crate) fn defer(&mut self, answer: DeferredAnswer) {
-        *self.deferred_per_peer.entry(answer.to.peer).or_default() += 1;
-        self.deferred.watch(&answer.cell.clone(), answer);
+        let key = self.deferred.next_key();
+        self.deferred_per_peer.entry(answer.to.peer).or_default().insert(key);
+        self.deferred.watch(&answer.cell.clone(), (key, answer));
     }
 
     /// Returns the deferred answers that have been given since the last time.
     pub(crate) fn poll_deferred(&mut self) -> Vec<DeferredAnswer> {
         let answers = self.deferred.poll_ended();
-        for answer in &answers {
-            count_down(&mut self.deferred_per_peer, answer.to.peer);
+        for (key, answer) in &answers {
+            if let Entry::Occupied(mut keys) = self.deferred_per_peer.entry(answer.to.peer) {
+                keys.get_mut().remove(key);
+                if keys.get().is_empty() {
+                    keys.remove();
+                }
+            }
         }
-        answers
+        answers.into_iter().map(|(_, answer)| answer).collect()
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Duration> {

@@ -1,13 +1,13 @@
 //! This machine's calls that wait for an answer from another machine.
 
-use std::{collections::hash_map::Entry, sync::Arc, time::Duration};
+use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc, time::Duration};
 
 use rustc_hash::FxHashMap;
 
-use crate::{
-    invoke::ReplyCell,
-    types::{PeerId, count_down},
-};
+use crate::{invoke::ReplyCell, types::PeerId};
+
+/// How many deadlines of closed requests are kept, beyond one for each open request.
+const MAX_SPARE_DEADLINES: usize = 1_024;
 
 pub(crate) struct PendingRequest {
     pub(crate) cell: Arc<ReplyCell>,
@@ -16,67 +16,76 @@ pub(crate) struct PendingRequest {
     pub(crate) deadline: Duration,
 }
 
-/// The calls of this machine that await an answer, by request number.
+/// The calls of this machine that await an answer.
 #[derive(Default)]
 pub(crate) struct Requests {
-    open: FxHashMap<u64, PendingRequest>,
-    per_peer: FxHashMap<PeerId, usize>,
+    /// The open requests to each peer, by their numbers. A peer's entry stays until `close_all_to`.
+    by_peer: FxHashMap<PeerId, FxHashMap<u64, PendingRequest>>,
+    open_count: usize,
     last: u64,
-    /// No open request has an earlier deadline. The request that had this one may be closed already.
-    earliest: Option<Duration>,
+    /// The deadline, the number and the peer of each open request, and of some that are closed already.
+    deadlines: BinaryHeap<Reverse<(Duration, u64, PeerId)>>,
 }
 
 impl Requests {
     /// Adds a request, and returns its number.
     pub(crate) fn open(&mut self, request: PendingRequest) -> u64 {
+        if self.open_count == 0 {
+            self.deadlines.clear();
+        } else if self.deadlines.len() > 2 * self.open_count + MAX_SPARE_DEADLINES {
+            let by_peer = &self.by_peer;
+            self.deadlines
+                .retain(|Reverse((_, number, peer))| by_peer.get(peer).is_some_and(|open| open.contains_key(number)));
+        }
         self.last += 1;
-        self.earliest = Some(self.earliest.map_or(request.deadline, |earliest| earliest.min(request.deadline)));
-        *self.per_peer.entry(request.peer).or_default() += 1;
-        self.open.insert(self.last, request);
+        self.open_count += 1;
+        self.deadlines.push(Reverse((request.deadline, self.last, request.peer)));
+        self.by_peer.entry(request.peer).or_default().insert(self.last, request);
         self.last
     }
 
     /// Removes and returns a request. It does nothing unless `by` is the peer that was asked.
     pub(crate) fn close(&mut self, number: u64, by: PeerId) -> Option<PendingRequest> {
-        let Entry::Occupied(request) = self.open.entry(number) else { return None };
-        if request.get().peer != by {
-            return None;
-        }
-        count_down(&mut self.per_peer, by);
-        Some(request.remove())
+        let request = self.by_peer.get_mut(&by)?.remove(&number)?;
+        self.open_count -= 1;
+        Some(request)
     }
 
+    /// Removes the requests to a peer, and returns them in the order in which they were made.
     pub(crate) fn close_all_to(&mut self, peer: PeerId) -> Vec<PendingRequest> {
-        if self.count_to(peer) == 0 { Vec::new() } else { self.close_where(|request| request.peer == peer) }
+        let closed: Vec<_> = self.by_peer.remove(&peer).into_iter().flatten().collect();
+        self.open_count -= closed.len();
+        oldest_first(closed)
     }
 
+    /// Removes the requests whose deadline has passed, and returns them in the order in which they were made.
     pub(crate) fn close_overdue(&mut self, now: Duration) -> Vec<PendingRequest> {
-        if self.earliest.is_none_or(|earliest| now < earliest) {
-            return Vec::new();
+        let mut overdue = Vec::new();
+        while let Some(&Reverse((deadline, number, peer))) = self.deadlines.peek()
+            && deadline <= now
+        {
+            self.deadlines.pop();
+            overdue.extend(self.close(number, peer).map(|request| (number, request)));
         }
-        let overdue = self.close_where(|request| request.deadline <= now);
-        self.earliest = self.open.values().map(|request| request.deadline).min();
-        overdue
-    }
-
-    /// Removes the requests that pass `test`, and returns them in the order in which they were made.
-    pub(crate) fn close_where(&mut self, test: impl Fn(&PendingRequest) -> bool) -> Vec<PendingRequest> {
-        let chosen = self.open.iter().filter(|(_, request)| test(request));
-        let mut chosen: Vec<_> = chosen.map(|(&number, request)| (number, request.peer)).collect();
-        chosen.sort_unstable();
-        chosen.into_iter().filter_map(|(number, peer)| self.close(number, peer)).collect()
+        oldest_first(overdue)
     }
 
     #[inline]
     pub(crate) fn count_to(&self, peer: PeerId) -> usize {
-        self.per_peer.get(&peer).copied().unwrap_or(0)
+        self.by_peer.get(&peer).map_or(0, FxHashMap::len)
     }
 
+    /// No open request has an earlier deadline. The request that had this one may be closed already.
     pub(crate) fn next_deadline(&self) -> Option<Duration> {
-        self.earliest
+        self.deadlines.peek().filter(|_| self.open_count > 0).map(|Reverse((deadline, ..))| *deadline)
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.open.len()
+        self.open_count
     }
+}
+
+fn oldest_first(mut requests: Vec<(u64, PendingRequest)>) -> Vec<PendingRequest> {
+    requests.sort_unstable_by_key(|(number, _)| *number);
+    requests.into_iter().map(|(_, request)| request).collect()
 }

@@ -1,6 +1,6 @@
 //! The program's remote types and methods, numbered. The only reader of inventory.
 
-use std::sync::LazyLock;
+use std::{collections::HashMap, sync::LazyLock};
 
 use super::{
     compat::Aliased,
@@ -78,6 +78,8 @@ impl Method {
 pub(crate) struct Registry {
     pub(crate) types: Table<TypeIndex, TypeEntry>,
     pub(crate) methods: Table<MethodIndex, Method>,
+    /// Each method is listed under its own name, and under its full name.
+    methods_by_name: HashMap<String, Vec<MethodIndex>>,
     /// The priority of each lane.
     pub(crate) priorities: Vec<i8>,
     pub(crate) schema: Schema,
@@ -137,8 +139,17 @@ impl Registry {
         let mut table = Vec::new();
         codec::encode_own(&schema.without_docs(), &mut table);
 
+        let methods: Table<_, _> = methods.into_iter().map(|descriptor| Method::new(descriptor, &channels)).collect();
+        let mut methods_by_name = HashMap::<_, Vec<_>>::new();
+        for method in methods.iter() {
+            for name in [method.descriptor.name, &method.name] {
+                methods_by_name.entry(name.to_owned()).or_default().push(method.index);
+            }
+        }
+
         Self {
-            methods: methods.into_iter().map(|descriptor| Method::new(descriptor, &channels)).collect(),
+            methods,
+            methods_by_name,
             types: types.into_iter().map(TypeEntry::new).collect(),
             priorities,
             schema,
@@ -157,6 +168,11 @@ impl Registry {
         let methods: &[Method] = &self.methods;
         let start = methods.partition_point(|method| method.type_index < type_index);
         &methods[start..methods.partition_point(|method| method.type_index <= type_index)]
+    }
+
+    /// The methods that have this name, or this full name.
+    pub(crate) fn methods_named(&self, name: &str) -> impl Iterator<Item = &Method> {
+        self.methods_by_name.get(name).into_iter().flatten().map(|&index| &self.methods[index])
     }
 
     /// The descriptions of a method's type and of the method.

@@ -272,8 +272,8 @@ impl World<ServerSide> {
     /// It fails if the ban file cannot be written. The ban then holds until the server stops.
     pub fn ban(&mut self, who: Banned, lasting: Option<Duration>, reason: impl fmt::Display) -> Result<()> {
         let until = lasting.map(|lasting| self.env.platform().unix_time().saturating_add(lasting));
-        let stored = self.side.admission.bans_mut().replace(&who.clone(), Some(Ban::new(who, until, truncate(reason))));
-        self.side.disconnect_banned(&self.env);
+        let stored = self.side.admission.bans_mut().replace(&who, Some(Ban::new(who.clone(), until, truncate(reason))));
+        self.side.enforce_ban(&who, &self.env);
         stored
     }
 
@@ -284,7 +284,7 @@ impl World<ServerSide> {
 
     /// The bans that are in force.
     pub fn bans(&self) -> impl Iterator<Item = &Ban> {
-        self.side.admission.bans().in_force(self.env.platform().unix_time()).map(|(_, ban)| ban)
+        self.side.admission.bans().in_force(self.env.platform().unix_time())
     }
 
     /// Holds a seat for `time`, for a player who is on the way. The seat is used up only when that player gets in.

@@ -350,13 +350,9 @@ impl World<ServerSide> {
     ) -> Result<Option<Reply<Value>>, Reason> {
         let (method, args) = call.resolve()?;
         method.check_args_size(&args, self.env.limits().message_bytes)?;
-        let target = match peer.and_then(|peer| self.side.peers.find().by_id(peer)) {
+        let target = match peer.filter(|&peer| self.has_peer(peer)) {
             Some(owner) if call.target == AnyId::THEIRS => {
-                let owned = self.side.replicator.interest().owned_by(owner).map(|object| self.store.object(object).id);
-                owned
-                    .filter(|&id| self.store.find_part(id, method.type_index).is_some())
-                    .min()
-                    .ok_or(Reason::NoTarget)?
+                self.store.owned_by_client(owner, method.type_index).next().ok_or(Reason::NoTarget)?
             }
             _ => call.target,
         };

@@ -7,6 +7,8 @@ use std::{
     vec,
 };
 
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
 use slab::Slab;
 
 use super::{
@@ -62,7 +64,7 @@ pub(super) struct Peers {
     to_poll: WorkList,
     leavers: Vec<PeerKey>,
     /// The profiles of the peers that left recently, oldest first.
-    departed: Vec<(PeerId, Profile)>,
+    departed: IndexMap<PeerId, Profile, FxBuildHasher>,
     /// How many of the departed peers the game had heard of by the end of the last poll.
     departures_announced: usize,
     behind_count: usize,
@@ -79,7 +81,7 @@ impl Peers {
             to_flush: WorkList::default(),
             to_poll: WorkList::default(),
             leavers: Vec::new(),
-            departed: Vec::new(),
+            departed: IndexMap::default(),
             departures_announced: 0,
             behind_count: 0,
             relay_meter: None,
@@ -101,8 +103,7 @@ impl Peers {
 
     /// The profile of a peer that is in, or that has only just left.
     pub(super) fn profile(&self, id: PeerId) -> Option<&Profile> {
-        let departed = || self.departed.iter().find(|(other, _)| *other == id).map(|(_, profile)| profile);
-        self.index.by_id(id).map(|key| self[key].profile()).or_else(departed)
+        self.index.by_id(id).map(|key| self[key].profile()).or_else(|| self.departed.get(&id))
     }
 
     pub(super) fn keys(&self) -> Vec<PeerKey> {
@@ -355,7 +356,7 @@ impl Peers {
             token: peer.session().outbound.is_resumable.then_some(peer.token()),
         };
         metrics::counter!("farcall_leaves_total", "reason" => leaver.reason.label()).increment(1);
-        self.departed.push((leaver.id, peer.close(&leaver.reason, server_time, connections)));
+        self.departed.insert(leaver.id, peer.close(&leaver.reason, server_time, connections));
         leaver
     }
 

@@ -7,7 +7,7 @@ use std::{mem, time::Duration};
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::token_bucket::TokenBucket;
+use super::{timers::Timers, token_bucket::TokenBucket};
 use crate::{
     codec::Encoded,
     schema::Method,
@@ -48,6 +48,8 @@ pub(super) struct RateLimiter {
     reportable_calls: u64,
     methods: FxHashMap<MethodIndex, TokenBucket>,
     delayed: IndexMap<LatestKey, DelayedCall, FxBuildHasher>,
+    /// When each delayed call may run.
+    turns: Timers<LatestKey>,
 }
 
 impl RateLimiter {
@@ -65,6 +67,7 @@ impl RateLimiter {
             reportable_calls: 0,
             methods: FxHashMap::default(),
             delayed: IndexMap::default(),
+            turns: Timers::new(),
         }
     }
 
@@ -158,6 +161,7 @@ impl RateLimiter {
             self.delayed.swap_remove(&key);
             Turn::Now
         } else if self.delayed.insert(key, call()).is_none() {
+            self.turns.set(newest.not_before, key);
             Turn::At(newest.not_before)
         } else {
             Turn::NotNow
@@ -167,7 +171,8 @@ impl RateLimiter {
     /// Returns the delayed calls whose turn has come, or with `all` every one of them.
     pub(super) fn poll_delayed(&mut self, latest: &mut LatestIn, now: Duration, all: bool) -> Vec<DelayedCall> {
         let mut due = Vec::new();
-        for (key, call) in mem::take(&mut self.delayed) {
+        while let Some(key) = self.turns.poll(if all { Duration::MAX } else { now }) {
+            let Some(call) = self.delayed.swap_remove(&key) else { continue };
             let (Some(newest), Some(rate)) = (latest.get_mut(key), call.method.descriptor.rate) else { continue };
             if all || now >= newest.not_before {
                 newest.not_before = now + Duration::from_secs_f32(rate.recip());

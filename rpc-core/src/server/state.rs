@@ -1,12 +1,13 @@
 //! Everything that only a server holds, and the steps that involve several of its components but no game code.
 
-use std::{mem, time::Duration};
+use std::{mem, net::IpAddr, time::Duration};
 
 use super::{
-    admission::{Admission, AdmissionContext, Bans, ResumeDecision},
+    admission::{Admission, AdmissionContext, Banned, Bans, ResumeDecision},
     config::ServerConfig,
     connections::{ConnectionKey, Connections},
     metrics::Metrics,
+    peer::Peer,
     peers::Peers,
     replication::Replicator,
     zone::ZoneState,
@@ -16,7 +17,7 @@ use crate::{
     link::LinkEvent,
     session::NEXT_FLUSH,
     store::Store,
-    types::{CallError, IdBase, LeaveReason, PeerId, Reason, Result},
+    types::{CallError, IdBase, LeaveReason, PeerId, PeerKey, Reason, Result},
     wire::Resume,
     world::Env,
 };
@@ -67,6 +68,7 @@ impl ServerState {
 
     /// Passes what has arrived on each link to the peer that sent it, or to the admission if it has not joined yet.
     pub(super) fn handle_link_events(&mut self, env: &Env) {
+        self.admission.bans_mut().forget_peer_addresses();
         let mut events = mem::take(&mut self.link_events);
         for link in self.connections.link_ids() {
             self.connections.link_mut(link).receive(&mut events);
@@ -99,7 +101,7 @@ impl ServerState {
     /// Applies an operator's edits of the ban file, if it is time to look for some.
     pub(super) fn reload_bans(&mut self, env: &Env, events: &mut dyn Emitter) {
         match self.admission.bans_mut().reload_if_due(env.now()) {
-            Ok(true) => self.disconnect_banned(env),
+            Ok(true) => self.disconnect_banned(self.peers.keys(), env),
             Ok(false) => {}
             Err(error) => {
                 tracing::error!("{error}; the bans from before stay in force");
@@ -109,11 +111,26 @@ impl ServerState {
         }
     }
 
-    pub(super) fn disconnect_banned(&mut self, env: &Env) {
+    /// Disconnects the peers that a new ban covers.
+    pub(super) fn enforce_ban(&mut self, who: &Banned, env: &Env) {
+        let Self { admission, peers, connections, .. } = self;
+        let covered = match who {
+            Banned::Name(name) => peers.find().by_name(name).into_iter().collect(),
+            Banned::Address(address) => {
+                let with_address = |key: PeerKey| Some((peers[key].id(), address_of(&peers[key], connections)?));
+                let ids = admission.bans_mut().peers_at(*address, || peers.keys().into_iter().filter_map(with_address));
+                ids.into_iter().filter_map(|id| peers.find().by_id(id)).collect()
+            }
+        };
+        self.disconnect_banned(covered, env);
+    }
+
+    /// Disconnects those of these peers that are banned.
+    fn disconnect_banned(&mut self, keys: Vec<PeerKey>, env: &Env) {
         let unix_time = env.platform().unix_time();
-        for key in self.peers.keys() {
+        for key in keys {
             let peer = &self.peers[key];
-            let address = peer.stats(&self.connections).address.map(|address| address.ip()).or(peer.profile().address);
+            let address = address_of(peer, &self.connections);
             if let Err(refusal) = self.admission.bans().check(Some(&peer.profile().name), address, unix_time) {
                 self.peers.disconnect(key, LeaveReason::Refused(refusal));
             }
@@ -141,4 +158,9 @@ impl ServerState {
             + self.peers.table_entries()
             + self.replicator.table_entries()
     }
+}
+
+/// Returns the address of a peer's connection, or the one that it joined from if it has no connection.
+fn address_of(peer: &Peer, connections: &Connections) -> Option<IpAddr> {
+    peer.stats(connections).address.map(|address| address.ip()).or(peer.profile().address)
 }

@@ -23,7 +23,7 @@ pub(crate) const IDLE_RESEND_DELAY: Duration = Duration::from_millis(125);
 const HEADER_BYTES: usize = 40;
 
 /// A call replaces an older call that has the same key: the same target, method and caller.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct LatestKey {
     pub(crate) handle: Handle,
     pub(crate) method: usize,

@@ -5,7 +5,7 @@ mod part_index;
 pub(crate) mod saved;
 mod slots;
 
-use std::{any::Any, mem};
+use std::{any::Any, collections::BTreeSet, mem};
 
 use rustc_hash::FxHashMap;
 use slab::Slab;
@@ -96,6 +96,8 @@ pub(crate) struct Store {
     parts: Table<TypeIndex, Slots<Part>>,
     by_id: FxHashMap<AnyId, ObjectKey>,
     index: PartIndex,
+    /// The parts that clients own. The server's parts are not listed, because most are, and spawning must stay cheap.
+    owned: BTreeSet<(PeerId, TypeIndex, AnyId)>,
     /// The parts that may have changed since they were last compared with their baselines.
     dirty: Vec<PartKey>,
 }
@@ -103,7 +105,14 @@ pub(crate) struct Store {
 impl Store {
     pub(crate) fn new() -> Self {
         let parts = registry().types.iter().map(|_| Slots::new()).collect();
-        Self { objects: Slab::new(), parts, by_id: FxHashMap::default(), index: PartIndex::new(), dirty: vec![] }
+        Self {
+            objects: Slab::new(),
+            parts,
+            by_id: FxHashMap::default(),
+            index: PartIndex::new(),
+            owned: BTreeSet::new(),
+            dirty: vec![],
+        }
     }
 
     pub(crate) fn add_object(&mut self, id: AnyId, owner: PeerId) -> ObjectKey {
@@ -119,7 +128,19 @@ impl Store {
 
     /// Sets an object's owner, and returns the one before.
     pub(crate) fn replace_owner(&mut self, object: ObjectKey, owner: PeerId) -> PeerId {
-        mem::replace(&mut self.objects[object.get()].owner, owner)
+        let object = &mut self.objects[object.get()];
+        for part in &object.parts {
+            self.owned.remove(&(object.owner, part.type_index, object.id));
+            if owner != PeerId::SERVER {
+                self.owned.insert((owner, part.type_index, object.id));
+            }
+        }
+        mem::replace(&mut object.owner, owner)
+    }
+
+    /// Returns the objects that a client owns and that have a part of this type, oldest first.
+    pub(crate) fn owned_by_client(&self, peer: PeerId, type_index: TypeIndex) -> impl Iterator<Item = AnyId> {
+        self.owned.range((peer, type_index, AnyId(0))..=(peer, type_index, AnyId(u64::MAX))).map(|&(_, _, id)| id)
     }
 
     pub(crate) fn add_part(
@@ -129,7 +150,10 @@ impl Store {
         handle: Handle,
         value: Box<dyn Fielded>,
     ) -> PartKey {
-        let id = self.object(object).id;
+        let Object { id, owner, .. } = *self.object(object);
+        if owner != PeerId::SERVER {
+            self.owned.insert((owner, type_index, id));
+        }
         let baseline = Baseline::new(registry().types[type_index].masks);
         let part = Part {
             id,
@@ -149,7 +173,11 @@ impl Store {
 
     pub(crate) fn remove_part(&mut self, key: PartKey) -> Part {
         let part = self.parts[key.type_index].remove(key.position as usize);
-        self.objects[part.object.get()].parts.retain(|other| *other != key);
+        let object = &mut self.objects[part.object.get()];
+        object.parts.retain(|other| *other != key);
+        if object.owner != PeerId::SERVER {
+            self.owned.remove(&(object.owner, key.type_index, part.id));
+        }
         self.index.remove(part.id, part.handle, key);
         part
     }

@@ -182,7 +182,7 @@ impl fmt::Display for PeerId {
 pub struct Room(pub(crate) u64);
 
 /// The number of one part on the wire. A part that is created again gets a new handle, so a late call cannot reach it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Handle(pub(crate) u64);
 
 /// The number at which one run of a server starts counting ids. An id travels as its offset from this base.

@@ -154,7 +154,7 @@ impl<S: Side> World<S> {
 fn find_method(store: &Store, target: AnyId, name: &str) -> Result<&'static Method> {
     let methods = &registry().methods;
     if name.contains('.') {
-        let found = methods.iter().find(|method| method.name == name);
+        let found = registry().methods_named(name).find(|method| method.name == name);
         return found.ok_or_else(|| unknown("method", name, methods.iter().map(|method| method.name.as_str())));
     }
     let parts = store.find_object(target).map(|object| &store.object(object).parts);
@@ -163,7 +163,7 @@ fn find_method(store: &Store, target: AnyId, name: &str) -> Result<&'static Meth
         None => !target.is_singleton() || target == (method.descriptor.type_descriptor)().singleton_id(),
     };
     let candidates = || methods.iter().filter(could_have);
-    let mut named = candidates().filter(|method| method.descriptor.name == name);
+    let mut named = registry().methods_named(name).filter(could_have);
     match (named.next(), named.next()) {
         (Some(method), None) => Ok(method),
         (Some(one), Some(other)) => {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use sync_wrapper::SyncWrapper;
 
 use crate::{
-    schema::Remote,
+    schema::{Remote, type_index},
     store::Store,
     types::{AnyId, Id, PeerId},
 };
@@ -59,8 +59,12 @@ impl Objects {
 
     /// Returns the ids of the parts of type `T` whose object `peer` owns, oldest object first.
     pub fn owned_by<T: Remote>(&self, peer: PeerId) -> impl DoubleEndedIterator<Item = Id<T>> + use<T> {
-        let owned = self.store.parts_of::<T>().filter(|part| self.store.object(part.object).owner == peer);
-        let mut ids: Vec<Id<T>> = owned.map(|part| part.id.cast()).collect();
+        let mut ids: Vec<Id<T>> = if peer == PeerId::SERVER {
+            let owned = self.store.parts_of::<T>().filter(|part| self.store.object(part.object).owner == peer);
+            owned.map(|part| part.id.cast()).collect()
+        } else {
+            self.store.owned_by_client(peer, type_index::<T>()).map(AnyId::cast).collect()
+        };
         ids.sort_unstable();
         ids.into_iter()
     }

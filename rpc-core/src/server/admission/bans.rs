@@ -1,10 +1,16 @@
 //! The names and addresses that are banned from a server.
 
-use std::{net::IpAddr, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap},
+    net::IpAddr,
+    time::Duration,
+};
+
+use smallvec::SmallVec;
 
 use crate::{
     server::names::name_key,
-    types::{Refusal, Result, address_group, truncate},
+    types::{PeerId, Refusal, Result, address_group, truncate},
 };
 
 /// How often the ban store is checked for an operator's edits.
@@ -27,13 +33,19 @@ impl Banned {
         self.key() == other.key()
     }
 
-    /// Returns the normalized form, in which two values that match the same players are equal.
-    pub(crate) fn key(&self) -> Self {
+    fn key(&self) -> BanKey {
         match self {
-            Self::Name(name) => Self::Name(name_key(name)),
-            Self::Address(address) => Self::Address(address_group(*address)),
+            Self::Name(name) => BanKey::Name(name_key(name)),
+            Self::Address(address) => BanKey::Address(address_group(*address)),
         }
     }
+}
+
+/// The normalized form of a [`Banned`], in which two values that match the same players are equal.
+#[derive(PartialEq, Eq, Hash)]
+enum BanKey {
+    Name(String),
+    Address(IpAddr),
 }
 
 /// A rule that stops a name or an address from joining a server.
@@ -53,6 +65,10 @@ impl Ban {
     pub fn new(who: Banned, until: Option<Duration>, reason: String) -> Self {
         Self { who, until, reason }
     }
+
+    fn is_in_force(&self, unix_time: Duration) -> bool {
+        self.until.is_none_or(|until| unix_time < until)
+    }
 }
 
 /// Stores a server's bans, so that they survive a restart.
@@ -64,8 +80,12 @@ pub trait BanStore: Send + Sync {
 }
 
 pub(crate) struct Bans {
-    /// Each ban comes with the key of its `who`.
-    list: Vec<(Banned, Ban)>,
+    /// The bans are numbered in the order in which they were added.
+    list: BTreeMap<u64, Ban>,
+    /// The numbers of the bans of each name and address. A ban file may have several for one.
+    numbers: HashMap<BanKey, SmallVec<[u64; 1]>>,
+    /// The peers in each group of addresses. It is built for the first ban of a frame, and used for the others too.
+    peers_by_address: Option<HashMap<IpAddr, Vec<PeerId>>>,
     store: Option<Box<dyn BanStore>>,
     /// It is `None` if there is no store.
     next_reload: Option<Duration>,
@@ -73,7 +93,13 @@ pub(crate) struct Bans {
 
 impl Bans {
     pub(crate) fn new(store: Option<Box<dyn BanStore>>, now: Duration) -> Result<Self> {
-        let mut bans = Self { list: Vec::new(), next_reload: store.is_some().then_some(now), store };
+        let mut bans = Self {
+            list: BTreeMap::new(),
+            numbers: HashMap::new(),
+            peers_by_address: None,
+            next_reload: store.is_some().then_some(now),
+            store,
+        };
         bans.reload()?;
         Ok(bans)
     }
@@ -96,22 +122,56 @@ impl Bans {
         let Some(list) = self.store.as_mut().map(|store| store.load_if_changed()).transpose()?.flatten() else {
             return Ok(false);
         };
-        self.list = list.into_iter().map(|ban| (ban.who.key(), ban)).collect();
+        self.list.clear();
+        self.numbers.clear();
+        for ban in list {
+            self.add(ban);
+        }
         Ok(true)
+    }
+
+    fn add(&mut self, ban: Ban) {
+        let number = self.list.last_key_value().map_or(0, |(last, _)| last + 1);
+        self.numbers.entry(ban.who.key()).or_default().push(number);
+        self.list.insert(number, ban);
     }
 
     /// Replaces the bans of `who`. The change takes effect even if it cannot be stored.
     pub(crate) fn replace(&mut self, who: &Banned, ban: Option<Ban>) -> Result<()> {
         let stored = self.store.as_mut().map_or(Ok(()), |store| store.replace(who, ban.as_ref()));
-        let key = who.key();
-        self.list.retain(|(other, _)| *other != key);
-        self.list.extend(ban.map(|ban| (key, ban)));
+        for number in self.numbers.remove(&who.key()).unwrap_or_default() {
+            self.list.remove(&number);
+        }
+        if let Some(ban) = ban {
+            self.add(ban);
+        }
         stored
     }
 
-    /// Returns the bans that have not expired, each with its key.
-    pub(crate) fn in_force(&self, unix_time: Duration) -> impl Iterator<Item = &(Banned, Ban)> {
-        self.list.iter().filter(move |(_, ban)| ban.until.is_none_or(|until| unix_time < until))
+    /// Returns the bans that have not expired.
+    pub(crate) fn in_force(&self, unix_time: Duration) -> impl Iterator<Item = &Ban> {
+        self.list.values().filter(move |ban| ban.is_in_force(unix_time))
+    }
+
+    /// Returns the peers that a ban of this address covers. `peers` is read only if the addresses are not known.
+    pub(crate) fn peers_at<I: Iterator<Item = (PeerId, IpAddr)>>(
+        &mut self,
+        address: IpAddr,
+        peers: impl FnOnce() -> I,
+    ) -> Vec<PeerId> {
+        let by_address = self.peers_by_address.get_or_insert_with(|| {
+            let mut by_address = HashMap::<_, Vec<_>>::new();
+            for (peer, address) in peers() {
+                by_address.entry(address_group(address)).or_default().push(peer);
+            }
+            by_address
+        });
+        by_address.get(&address_group(address)).cloned().unwrap_or_default()
+    }
+
+    /// Call it when a peer joins or resumes, and in each poll, because a connection may move to another address.
+    pub(crate) fn forget_peer_addresses(&mut self) {
+        self.peers_by_address = None;
     }
 
     /// Fails if the name or the address is banned.
@@ -125,11 +185,12 @@ impl Bans {
             return Ok(());
         }
         let keys =
-            [name.map(|name| Banned::Name(name_key(name))), address.map(|ip| Banned::Address(address_group(ip)))];
-        let Some((_, ban)) = self.in_force(unix_time).find(|(key, _)| keys.iter().flatten().any(|own| own == key))
-        else {
+            [name.map(|name| BanKey::Name(name_key(name))), address.map(|ip| BanKey::Address(address_group(ip)))];
+        let numbers = keys.iter().flatten().filter_map(|key| self.numbers.get(key)).flatten();
+        let Some(oldest) = numbers.filter(|number| self.list[number].is_in_force(unix_time)).min() else {
             return Ok(());
         };
+        let ban = &self.list[oldest];
         let reason = if ban.reason.is_empty() { "no reason given" } else { &ban.reason };
         let time_left =
             ban.until.map(|until| format!(" (for {} more minutes)", (until - unix_time).as_secs().div_ceil(60)));

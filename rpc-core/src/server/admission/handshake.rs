@@ -165,6 +165,17 @@ impl Admission {
         Ok(CheckedPlayer { connection, hello, name, identity, data: approval.data, replaces })
     }
 
+    /// Returns a free name for the peer with this `number`, which has not asked for one.
+    fn default_name(&mut self, cx: &AdmissionContext<'_>, number: u64) -> String {
+        loop {
+            self.last_default_name = number.max(self.last_default_name + 1);
+            let name = format!("Player {}", self.last_default_name);
+            if cx.peers.find().by_name(&name).is_none() {
+                return name;
+            }
+        }
+    }
+
     /// Welcomes a client, and returns it as the peer with this `number`.
     pub(in crate::server) fn accept(
         &mut self,
@@ -176,9 +187,8 @@ impl Admission {
     ) -> Peer {
         let CheckedPlayer { connection, hello, name, identity, data, .. } = player;
         self.seats.occupy(connection);
-        let mut default_names = (number..).map(|number| format!("Player {number}"));
-        let name =
-            name.or_else(|| default_names.find(|name| cx.peers.find().by_name(name).is_none())).unwrap_or_default();
+        self.bans.forget_peer_addresses();
+        let name = name.unwrap_or_else(|| self.default_name(cx, number));
         let profile = Profile {
             name: name.clone(),
             identity,

@@ -102,6 +102,8 @@ pub(super) struct Admission {
     /// Why each recent leaver was disconnected, by its resume token.
     recent_disconnects: HashMap<u128, LeaveReason>,
     timers: Timers<Timer>,
+    /// The number in the last default name. No name is tried twice, however many players have chosen such names.
+    last_default_name: u64,
 }
 
 impl Admission {
@@ -116,6 +118,7 @@ impl Admission {
             bans,
             recent_disconnects: HashMap::new(),
             timers: Timers::new(),
+            last_default_name: 0,
         }
     }
 

@@ -40,6 +40,7 @@ impl Admission {
         } else if !outbound.is_resumable || !outbound.can_resend(&resume.taken) {
             LeaveReason::TimedOut
         } else {
+            self.bans.forget_peer_addresses();
             return ResumeDecision::Resume(key);
         };
         self.reject(cx.connections, connection, reason.clone());

@@ -40,6 +40,8 @@ impl fmt::Debug for Seat {
 pub(super) struct Seats {
     held: HashSet<u128>,
     claimed: HashMap<ConnectionKey, u128>,
+    /// The reverse of `claimed`.
+    claimants: HashMap<u128, ConnectionKey>,
 }
 
 impl Seats {
@@ -49,7 +51,9 @@ impl Seats {
 
     /// Ends a seat for good. Returns whether it was still held, and not claimed.
     pub(super) fn release(&mut self, ticket: u128) -> bool {
-        self.claimed.retain(|_, claimed| *claimed != ticket);
+        if let Some(connection) = self.claimants.remove(&ticket) {
+            self.claimed.remove(&connection);
+        }
         self.held.remove(&ticket)
     }
 
@@ -58,18 +62,25 @@ impl Seats {
         let is_held = self.held.remove(&ticket);
         if is_held {
             self.claimed.insert(connection, ticket);
+            self.claimants.insert(ticket, connection);
         }
         is_held
     }
 
     /// Uses up the seat that a connection has claimed, if any.
     pub(super) fn occupy(&mut self, connection: ConnectionKey) {
-        self.claimed.remove(&connection);
+        self.end_claim(connection);
+    }
+
+    fn end_claim(&mut self, connection: ConnectionKey) -> Option<u128> {
+        let ticket = self.claimed.remove(&connection)?;
+        self.claimants.remove(&ticket);
+        Some(ticket)
     }
 
     /// Holds the seat that a connection has claimed again, if any.
     pub(super) fn give_back(&mut self, connection: ConnectionKey) {
-        if let Some(ticket) = self.claimed.remove(&connection) {
+        if let Some(ticket) = self.end_claim(connection) {
             self.held.insert(ticket);
         }
     }
@@ -80,6 +91,6 @@ impl Seats {
     }
 
     pub(super) fn table_entries(&self) -> usize {
-        self.held.len() + self.claimed.len()
+        self.held.len() + self.claimed.len() + self.claimants.len()
     }
 }
