@@ -94,6 +94,11 @@ impl Topic {
         Self::calls(type_index::<T>())
     }
 
+    /// The type whose calls or lifecycle this topic is about.
+    pub(crate) fn type_index(self) -> Option<TypeIndex> {
+        Some(TypeIndex::new(self.0.checked_sub(2)? / 2))
+    }
+
     pub(crate) fn is_about_objects(self) -> bool {
         self.0 >= 2
     }

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use sync_wrapper::SyncWrapper;
 
 use super::event::{Event, EventRecord, Topic};
-use crate::types::{Limit, grown};
+use crate::types::{Limit, ReplacementKey, grown};
 
 /// The id of a closure that was registered with `on` or `on_any`. Pass it to `cancel` to remove the closure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -34,6 +34,8 @@ struct Registered<C> {
     topic: Topic,
     subject: Option<u64>,
     event_name: &'static str,
+    /// It hears only the events whose `next_listener_id` is above this.
+    hears_after: Listener,
     /// It is `None` while the listener runs.
     sink: SyncWrapper<Option<Sink<C>>>,
 }
@@ -43,6 +45,8 @@ pub(crate) struct Listeners<C> {
     /// Each entry is a subject, the number of a topic, and a listener.
     by_subject: BTreeSet<(u64, usize, Listener)>,
     topics: Vec<TopicListeners>,
+    /// The listeners that wait for a replacement of their subject.
+    muted: FxHashMap<ReplacementKey, Vec<Listener>>,
     next: u64,
 }
 
@@ -55,7 +59,13 @@ struct TopicListeners {
 
 impl<C> Listeners<C> {
     pub(crate) fn new() -> Self {
-        Self { all: FxHashMap::default(), by_subject: BTreeSet::new(), topics: Vec::new(), next: 0 }
+        Self {
+            all: FxHashMap::default(),
+            by_subject: BTreeSet::new(),
+            topics: Vec::new(),
+            muted: FxHashMap::default(),
+            next: 0,
+        }
     }
 
     pub(crate) fn add<E: Event>(&mut self, subject: Option<u64>, sink: Sink<C>) -> Listener {
@@ -67,8 +77,29 @@ impl<C> Listeners<C> {
             None => self.topics[topic.0].of_any_subject.insert(listener),
         };
         let event_name = std::any::type_name::<E>();
-        self.all.insert(listener, Registered { topic, subject, event_name, sink: SyncWrapper::new(Some(sink)) });
+        self.all.insert(
+            listener,
+            Registered { topic, subject, event_name, hears_after: listener, sink: SyncWrapper::new(Some(sink)) },
+        );
         listener
+    }
+
+    /// Keeps all events from a listener of one subject, until [`unmute`](Self::unmute).
+    pub(crate) fn mute(&mut self, listener: Listener, until: ReplacementKey) {
+        if let Some(registered) = self.all.get_mut(&listener) {
+            registered.hears_after = Listener(u64::MAX);
+            self.muted.entry(until).or_default().push(listener);
+        }
+    }
+
+    /// Lets the listeners that wait for a replacement hear the events that happen from now on.
+    pub(crate) fn unmute(&mut self, replacement: ReplacementKey) {
+        for listener in self.muted.remove(&replacement).unwrap_or_default() {
+            if let Some(registered) = self.all.get_mut(&listener) {
+                registered.hears_after = Listener(self.next);
+                self.next += 1;
+            }
+        }
     }
 
     pub(crate) fn cancel(&mut self, listener: Listener) -> bool {
@@ -113,6 +144,7 @@ impl<C> Listeners<C> {
     pub(crate) fn audience(&self, record: &EventRecord, next_listener_id: Listener) -> SmallVec<[Listener; 8]> {
         let entry = |listener| (record.subject, record.topic.0, listener);
         let of_subject = self.by_subject.range(entry(Listener(0))..entry(next_listener_id)).map(|&(_, _, one)| one);
+        let of_subject = of_subject.filter(|one| self.all[one].hears_after < next_listener_id);
         let of_any = self.topics.get(record.topic.0).into_iter().flat_map(|on| &on.of_any_subject);
         let mut audience: SmallVec<_> =
             of_subject.chain(of_any.copied().take_while(|&one| one < next_listener_id)).collect();

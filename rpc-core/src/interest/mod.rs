@@ -161,6 +161,16 @@ impl Interest {
         self.peers[peer].visible.iter().copied().filter(move |&object| self.owner(object) == Some(peer))
     }
 
+    /// Whether rooms and views would show a peer a new object in this place.
+    pub(crate) fn would_see(&self, peer: PeerKey, room: Option<Room>, point: Option<Point>) -> bool {
+        let viewer = &self.peers[peer];
+        let is_in_view = |point: Point| {
+            let distance = |centre: Point| (point[0] - centre[0]).hypot(point[1] - centre[1]);
+            viewer.view.zip(viewer.centre).is_some_and(|(view, centre)| distance(centre) <= view.radius)
+        };
+        point.is_none_or(is_in_view) && viewer.rooms.contains(&room)
+    }
+
     /// The objects with no room and no position, which a peer sees as soon as it has joined.
     pub(crate) fn global_objects(&self) -> impl Iterator<Item = ObjectKey> {
         self.rooms.get(&None).into_iter().flat_map(|members| &members.objects).copied()

@@ -2,13 +2,16 @@
 
 use std::{fmt, time::Duration};
 
+use indexmap::IndexMap;
+
 use super::admission::{Ban, Banned, JoinRequest, Seat};
 use crate::{
     codec::Value,
     interest::{Interest, View},
-    schema::{Remote, Singleton, type_index},
+    schema::{Remote, Singleton, registry, type_index},
     session::Stats,
-    types::{AnyId, Id, LeaveReason, PeerId, PeerKey, Result, Room, truncate},
+    store::{NewAudience, NewPart, Replacement},
+    types::{AnyId, Id, LeaveReason, PeerId, PeerKey, ReplacementKey, Result, Room, truncate},
     wire::Status,
     world::{Scope, ServerSide, Spawn, SpawnData, World},
 };
@@ -27,6 +30,9 @@ impl World<ServerSide> {
     }
 
     /// Creates the one object of a singleton type, under the id `T::ID`. If one exists already, it is despawned first.
+    ///
+    /// Inside a handler, the id names the new object at once. The old one goes after the handler has returned, and after
+    /// the calls that were made to it have run.
     pub fn spawn_singleton<T: Singleton>(&mut self, value: T) -> Id<T> {
         self.spawn(value)
     }
@@ -45,28 +51,35 @@ impl World<ServerSide> {
         let first = data.parts[0].0;
         let number = self.side.replicator.next_number();
         let id = if first.singleton { first.singleton_id() } else { self.side.replicator.id_base().object(number) };
-        if first.singleton && self.store.find_object(id).is_some() {
-            self.edit(move |world| {
-                let mut writer = world.ordered();
-                writer.despawn(id);
-                writer.create(id, number, data);
-            });
+        let replaces = first.singleton && self.store.find_object(id).is_some();
+        if replaces && self.executor.is_busy() {
+            self.queue_singleton(id, number, data);
         } else {
-            self.ordered().create(id, number, data);
+            let mut writer = self.ordered();
+            if replaces {
+                writer.despawn(id);
+            }
+            writer.create(id, number, data);
         }
         id
     }
 
     /// Adds a part to an object, in place of any part of the same type. The part shares the object's id, owner and
     /// lifetime. Returns `None` if there is no such object.
+    ///
+    /// Inside a handler, a part is replaced as a singleton is: see [`spawn_singleton`](Self::spawn_singleton).
     pub fn attach<P: Remote>(&mut self, id: impl Into<AnyId>, part: P) -> Option<Id<P>> {
         let id = id.into();
         self.store.find_object(id)?;
-        let attach = move |world: &mut Self| world.ordered().attach(id, type_index::<P>(), Box::new(part));
-        if self.store.find_part(id, type_index::<P>()).is_some() {
-            self.edit(attach);
+        let type_index = type_index::<P>();
+        if self.executor.is_busy() && self.store.has_part(id, type_index) {
+            let parts = vec![NewPart::new(type_index, Box::new(part))];
+            let key = self.objects.store.add_replacement(Replacement { id, parts, audience: None });
+            self.edit(move |world| world.replace_part(key));
+        } else if let Some(singleton) = self.store.replacements.find_object(id) {
+            self.objects.store.replacements.add_part(singleton, NewPart::new(type_index, Box::new(part)));
         } else {
-            attach(self);
+            self.ordered().attach(id, type_index, Box::new(part));
         }
         Some(id.cast())
     }
@@ -75,7 +88,7 @@ impl World<ServerSide> {
     /// the handler has returned. Returns false if there is no such part.
     pub fn detach<P: Remote>(&mut self, id: Id<P>) -> bool {
         let id = id.any();
-        let exists = self.store.find_part(id, type_index::<P>()).is_some();
+        let exists = self.store.has_part(id, type_index::<P>());
         if exists {
             self.edit(move |world| world.ordered().detach(id, type_index::<P>()));
         }
@@ -97,18 +110,87 @@ impl World<ServerSide> {
     /// owner loses them. Returns false if the object or the client has gone.
     pub fn set_owner(&mut self, id: impl Into<AnyId>, new: PeerId) -> bool {
         let owner = self.side.peers.find().by_id(new);
-        let object = self.store.find_object(id.into()).filter(|_| owner.is_some() || new == PeerId::SERVER);
+        let id = id.into();
+        let object = self.store.find_object(id).filter(|_| owner.is_some() || new == PeerId::SERVER);
         let Some(object) = object else { return false };
-        self.ordered().set_owner(object, owner);
+        match self.change_new_audience(id) {
+            Some(audience) => audience.owner = new,
+            None => self.ordered().set_owner(object, owner),
+        }
         true
     }
 
     /// Marks this frame's change of an object's `latest` fields as a jump, so that clients do not interpolate across
     /// it. Call it before you change the fields. Returns false if there is no such object.
     pub fn teleport(&mut self, id: impl Into<AnyId>) -> bool {
-        let Some(object) = self.store.find_object(id.into()) else { return false };
-        self.side.replicator.teleport(&mut self.objects.store, object, self.env.now());
+        let id = id.into();
+        let Some(object) = self.store.find_object(id) else { return false };
+        // A singleton that has only just replaced another has no earlier values to interpolate from.
+        if self.store.replacements.find_object(id).is_none() {
+            self.side.replicator.teleport(&mut self.objects.store, object, self.env.now());
+        }
         true
+    }
+}
+
+// Singletons and parts that are replaced inside a handler. `store/replacements.rs` says how.
+impl World<ServerSide> {
+    fn queue_singleton(&mut self, id: AnyId, number: u64, data: SpawnData) {
+        let room = if data.is_hidden { Some(self.new_room()) } else { data.room };
+        let audience = Some(NewAudience { owner: data.owner, room, overrides: IndexMap::default() });
+        let parts = data.parts.into_iter().map(|(descriptor, value)| NewPart::new(descriptor.type_index(), value));
+        let key = self.objects.store.add_replacement(Replacement { id, parts: parts.collect(), audience });
+        self.edit(move |world| world.replace_singleton(key, number));
+    }
+
+    fn replace_singleton(&mut self, key: ReplacementKey, number: u64) {
+        let Replacement { id, parts, audience: Some(NewAudience { owner, room, overrides }) } =
+            self.objects.store.replacements.take(key)
+        else {
+            return;
+        };
+        let parts =
+            parts.into_iter().filter_map(|part| Some((registry().types[part.type_index].descriptor, part.value?)));
+        // The object must not show in its room before it has been hidden from those who may not see it.
+        let is_hidden = overrides.values().any(|is_visible| !is_visible);
+        let mut writer = self.ordered();
+        writer.despawn(id);
+        writer.create(id, number, SpawnData { parts: parts.collect(), owner, room, is_hidden });
+        self.executor.unmute_listeners(key);
+        let views: Vec<_> = self.side.waiting_views.extract_if(|_, (followed, _)| *followed == key).collect();
+        for (peer, (_, view)) in views {
+            self.set_view(peer, view);
+        }
+        for (peer, is_visible) in overrides {
+            self.override_visibility(peer, id, Some(is_visible));
+        }
+        if is_hidden {
+            self.set_room(id, room);
+        }
+    }
+
+    fn replace_part(&mut self, key: ReplacementKey) {
+        let Replacement { id, parts, .. } = self.objects.store.replacements.take(key);
+        for (type_index, value) in parts.into_iter().filter_map(|part| Some((part.type_index, part.value?))) {
+            self.ordered().attach(id, type_index, value);
+        }
+        self.executor.unmute_listeners(key);
+    }
+
+    /// Call it before a change of who owns or sees an object. If the id names a new singleton, this returns what to
+    /// change instead.
+    fn change_new_audience(&mut self, id: AnyId) -> Option<&mut NewAudience> {
+        self.objects.store.replacements.note_new_audience(id);
+        self.objects.store.replacements.audience_mut(id)
+    }
+
+    fn will_see_new_singleton(&self, peer: PeerId, id: AnyId, audience: &NewAudience) -> bool {
+        let Some(key) = self.side.peers.find().by_id(peer) else { return false };
+        let replacements = &self.store.replacements;
+        let position = replacements.parts_of(id).find_map(|(_, part)| replacements.value(part)?.position());
+        let point = position.map(|xyz| self.side.config.plane.project(xyz));
+        let by_place = || self.side.replicator.interest().would_see(key, audience.room, point);
+        audience.owner == peer || audience.overrides.get(&peer).copied().unwrap_or_else(by_place)
     }
 }
 
@@ -122,14 +204,22 @@ impl World<ServerSide> {
     /// Moves an object into a room, or with `None` out of any room. This also exposes an object that was spawned
     /// [`hidden`](Spawn::hidden). Returns false if there is no such object.
     pub fn set_room(&mut self, id: impl Into<AnyId>, room: impl Into<Option<Room>>) -> bool {
-        let Some(object) = self.store.find_object(id.into()) else { return false };
-        self.ordered().set_room(object, room.into());
+        let id = id.into();
+        let Some(object) = self.store.find_object(id) else { return false };
+        match self.change_new_audience(id) {
+            Some(audience) => audience.room = room.into(),
+            None => self.ordered().set_room(object, room.into()),
+        }
         true
     }
 
     /// The room that an object is in.
     pub fn room_of(&self, id: impl Into<AnyId>) -> Option<Room> {
-        self.side.replicator.interest().room(self.store.find_object(id.into())?)
+        let id = id.into();
+        match self.store.replacements.audience(id) {
+            Some(audience) => audience.room,
+            None => self.side.replicator.interest().room(self.store.find_object(id)?),
+        }
     }
 
     /// Lets a peer see the objects in a room. An object with a position must also be within the peer's view. A peer
@@ -157,6 +247,13 @@ impl World<ServerSide> {
             Some(None) => return false,
             follows => follows.flatten(),
         };
+        if let Some(view) = view
+            && let Some(replacement) = view.followed().and_then(|id| self.store.replacements.find_object(id))
+        {
+            self.side.waiting_views.insert(peer, (replacement, view));
+            return self.has_peer(peer);
+        }
+        self.side.waiting_views.remove(&peer);
         self.change_interest_of(peer, |interest, peer| interest.set_view(peer, view, follows))
     }
 
@@ -178,11 +275,24 @@ impl World<ServerSide> {
 
     /// Whether a peer holds an object, or the object is on its way to the peer.
     pub fn sees(&self, peer: PeerId, id: impl Into<AnyId>) -> bool {
-        let keys = self.side.peers.find().by_id(peer).zip(self.store.find_object(id.into()));
+        let id = id.into();
+        if let Some(audience) = self.store.replacements.audience(id) {
+            return self.will_see_new_singleton(peer, id, audience);
+        }
+        let keys = self.side.peers.find().by_id(peer).zip(self.store.find_object(id));
         keys.is_some_and(|(peer, object)| self.side.replicator.interest().sees(peer, object))
     }
 
     fn override_visibility(&mut self, peer: PeerId, id: AnyId, is_visible: Option<bool>) -> bool {
+        if self.has_peer(peer)
+            && let Some(audience) = self.change_new_audience(id)
+        {
+            match is_visible {
+                Some(is_visible) => audience.overrides.insert(peer, is_visible),
+                None => audience.overrides.swap_remove(&peer),
+            };
+            return true;
+        }
         let Some(object) = self.store.find_object(id) else { return false };
         self.change_interest_of(peer, |interest, peer| interest.set_override(peer, object, is_visible))
     }

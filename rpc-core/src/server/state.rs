@@ -2,6 +2,8 @@
 
 use std::{mem, net::IpAddr, time::Duration};
 
+use rustc_hash::FxHashMap;
+
 use super::{
     admission::{Admission, AdmissionContext, Banned, Bans, ResumeDecision},
     config::ServerConfig,
@@ -14,10 +16,11 @@ use super::{
 };
 use crate::{
     events::{Emitter, Fault},
+    interest::View,
     link::LinkEvent,
     session::NEXT_FLUSH,
     store::Store,
-    types::{CallError, IdBase, LeaveReason, PeerId, PeerKey, Reason, Result},
+    types::{CallError, IdBase, LeaveReason, PeerId, PeerKey, Reason, ReplacementKey, Result},
     wire::Resume,
     world::Env,
 };
@@ -33,6 +36,8 @@ pub struct ServerState {
     pub(super) metrics: Metrics,
     /// The platform's time at which `server_time` was 0.
     pub(super) started: Duration,
+    /// The views that will follow a singleton, once it has replaced the old one.
+    pub(super) waiting_views: FxHashMap<PeerId, (ReplacementKey, View)>,
     /// Kept between polls, so that a poll allocates nothing.
     link_events: Vec<LinkEvent>,
 }
@@ -49,6 +54,7 @@ impl ServerState {
             zone: None,
             metrics: Metrics::new(),
             started: env.now(),
+            waiting_views: FxHashMap::default(),
             link_events: Vec::new(),
             config,
         })

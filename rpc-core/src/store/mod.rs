@@ -2,6 +2,7 @@
 
 mod baseline;
 mod part_index;
+mod replacements;
 pub(crate) mod saved;
 mod slots;
 
@@ -11,11 +12,14 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 use smallvec::SmallVec;
 
-pub(crate) use self::saved::UnknownFields;
-use self::{baseline::Baseline, part_index::PartIndex, slots::Slots};
+use self::{baseline::Baseline, part_index::PartIndex, replacements::Replacements, slots::Slots};
+pub(crate) use self::{
+    replacements::{NewAudience, NewPart, Replacement},
+    saved::UnknownFields,
+};
 use crate::{
     schema::{Fielded, Remote, TypeEntry, registry, type_index},
-    types::{AnyId, FieldMasks, Handle, Id, ObjectKey, PeerId, Table, TypeIndex},
+    types::{AnyId, FieldMasks, Handle, Id, Mask, ObjectKey, PeerId, ReplacementKey, Table, TypeIndex},
 };
 
 /// Where a part is stored. It is valid until the part is removed.
@@ -57,17 +61,25 @@ pub(crate) struct Part {
     pub(crate) is_stale: bool,
     /// Whether the value was borrowed mutably since it was last compared with the baseline.
     is_dirty: bool,
+    /// On the server: a handler has replaced the part, and the replacement waits in the job queue.
+    is_replaced: bool,
 }
 
 const _: () = assert!(size_of::<Option<Part>>() == 64);
 
 impl Part {
+    /// Returns those of `fields` that may be sent to a peer that has only now come to see or own the object. A part that
+    /// has been replaced has none, because replacing it may have been the way to clear a secret.
+    pub(crate) fn fields_for_new_holder(&self, fields: Mask) -> Mask {
+        if self.is_replaced { 0 } else { fields }
+    }
+
     fn as_ref<T: Remote>(&self) -> Option<&T> {
-        (self.value.as_deref()? as &dyn Any).downcast_ref()
+        downcast_ref(self.value.as_deref()?)
     }
 
     fn as_mut<T: Remote>(&mut self) -> Option<&mut T> {
-        (self.value.as_deref_mut()? as &mut dyn Any).downcast_mut()
+        downcast_mut(self.value.as_deref_mut()?)
     }
 
     #[inline]
@@ -76,6 +88,14 @@ impl Part {
             dirty.push(key);
         }
     }
+}
+
+fn downcast_ref<T: Remote>(value: &dyn Fielded) -> Option<&T> {
+    (value as &dyn Any).downcast_ref()
+}
+
+fn downcast_mut<T: Remote>(value: &mut dyn Fielded) -> Option<&mut T> {
+    (value as &mut dyn Any).downcast_mut()
 }
 
 pub(crate) struct Object {
@@ -100,6 +120,7 @@ pub(crate) struct Store {
     owned: BTreeSet<(PeerId, TypeIndex, AnyId)>,
     /// The parts that may have changed since they were last compared with their baselines.
     dirty: Vec<PartKey>,
+    pub(crate) replacements: Replacements,
 }
 
 impl Store {
@@ -112,6 +133,7 @@ impl Store {
             index: PartIndex::new(),
             owned: BTreeSet::new(),
             dirty: vec![],
+            replacements: Replacements::default(),
         }
     }
 
@@ -164,6 +186,7 @@ impl Store {
             teleport_count: 0,
             is_stale: true,
             is_dirty: false,
+            is_replaced: self.replacements.take_is_secret(id, type_index),
         };
         let key = PartKey { type_index, position: self.parts[type_index].insert(part) as u32 };
         self.objects[object.get()].parts.push(key);
@@ -283,28 +306,90 @@ impl Store {
         (mem::take(&mut part.is_dirty) && part.value.is_some()).then_some(part)
     }
 
+    /// Makes the id name a new singleton or a new part, until the running handler returns.
+    pub(crate) fn add_replacement(&mut self, replacement: Replacement) -> ReplacementKey {
+        let id = replacement.id;
+        let key = self.replacements.add(replacement);
+        for part in self.find_object(id).map(|object| self.object(object).parts.clone()).unwrap_or_default() {
+            let is_replaced = self.replacements.hides(id, part.type_index);
+            self.part_mut(part).is_replaced |= is_replaced;
+        }
+        key
+    }
+}
+
+// What game code sees. These look-ups find what the running handler has replaced first.
+impl Store {
+    pub(crate) fn has_part(&self, id: AnyId, type_index: TypeIndex) -> bool {
+        self.replacements.find_part(id, type_index).is_some() || self.find_current_part(id, type_index).is_some()
+    }
+
+    /// Finds a part, unless the running handler has replaced it.
+    #[inline]
+    pub(crate) fn find_current_part(&self, id: AnyId, type_index: TypeIndex) -> Option<PartKey> {
+        self.find_part(id, type_index).filter(|_| !self.replacements.hides(id, type_index))
+    }
+
+    pub(crate) fn owner(&self, id: AnyId) -> Option<PeerId> {
+        let stored = || Some(self.object(self.find_object(id)?).owner);
+        self.replacements.audience(id).map(|audience| audience.owner).or_else(stored)
+    }
+
     pub(crate) fn get<T: Remote>(&self, id: Id<T>) -> Option<&T> {
-        self.part(self.find_part(id.any(), type_index::<T>())?).as_ref()
+        match self.find_current_part(id.any(), type_index::<T>()) {
+            Some(part) => self.part(part).as_ref(),
+            None => downcast_ref(self.replacements.value(self.replacements.find_part(id.any(), type_index::<T>())?)?),
+        }
     }
 
     pub(crate) fn get_mut<T: Remote>(&mut self, id: Id<T>) -> Option<&mut T> {
-        self.mark_dirty(self.find_part(id.any(), type_index::<T>())?).as_mut()
+        if let Some(part) = self.find_current_part(id.any(), type_index::<T>()) {
+            return self.mark_dirty(part).as_mut();
+        }
+        let new_part = self.replacements.find_part(id.any(), type_index::<T>())?;
+        downcast_mut(self.replacements.slot(new_part).as_deref_mut()?)
     }
 
-    pub(crate) fn parts_of<T: Remote>(&self) -> impl Iterator<Item = &Part> {
-        self.parts[type_index::<T>()].iter()
+    fn current_parts(&self, type_index: TypeIndex) -> impl Iterator<Item = &Part> {
+        self.parts[type_index]
+            .iter()
+            .filter(move |part| !(part.is_replaced && self.replacements.hides(part.id, type_index)))
+    }
+
+    /// The objects that have a part of this type, in no particular order.
+    pub(crate) fn ids(&self, type_index: TypeIndex) -> impl Iterator<Item = AnyId> {
+        self.current_parts(type_index).map(|part| part.id).chain(self.replacements.iter(type_index).map(|(id, _)| id))
+    }
+
+    /// The objects that `peer` owns and that have a part of this type, in no particular order.
+    pub(crate) fn owned_by(&self, peer: PeerId, type_index: TypeIndex) -> Vec<AnyId> {
+        let mut ids: Vec<AnyId> = if peer == PeerId::SERVER {
+            let owned = self.current_parts(type_index).filter(|part| self.object(part.object).owner == peer);
+            owned.map(|part| part.id).collect()
+        } else {
+            self.owned_by_client(peer, type_index).filter(|&id| !self.replacements.hides(id, type_index)).collect()
+        };
+        ids.extend(self.replacements.iter(type_index).map(|(id, _)| id).filter(|&id| self.owner(id) == Some(peer)));
+        ids
     }
 
     pub(crate) fn iter<T: Remote>(&self) -> impl Iterator<Item = (Id<T>, &T)> {
-        self.parts_of::<T>().filter_map(|part| Some((part.id.cast(), part.as_ref()?)))
+        let stored = self.current_parts(type_index::<T>()).filter_map(|part| Some((part.id.cast(), part.as_ref()?)));
+        let new = self.replacements.iter(type_index::<T>());
+        stored.chain(new.filter_map(|(id, key)| Some((id.cast(), downcast_ref(self.replacements.value(key)?)?))))
     }
 
     pub(crate) fn iter_mut<T: Remote>(&mut self) -> impl Iterator<Item = (Id<T>, &mut T)> {
         let type_index = type_index::<T>();
         let dirty = &mut self.dirty;
-        self.parts[type_index].iter_mut().filter_map(move |(position, part)| {
+        let (hides, new) = self.replacements.split_mut(type_index);
+        let stored = self.parts[type_index].iter_mut().filter_map(move |(position, part)| {
+            if part.is_replaced && hides(part.id) {
+                return None;
+            }
             part.mark_dirty(PartKey { type_index, position: position as u32 }, dirty);
             Some((part.id.cast(), part.as_mut()?))
-        })
+        });
+        stored.chain(new.filter_map(|(id, value)| Some((id.cast(), downcast_mut(&mut **value)?))))
     }
 }

@@ -43,6 +43,8 @@ index_types! {
     TypeIndex,
     /// A method's place in this build's registry.
     MethodIndex,
+    /// The place of a replacement that waits for its handler to return. It is reused after that.
+    ReplacementKey,
 }
 
 /// One of the index types above.

@@ -29,7 +29,7 @@ pub use self::{
 };
 pub(crate) use self::{
     id::{Handle, IdBase, fnv1a, is_newer},
-    index::{MethodIndex, ObjectKey, PeerKey, Table, TypeIndex},
+    index::{MethodIndex, ObjectKey, PeerKey, ReplacementKey, Table, TypeIndex},
     limits::UNRELIABLE_BYTES,
     mask::{FieldMasks, Mask, indices},
     panic::{catch_panic, panic_reason},

@@ -157,9 +157,9 @@ fn find_method(store: &Store, target: AnyId, name: &str) -> Result<&'static Meth
         let found = registry().methods_named(name).find(|method| method.name == name);
         return found.ok_or_else(|| unknown("method", name, methods.iter().map(|method| method.name.as_str())));
     }
-    let parts = store.find_object(target).map(|object| &store.object(object).parts);
-    let could_have = |method: &&Method| match parts {
-        Some(parts) => parts.iter().any(|part| part.type_index() == method.type_index),
+    let object = store.find_object(target);
+    let could_have = |method: &&Method| match object {
+        Some(_) => store.has_part(target, method.type_index),
         None => !target.is_singleton() || target == (method.descriptor.type_descriptor)().singleton_id(),
     };
     let candidates = || methods.iter().filter(could_have);

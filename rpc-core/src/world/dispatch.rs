@@ -33,12 +33,29 @@ impl<S: Side> World<S> {
     /// Returns `None` if there is no such object.
     pub fn with<T: Remote, R>(&mut self, id: Id<T>, body: impl FnOnce(&mut T, &mut Self) -> R) -> Option<R> {
         let run = |world: &mut Self, _: UserState<'_>| {
-            let part = world.store.find_part(id.any(), type_index::<T>())?;
+            let Some(part) = world.store.find_current_part(id.any(), type_index::<T>()) else {
+                return world.with_new_part(id, body);
+            };
             S::before_check_out(world, part);
             world.with_checked_out(part, true, |world, object| object.downcast_mut().map(|object| body(object, world)))
         };
         let caught = if self.executor.is_busy() { run(self, None) } else { self.run_in_turn(None, run) };
         caught?.unwrap_or_else(|panic| resume_unwind(panic))
+    }
+
+    /// Does the work of [`with`](Self::with) for a part that the running handler has put in place of another.
+    #[cold]
+    fn with_new_part<T: Remote, R>(
+        &mut self,
+        id: Id<T>,
+        body: impl FnOnce(&mut T, &mut Self) -> R,
+    ) -> Option<Caught<Option<R>>> {
+        let key = self.store.replacements.find_part(id.any(), type_index::<T>())?;
+        let mut value = self.objects.store.replacements.slot(key).take()?;
+        let object: &mut dyn Any = &mut *value;
+        let result = catch_unwind(AssertUnwindSafe(|| object.downcast_mut().map(|object| body(object, self))));
+        *self.objects.store.replacements.slot(key) = Some(value);
+        Some(result)
     }
 
     /// Makes a change that must not happen under a running handler: at once if none runs, and otherwise after it.
@@ -92,6 +109,7 @@ impl<S: Side> World<S> {
         let mut faults_over_budget = 0;
         let mut has_reported_event = false;
         while let Some((job, position)) = self.executor.jobs().pop_chained() {
+            self.objects.store.replacements.end_handler();
             spent = spent.saturating_add(u32::from(matches!(job, Job::Call(_)) || position.depth > FREE_EVENT_DEPTH));
             let is_over_budget =
                 position.depth > self.env.limits().chain_depth || spent > self.env.limits().chain_calls;

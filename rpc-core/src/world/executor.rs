@@ -21,7 +21,7 @@ use crate::{
     link::WakeSignal,
     rpc::{CompletionQueue, OutgoingCall, ResolvedCall},
     schema::MethodDescriptor,
-    types::{MethodIndex, PeerId},
+    types::{MethodIndex, PeerId, ReplacementKey},
 };
 
 /// A closure that was given to `on` or `on_any`.
@@ -128,6 +128,11 @@ impl<S: Side> Executor<S> {
     /// Logs a fault without raising its event.
     pub(super) fn log_fault(&mut self, peer: PeerId, fault: &Fault) {
         self.fault_log.note(peer, fault, false);
+    }
+
+    /// Lets the listeners of a replacement hear the events from now on.
+    pub(crate) fn unmute_listeners(&mut self, replacement: ReplacementKey) {
+        self.listeners.unmute(replacement);
     }
 
     pub(crate) fn listener_count(&self) -> usize {

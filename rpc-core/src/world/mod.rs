@@ -121,6 +121,14 @@ impl<S: Side> World<S> {
         if S::IS_SERVER && E::topic().is_about_objects() && !id.is_singleton() && self.owner(id).is_none() {
             self.cancel(listener);
         }
+        // If the running handler has replaced the target, the listener is not meant for the old one.
+        let replacements = &self.objects.store.replacements;
+        if let Some(type_index) = E::topic().type_index() {
+            let of_part = replacements.find_part(id, type_index).map(|(key, _)| key);
+            if let Some(replacement) = of_part.or(replacements.find_object(id)) {
+                self.executor.listeners().mute(listener, replacement);
+            }
+        }
         listener
     }
 

@@ -52,27 +52,22 @@ impl Objects {
 
     /// Returns the ids of every part of type `T`, oldest object first. You can use the world while you iterate.
     pub fn ids<T: Remote>(&self) -> impl ExactSizeIterator<Item = Id<T>> + DoubleEndedIterator + use<T> {
-        let mut ids: Vec<Id<T>> = self.store.parts_of::<T>().map(|part| part.id.cast()).collect();
+        let mut ids: Vec<Id<T>> = self.store.ids(type_index::<T>()).map(AnyId::cast).collect();
         ids.sort_unstable();
         ids.into_iter()
     }
 
     /// Returns the ids of the parts of type `T` whose object `peer` owns, oldest object first.
     pub fn owned_by<T: Remote>(&self, peer: PeerId) -> impl DoubleEndedIterator<Item = Id<T>> + use<T> {
-        let mut ids: Vec<Id<T>> = if peer == PeerId::SERVER {
-            let owned = self.store.parts_of::<T>().filter(|part| self.store.object(part.object).owner == peer);
-            owned.map(|part| part.id.cast()).collect()
-        } else {
-            self.store.owned_by_client(peer, type_index::<T>()).map(AnyId::cast).collect()
-        };
+        let mut ids = self.store.owned_by(peer, type_index::<T>());
         ids.sort_unstable();
-        ids.into_iter()
+        ids.into_iter().map(AnyId::cast)
     }
 
     /// Returns an object's owner: a client, or [`PeerId::SERVER`]. Returns `None` if this machine does not hold the
     /// object.
     pub fn owner(&self, id: impl Into<AnyId>) -> Option<PeerId> {
-        Some(self.store.object(self.store.find_object(id.into())?).owner)
+        self.store.owner(id.into())
     }
 
     /// Returns the time since the server started, as of the last `poll`. On a client it is an estimate, which never

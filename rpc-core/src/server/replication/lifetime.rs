@@ -134,7 +134,7 @@ impl OrderedWriter<'_> {
             write_state(log, StateFrame::Owner { object: id_base.object_number(*id), owner: id_base.peer_number(new) });
             for &key in parts.iter().filter(|key| Some(peer) == owner && key.masks().owner_only != 0) {
                 let part = store.part(key);
-                let mask = key.masks().owner_only;
+                let mask = part.fields_for_new_holder(key.masks().owner_only);
                 let fields = list_fields(&mut buffers.fields, key, part, mask, &[]);
                 write_stamped(log, key, mask, *stamp, StateFrame::Change { handle: part.handle, fields, effect: true });
             }

@@ -56,7 +56,7 @@ impl OrderedWriter<'_> {
         );
         for &key in parts {
             let part = self.cx.store.part(key);
-            let mask = key.masks().held_by(is_owner);
+            let mask = part.fields_for_new_holder(key.masks().held_by(is_owner));
             let fields = list_fields(&mut buffers.fields, key, part, mask, &[]);
             let frame = StateFrame::Part { object, handle: part.handle, type_number: key.type_index().get(), fields };
             write_stamped(&mut self.cx.session(peer).outbound, key, mask, *stamp, frame);
