@@ -65,6 +65,11 @@ impl Probe {
         reply
     }
 
+    #[rpc(to = peer)]
+    pub fn ask(&self) -> u32 {
+        1
+    }
+
     #[rpc(to = all)]
     pub fn announce(&self, _bytes: Vec<u8>) {}
 }
@@ -72,6 +77,12 @@ impl Probe {
 #[derive(Remote, Default)]
 pub struct Crate {
     pub contents: Vec<u8>,
+}
+
+#[derive(Remote, Default)]
+pub struct Spot {
+    #[remote(position)]
+    pub at: [f32; 2],
 }
 
 pub struct Rig {
@@ -122,6 +133,16 @@ impl Rig {
         match client.connection() {
             ConnectionState::Closed(reason) => bail!(reason),
             _ => Ok(()),
+        }
+    }
+}
+
+#[farcall::methods]
+impl Crate {
+    #[rpc(to = server, from = anyone, latest, rate = 1)]
+    pub fn shake(&self, cx: &mut ServerCx<Self>) {
+        if let Some(probe) = cx.get_mut(Probe::ID) {
+            probe.taken += 1;
         }
     }
 }
