@@ -139,7 +139,7 @@ impl Session {
         let mut queued = 0;
         if let Some(conn) = self.conn {
             let backpressure = link.backpressure(conn);
-            let allowance = self.pacer.allowance(time.now, backpressure.datagram_wait, self.outbound.unflushed_bytes());
+            let allowance = self.pacer.allowance(time.now, backpressure, self.outbound.unflushed_bytes());
             let log_room = self.log_pacer.next_chunk(
                 backpressure.queued_bytes,
                 self.outbound.kept_bytes(),

@@ -148,7 +148,7 @@ impl OrderedWriter<'_> {
         write_state(&mut self.cx.session(peer).outbound, frame);
         for key in parts.into_iter().filter(|key| interest.owner(object) == Some(peer) && key.masks().owner_only != 0) {
             let part = self.cx.store.part(key);
-            let mask = key.masks().owner_only;
+            let mask = part.fields_for_new_holder(key.masks().owner_only);
             let fields = list_fields(&mut buffers.fields, key, part, mask, &Arguments::none());
             let frame = StateFrame::Change { handle: part.handle, fields, effect: true };
             write_stamped(&mut self.cx.session(peer).outbound, key, mask, *stamp, frame);

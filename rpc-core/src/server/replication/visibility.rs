@@ -120,7 +120,7 @@ impl OrderedWriter<'_> {
         self.cx.session(peer).outbound.begin_snapshot(Frame::State(appear));
         for &key in parts {
             let part = self.cx.store.part(key);
-            let mask = key.masks().held_by(is_owner);
+            let mask = part.fields_for_new_holder(key.masks().held_by(is_owner));
             let fields = list_fields(&mut buffers.fields, key, part, mask, &Arguments::none());
             let handle = part.handle;
             let frame = StateFrame::Part { object, handle, type_number: key.type_index().get(), fields };

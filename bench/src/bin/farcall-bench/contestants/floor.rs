@@ -49,7 +49,9 @@ impl Pipe for Frames {
 
 pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
     net::runtime()?.block_on(async {
-        let connection = listen(parent)?.accept().await.context("closed")?.await?;
+        let (endpoint, contact) = bind()?;
+        parent.tell(contact)?;
+        let connection = endpoint.accept().await.context("closed")?.await?;
         let mut frames = Frames(connection.accept_bi().await?);
         let mut world = World::new(job.size);
         while let Ok(message) = frames.receive().await {
@@ -82,7 +84,8 @@ pub fn accept_all(parent: &Parent) -> Result<mpsc::Receiver<Connection>> {
     let runtime = background()?;
     let (sender, accepted) = mpsc::channel();
     let _inside = runtime.enter();
-    let endpoint = listen(parent)?;
+    let (endpoint, contact) = bind()?;
+    parent.tell(contact)?;
     runtime.spawn(async move {
         while let Some(incoming) = endpoint.accept().await {
             let sender = sender.clone();
