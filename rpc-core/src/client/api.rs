@@ -67,7 +67,7 @@ impl World<ClientSide> {
     }
 
     /// The moment on the server's clock that [`interpolated`](Self::interpolated) shows. It is behind `server_time` by
-    /// the delay, the jitter and the time of two updates, and it never goes back.
+    /// the delay, the jitter and up to two updates of the slowest value that moves, and it never goes back.
     pub fn render_time(&self) -> Duration {
         self.side.replica.interpolation().render_time()
     }

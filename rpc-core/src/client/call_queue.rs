@@ -1,6 +1,9 @@
 //! The calls that cannot be sent or run yet.
 
-use std::{collections::VecDeque, mem, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    time::Duration,
+};
 
 use crate::{codec::Encoded, rpc::OutgoingCall, wire::CallFrame};
 
@@ -34,8 +37,11 @@ impl EarlyCall {
 
 #[derive(Default)]
 pub(super) struct CallQueue {
-    /// The game's calls that wait for the client to join, or for their target to load.
-    outgoing: VecDeque<OutgoingCall>,
+    /// The game's calls that wait for the client to join, or for their target to load, by their number.
+    outgoing: BTreeMap<u64, OutgoingCall>,
+    /// The deadline and the number of each of those calls that has a reply.
+    deadlines: BTreeSet<(Duration, u64)>,
+    next_number: u64,
     outgoing_bytes: usize,
     early: VecDeque<EarlyCall>,
 }
@@ -55,36 +61,37 @@ impl CallQueue {
     #[cold]
     pub(super) fn push(&mut self, call: OutgoingCall) {
         self.outgoing_bytes += call.args.len() + QUEUED_CALL_OVERHEAD;
-        self.outgoing.push_back(call);
+        if let Some(reply) = &call.reply {
+            self.deadlines.insert((reply.deadline, self.next_number));
+        }
+        self.outgoing.insert(self.next_number, call);
+        self.next_number += 1;
     }
 
     /// Returns the oldest of the game's calls, if it `is_ready`.
     #[inline]
     pub(super) fn pop_if(&mut self, is_ready: impl FnOnce(&OutgoingCall) -> bool) -> Option<OutgoingCall> {
-        if !is_ready(self.outgoing.front()?) {
-            return None;
-        }
-        let call = self.outgoing.pop_front()?;
+        let (&number, call) = self.outgoing.first_key_value()?;
+        if is_ready(call) { self.remove(number) } else { None }
+    }
+
+    /// Removes and returns a call whose reply has timed out, so that it is never sent.
+    pub(super) fn poll_overdue(&mut self, now: Duration) -> Option<OutgoingCall> {
+        let &(deadline, number) = self.deadlines.first()?;
+        if deadline <= now { self.remove(number) } else { None }
+    }
+
+    fn remove(&mut self, number: u64) -> Option<OutgoingCall> {
+        let call = self.outgoing.remove(&number)?;
         self.outgoing_bytes -= call.args.len() + QUEUED_CALL_OVERHEAD;
+        if let Some(reply) = &call.reply {
+            self.deadlines.remove(&(reply.deadline, number));
+        }
         Some(call)
     }
 
-    /// Removes and returns the calls whose reply has timed out, so that they are never sent.
-    pub(super) fn poll_overdue(&mut self, now: Duration) -> Vec<OutgoingCall> {
-        let mut overdue = Vec::new();
-        self.outgoing_bytes = 0;
-        for call in mem::take(&mut self.outgoing) {
-            if call.reply.as_ref().is_some_and(|reply| reply.deadline <= now) {
-                overdue.push(call);
-            } else {
-                self.push(call);
-            }
-        }
-        overdue
-    }
-
     pub(super) fn next_deadline(&self) -> Option<Duration> {
-        self.outgoing.iter().filter_map(|call| Some(call.reply.as_ref()?.deadline)).min()
+        self.deadlines.first().map(|&(deadline, _)| deadline)
     }
 
     /// Keeps a call until `after` batches of the main log have been handled. If too many wait, the oldest is dropped.

@@ -18,7 +18,10 @@ use crate::{
     link::{ClientLink, CloseCause, ConnId, LinkEvent},
     session::{Batch, DEFAULT_BUDGET, FlushTime, Session, Stats},
     types::{Escaped, LeaveReason, Limits, PeerId, Result, truncate},
-    wire::{Frame, HandshakeResponse, Hello, Malformed, Notice, Resume, Status, Welcome, handshake, read_goodbye},
+    wire::{
+        Frame, HandshakeResponse, Hello, Malformed, Notice, Resume, Status, Welcome, handshake, read_goodbye,
+        write_goodbye,
+    },
     world::Env,
 };
 
@@ -175,6 +178,9 @@ impl Connection {
                 env.limits().connect_timeout + env.limits().approval_timeout + Duration::from_secs(1);
             *deadline = Some(env.now() + handshake_timeout);
         }
+        // The wait for the answer starts now, because the game may have stalled since the dial.
+        self.note_server_alive();
+        self.limit_wait_for_zone(env.now());
         self.hello.pass = self.redirect.pass();
         let hello = match self.state.info() {
             Some(&SessionInfo { token, id_base, .. }) => {
@@ -278,7 +284,9 @@ impl Connection {
         if self.is_established() {
             self.session.close(&mut *self.link, server_time, &reason);
         } else if let Some(conn) = self.open_conn() {
-            self.link.close(conn, Bytes::new(), false);
+            // The server may have resumed the session already, and must then end it for the same reason.
+            let is_resuming = matches!(self.state, State::Resuming { .. });
+            self.link.close(conn, if is_resuming { write_goodbye(&reason) } else { Bytes::new() }, false);
         }
         self.link.commit();
         let info = mem::replace(&mut self.state, State::START).into_info();

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// A value that can be interpolated between two updates. For your own type, interpolate each field.
 pub trait Interpolate: Sized {
-    /// Returns `self` at `t = 0`, and `to` at `t = 1`. When an update is late, `t` goes somewhat above 1 to
+    /// Returns `self` at `t = 0`, and `to` at `t = 1`. When updates are lost, `t` goes somewhat above 1 to
     /// extrapolate.
     #[must_use]
     fn interpolate(&self, to: &Self, t: f32) -> Self;

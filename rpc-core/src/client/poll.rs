@@ -15,9 +15,18 @@ use crate::{
     rpc::CallLabel,
     session::{Batch, FlushTime, NEXT_FLUSH, Source},
     types::{LeaveReason, Limit, PeerId, Reason, Result},
-    wire::{Cursor, Frame, MAX_MISMATCHES, Malformed, Notice, Welcome, read_refusal},
+    wire::{Cursor, Frame, MAX_MISMATCHES, Malformed, Notice, StateFrame, Welcome, read_refusal},
     world::{ClientSide, World},
 };
+
+/// A run of snapshots on the main log, which may span batches. No game code runs until the run ends, so that an
+/// `Appeared` listener finds every object that arrived together with its own.
+#[derive(Default)]
+struct SnapshotRun {
+    is_open: bool,
+    /// The datagrams and the batches of channels whose turn came during the run.
+    postponed: Vec<Batch>,
+}
 
 impl World<ClientSide> {
     pub(super) fn poll(&mut self, mut state: UserState<'_>) {
@@ -35,7 +44,7 @@ impl World<ClientSide> {
         self.handle_connection_events();
         self.side.write_recording(&mut self.executor);
 
-        for call in self.side.calls.poll_overdue(self.env.now()) {
+        while let Some(call) = self.side.calls.poll_overdue(self.env.now()) {
             self.pending.fail_call(&call, Reason::TimedOut, &mut self.executor);
         }
         self.send_queued_calls();
@@ -104,18 +113,45 @@ impl World<ClientSide> {
     fn receive(&mut self, mut state: UserState<'_>) -> Result<(), LeaveReason> {
         self.side.connection.receive(&self.env)?;
         self.handle_connection_events();
+        let mut run = SnapshotRun::default();
         while let Some(batch) = self.side.connection.poll_batch()? {
             if let Some(recorder) = &mut self.side.recorder {
                 recorder.batch(self.env.now(), &batch);
             }
-            self.handle_batch(&batch, state.as_deref_mut())?;
+            if run.is_open && !matches!(batch.source, Source::Lane(0)) {
+                run.postponed.push(batch);
+                continue;
+            }
+            self.handle_batch(&batch, &mut run, state.as_deref_mut())?;
             self.side.connection.finish_batch(batch);
-            while let Some(call) = self.side.calls.poll_early(self.side.connection.session().inbound.position()) {
-                self.prepare_for_frame(state.as_deref_mut());
-                self.run_call(call.as_received(), state.as_deref_mut());
+            if !run.is_open {
+                self.run_early_calls(state.as_deref_mut());
             }
         }
+        self.end_snapshot_run(&mut run, state)?;
         self.side.connection.finish_receive(&self.env)
+    }
+
+    /// Handles what waited for a run of snapshots. That must come before the main log goes on, and perhaps removes its
+    /// targets.
+    fn end_snapshot_run(&mut self, run: &mut SnapshotRun, mut state: UserState<'_>) -> Result<(), LeaveReason> {
+        if !mem::take(&mut run.is_open) {
+            return Ok(());
+        }
+        self.run_early_calls(state.as_deref_mut());
+        for batch in mem::take(&mut run.postponed) {
+            self.handle_batch(&batch, run, state.as_deref_mut())?;
+            self.side.connection.finish_batch(batch);
+        }
+        Ok(())
+    }
+
+    /// Runs the calls that overtook the main log, if it has caught up with them.
+    fn run_early_calls(&mut self, mut state: UserState<'_>) {
+        while let Some(call) = self.side.calls.poll_early(self.side.connection.session().inbound.position()) {
+            self.prepare_for_frame(state.as_deref_mut());
+            self.run_call(call.as_received(), state.as_deref_mut());
+        }
     }
 
     fn handle_connection_events(&mut self) {
@@ -150,10 +186,12 @@ impl World<ClientSide> {
         if let Some(recorder) = &mut self.side.recorder {
             recorder.welcome(self.env.now(), &welcome);
         }
-        self.side.clock.start(welcome.time_us, self.env.now(), self.side.connection.stats().round_trip);
+        let round_trip = self.side.connection.stats().round_trip;
+        self.side.clock.start(welcome.time_us, self.env.now(), round_trip);
         self.env.set_remote_message_limit(welcome.message_bytes);
         self.side.replica.start(peer, welcome.id_base, welcome.table);
         self.read_clock();
+        self.side.replica.start_render_time(self.objects.server_time, round_trip / 2);
         let name = self.name().unwrap_or_default().into();
         self.executor.emit_peer(peer, PeerEvent::Joined { name });
 
@@ -166,15 +204,26 @@ impl World<ClientSide> {
         }
     }
 
-    fn handle_batch(&mut self, batch: &Batch, mut state: UserState<'_>) -> Result<(), LeaveReason> {
+    fn handle_batch(
+        &mut self,
+        batch: &Batch,
+        run: &mut SnapshotRun,
+        mut state: UserState<'_>,
+    ) -> Result<(), LeaveReason> {
         let mut context = BatchContext::new(batch);
         let mut cursor = Cursor(&batch.frames);
         while !cursor.0.is_empty() {
             let (frame, rest) = Frame::read(cursor)?;
             let wire_bytes = mem::replace(&mut cursor, rest).0.len() - rest.0.len();
-            if !frame.is_continuation() {
+            let is_appear = matches!(frame, Frame::State(StateFrame::Appear { .. }));
+            let continues_run = is_appear && run.is_open;
+            if !frame.is_continuation() && !continues_run {
+                if run.is_open {
+                    self.end_snapshot_run(run, state.as_deref_mut())?;
+                }
                 self.send_queued_calls();
                 self.prepare_for_frame(state.as_deref_mut());
+                run.is_open = is_appear;
             }
             let side = &mut self.side;
             match (frame, batch.source) {

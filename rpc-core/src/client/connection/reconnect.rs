@@ -65,6 +65,16 @@ impl Redirect {
     }
 }
 
+/// Whether the server gives this reason before it knows who is dialling. It then says nothing about the player.
+fn refuses_only_the_dial(reason: &LeaveReason) -> bool {
+    matches!(
+        reason,
+        LeaveReason::OverLimit(
+            Limit::HelloTimeout | Limit::Connections | Limit::ConnectionsPerAddress | Limit::PendingHandshakes
+        )
+    )
+}
+
 impl Connection {
     /// Handles the end of the link's connection. Starts to resume if that is possible, and fails otherwise.
     pub(super) fn handle_close(&mut self, cause: CloseCause, now: Duration) -> Result<(), LeaveReason> {
@@ -86,11 +96,9 @@ impl Connection {
         }
         self.state = match mem::replace(&mut self.state, State::START) {
             State::Joined { info, is_synced } => {
-                // A zone may be dead, and another server may have taken it over, so the client does not wait long.
-                let grace =
-                    if self.redirect.has_targets() { info.resume_grace.min(DIAL_TIMEOUT) } else { info.resume_grace };
+                let grace_ends = now.saturating_add(info.resume_grace);
                 self.events.push_back(ConnectionEvent::Interrupted(info.peer));
-                State::Resuming { info, is_synced, attempt: Attempt::Waiting(now), deadline: now.saturating_add(grace) }
+                State::Resuming { info, is_synced, attempt: Attempt::Waiting(now), deadline: grace_ends, grace_ends }
             }
             mut state => {
                 state.set_attempt(Attempt::Waiting(now + PAUSE_BETWEEN_DIALS));
@@ -98,6 +106,22 @@ impl Connection {
             }
         };
         Ok(())
+    }
+
+    /// Gives the server of a session that is being resumed the whole grace period again, because it has answered.
+    pub(super) fn note_server_alive(&mut self) {
+        if let State::Resuming { deadline, grace_ends, .. } = &mut self.state {
+            *deadline = *grace_ends;
+        }
+    }
+
+    /// Limits how long a resume waits for a zone. The zone may be dead, and another server may have taken it over.
+    pub(super) fn limit_wait_for_zone(&mut self, now: Duration) {
+        if let State::Resuming { deadline, .. } = &mut self.state
+            && self.redirect.has_targets()
+        {
+            *deadline = (now + DIAL_TIMEOUT).min(*deadline);
+        }
     }
 
     /// Continues the session over a new connection. `taken` says how many batches of each lane the server has received.
@@ -128,6 +152,7 @@ impl Connection {
             *deadline = Some(now + DIAL_TIMEOUT);
         } else {
             self.link.redial();
+            self.limit_wait_for_zone(now);
         }
         Ok(())
     }
@@ -138,15 +163,21 @@ impl Connection {
     }
 
     /// Leaves the server for this reason. The client goes on to another one if it has redirect targets, and the reason
-    /// allows it. Otherwise it closes.
+    /// allows it. Otherwise it closes. A resume goes on if the server has refused only one dial.
     pub(in crate::client) fn redirect_or_close(&mut self, reason: LeaveReason, server_time: Duration, env: &Env) {
+        let is_dial_refused = !self.is_established() && refuses_only_the_dial(&reason);
+        if is_dial_refused && matches!(self.state, State::Resuming { .. }) {
+            self.abandon_conn();
+            self.note_server_alive();
+            return self.state.set_attempt(Attempt::Waiting(env.now() + PAUSE_BETWEEN_DIALS));
+        }
         let may_redirect = match reason {
             LeaveReason::Moved(_) => true,
             LeaveReason::TimedOut
             | LeaveReason::ServerClosed
             | LeaveReason::Unreachable(_)
             | LeaveReason::OverLimit(Limit::ApprovalTimeout) => self.hello.resumable,
-            _ => false,
+            _ => is_dial_refused,
         };
         if !may_redirect || !self.redirect.has_targets() {
             return self.close(reason, server_time);
@@ -159,10 +190,7 @@ impl Connection {
             let why = "the zone that holds this player did not come back in time (limit `rejoin_timeout`)";
             return self.close(LeaveReason::Unreachable(why.into()), server_time);
         }
-        if let Some(conn) = self.open_conn() {
-            self.link.close(conn, Bytes::new(), false);
-        }
-        self.link.commit();
+        self.abandon_conn();
         if let Some(info) = self.state.info() {
             self.events.push_back(ConnectionEvent::Moving(info.peer, reason));
             self.reset(env.limits());
@@ -170,5 +198,12 @@ impl Connection {
         let attempt = Attempt::Waiting(env.now() + self.redirect.backoff());
         self.state = State::Joining { attempt, deadline: None, rejoin_deadline: Some(rejoin_deadline) };
         env.wake().notify();
+    }
+
+    fn abandon_conn(&mut self) {
+        if let Some(conn) = self.open_conn() {
+            self.link.close(conn, Bytes::new(), false);
+        }
+        self.link.commit();
     }
 }

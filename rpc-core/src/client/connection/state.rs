@@ -59,12 +59,14 @@ pub(super) enum State {
         info: SessionInfo,
         is_synced: bool,
     },
-    /// The connection was lost, and the client is dialling the same server again until `deadline`.
+    /// The connection was lost, and the client is dialling the same server again.
     Resuming {
         info: SessionInfo,
         is_synced: bool,
         attempt: Attempt,
+        /// When the client gives up. It is before `grace_ends` while a zone is silent, and there are others to try.
         deadline: Duration,
+        grace_ends: Duration,
     },
     Closed {
         info: Option<SessionInfo>,

@@ -11,7 +11,7 @@ use super::{Connection, ConnectionEvent, ConnectionState};
 use crate::{
     link::{Backpressure, ClientLink, CloseCause, ConnId, Link, LinkEvent, LinkStats},
     testing,
-    types::{IdBase, Lane, LeaveReason, PeerId, Result, lock},
+    types::{IdBase, Lane, LeaveReason, Limit, PeerId, Result, lock},
     wire::{HandshakeResponse, Hello, RedirectTargets, Welcome, handshake},
     world::Env,
 };
@@ -156,4 +156,31 @@ fn redirect_targets_are_tried_in_turn_until_the_rejoin_time_out() {
 
     rig.wait(rig.env.limits().rejoin_timeout);
     assert!(matches!(rig.connection.state(), ConnectionState::Closed(LeaveReason::Unreachable(_))));
+}
+
+#[test]
+fn a_client_between_zones_dials_again_after_one_dial_is_refused() {
+    let mut rig = Rig::new();
+    let targets = RedirectTargets { invites: vec!["north".into()], pass: None };
+    rig.respond(&HandshakeResponse::Redirect { to: "north".into(), targets });
+    for limit in [Limit::HelloTimeout, Limit::Connections, Limit::ConnectionsPerAddress] {
+        rig.wait(Duration::from_secs(1));
+        assert_eq!(rig.take_dials(), ["north"]);
+        rig.respond(&HandshakeResponse::Goodbye(LeaveReason::OverLimit(limit)));
+        assert_eq!(rig.connection.state(), ConnectionState::Connecting);
+    }
+}
+
+#[test]
+fn a_resume_with_a_zone_that_has_answered_outlasts_a_stall() {
+    let mut rig = Rig::joined();
+    rig.connection.redirect.set_targets(RedirectTargets { invites: vec!["north".into()], pass: None });
+    rig.poll([LinkEvent::Closed(CONN, CloseCause::Lost)]);
+    testing::advance(&mut rig.env, GRACE / 2);
+    rig.poll([LinkEvent::Opened(CONN)]);
+    assert_eq!(rig.connection.state(), ConnectionState::Resuming);
+
+    // A zone that then stays silent is given up long before the grace period ends.
+    rig.wait(Duration::from_secs(3));
+    assert_eq!(rig.connection.state(), ConnectionState::Connecting);
 }

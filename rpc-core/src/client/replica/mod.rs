@@ -66,6 +66,11 @@ impl Replica {
         }
     }
 
+    /// Starts the render time. `latency` is a first guess at how long an update takes to arrive.
+    pub(super) fn start_render_time(&mut self, server_time: Duration, latency: Duration) {
+        self.reader.interpolation_mut().start(server_time, latency);
+    }
+
     /// Removes every object, because the session is over and its handles mean nothing to the next server.
     pub(super) fn reset(&mut self, store: &mut Store, events: &mut dyn Emitter) {
         for object in store.object_keys().collect::<Vec<_>>() {
@@ -79,7 +84,7 @@ impl Replica {
 
     /// Moves the render time forward, and discards the events that a tool did not take after the last poll.
     pub(super) fn begin_poll(&mut self, server_time: Duration) {
-        self.reader.advance(server_time);
+        self.reader.interpolation_mut().advance(server_time);
         self.take_observed_events();
     }
 

@@ -3,19 +3,23 @@
 
 use std::time::Duration;
 
+use smallvec::SmallVec;
+
 use super::sink::{PartLayout, ReplicaSink};
 use crate::{
-    client::interpolation::{InterpolationBuffer, LatestValue},
+    client::interpolation::{Arrival, InterpolationBuffer, LatestValue, TRACK_BYTES},
     codec,
-    session::{Batch, Source},
-    types::{AnyId, IdBase, LeaveReason, Limit, Mask, PeerId, Result, indices},
+    session::{Batch, FRAME_BYTES, Source},
+    types::{AnyId, Handle, IdBase, LeaveReason, Limit, Mask, PeerId, Result, indices},
     wire::{FieldEntry, Fields, Malformed, StateFrame},
 };
 
 /// What an object or a part counts against `world_bytes`, before its values.
 const OBJECT_BYTES: usize = 128;
-/// What the recent values of one `latest` field count against `world_bytes`.
-const HISTORY_BYTES: usize = 1_024;
+/// An effect can refer only to this many arguments of a call, which is more than a method can have.
+const MAX_ARGUMENTS: usize = 64;
+/// The server sends a change on the main log if its list of fields is about this long, and so does not fit a datagram.
+const LARGE_CHANGE_BYTES: usize = FRAME_BYTES - 16;
 
 pub(in crate::client) const MISPLACED_FRAME: Malformed = Malformed("a frame that a server may not send there");
 
@@ -25,28 +29,43 @@ pub(in crate::client) struct BatchContext<'a> {
     sent: Duration,
     /// The arguments of the last call in the batch. That call's effects may refer to them.
     args: &'a [u8],
+    /// The same arguments one by one. The list is empty until an effect refers to one of them.
+    split_args: SmallVec<[&'a [u8]; 4]>,
     /// How many more bytes the batch may copy from arguments. Without a limit, a small batch could cost much time.
     copy_allowance: usize,
 }
 
 impl<'a> BatchContext<'a> {
     pub(in crate::client) fn new(batch: &Batch) -> Self {
-        Self { source: batch.source, sent: batch.sent, args: &[], copy_allowance: 64 * batch.frames.len() + (1 << 20) }
+        Self {
+            source: batch.source,
+            sent: batch.sent,
+            args: &[],
+            split_args: SmallVec::new(),
+            copy_allowance: 64 * batch.frames.len() + (1 << 20),
+        }
     }
 
     pub(in crate::client) fn note_call(&mut self, args: &'a [u8]) {
         self.args = args;
+        self.split_args.clear();
     }
 
     pub(super) fn sent(&self) -> Duration {
         self.sent
     }
 
-    fn argument(&mut self, position: usize) -> Result<&'a [u8], LeaveReason> {
+    fn argument(&mut self, position: usize) -> Result<&'a [u8], Malformed> {
+        if self.split_args.is_empty() {
+            self.split_args.extend(codec::elements(self.args).into_iter().flatten().take(MAX_ARGUMENTS));
+        }
+        self.split_args.get(position).copied().ok_or(Malformed("a field refers to no argument"))
+    }
+
+    fn charge_copy(&mut self, argument: &[u8]) -> Result<(), LeaveReason> {
         self.copy_allowance =
-            self.copy_allowance.checked_sub(self.args.len()).ok_or(LeaveReason::OverLimit(Limit::BacklogBytes))?;
-        let argument = codec::elements(self.args).and_then(|mut args| args.nth(position));
-        Ok(argument.ok_or(Malformed("a field refers to no argument"))?)
+            self.copy_allowance.checked_sub(argument.len()).ok_or(LeaveReason::OverLimit(Limit::BacklogBytes))?;
+        Ok(())
     }
 }
 
@@ -66,7 +85,7 @@ fn value_bytes(encoded: &[u8]) -> usize {
 }
 
 fn part_bytes(layout: PartLayout) -> usize {
-    OBJECT_BYTES + layout.base_bytes + layout.masks.latest.count_ones() as usize * HISTORY_BYTES
+    OBJECT_BYTES + layout.base_bytes + layout.masks.latest.count_ones() as usize * TRACK_BYTES
 }
 
 impl StateReader {
@@ -75,7 +94,7 @@ impl StateReader {
             me: PeerId::SERVER,
             id_base: IdBase::default(),
             log_stamp: 0,
-            interpolation: InterpolationBuffer::new(),
+            interpolation: InterpolationBuffer::default(),
             world_bytes: 0,
             max_world_bytes,
         }
@@ -98,8 +117,8 @@ impl StateReader {
         &self.interpolation
     }
 
-    pub(super) fn advance(&mut self, server_time: Duration) {
-        self.interpolation.advance(server_time);
+    pub(super) fn interpolation_mut(&mut self) -> &mut InterpolationBuffer {
+        &mut self.interpolation
     }
 
     pub(super) fn read(
@@ -130,13 +149,18 @@ impl StateReader {
                 }
                 let part = sink.add_part(id, type_index, handle);
                 self.count(part_bytes(sink.layout(part)))?;
-                self.apply_fields(sink, part, fields, batch)?;
+                self.apply_fields(sink, part, fields, Arrival::Snapshot, batch)?;
                 sink.report_appeared(part);
             }
-            StateFrame::Change { handle, fields, .. } => {
+            StateFrame::Change { handle, fields, effect } => {
                 // The part is missing if this build lacks its type, or if a datagram has overtaken its spawn.
                 if let Some(part) = sink.find_part(handle) {
-                    let changed = self.apply_fields(sink, part, fields, batch)?;
+                    let arrival = match batch.source {
+                        Source::Datagram { .. } => Arrival::Datagram,
+                        Source::Lane(_) if effect || fields.len() > LARGE_CHANGE_BYTES => Arrival::Reliable,
+                        Source::Lane(_) => Arrival::Resend,
+                    };
+                    let changed = self.apply_fields(sink, part, fields, arrival, batch)?;
                     sink.report_changed(part, changed);
                 }
             }
@@ -180,6 +204,7 @@ impl StateReader {
         sink: &mut S,
         part: S::Part,
         fields: Fields<'_>,
+        arrival: Arrival,
         batch: &mut BatchContext<'_>,
     ) -> Result<Mask, LeaveReason> {
         let masks = sink.layout(part).masks;
@@ -202,19 +227,31 @@ impl StateReader {
             let Some(field) = sink.local_field(part, number).filter(|field| allowed & 1 << field != 0) else {
                 continue;
             };
+            if let FieldEntry::Argument { .. } = entry {
+                batch.charge_copy(bytes)?;
+            }
             let value = LatestValue {
                 stamp: datagram_stamp.unwrap_or(self.log_stamp),
                 sent: batch.sent,
+                arrival,
                 teleport_count,
                 bytes,
             };
-            let is_newest = masks.latest & 1 << field == 0
-                || self.interpolation.record(handle, field, &value, datagram_stamp.is_some());
+            let is_newest = masks.latest & 1 << field == 0 || self.record_latest(handle, field, &value)?;
             let is_new = is_newest && self.set_field(sink, part, field, bytes)?;
             changed |= Mask::from(is_new) << field;
             sink.note_value(field, bytes, wire_bytes, is_new);
         }
         Ok(changed)
+    }
+
+    /// Keeps a value for interpolation, and returns whether it is the field's newest.
+    fn record_latest(&mut self, handle: Handle, field: usize, value: &LatestValue<'_>) -> Result<bool, LeaveReason> {
+        // Motion is drawn from fewer updates when memory is short, so that the rest is left for the objects.
+        let may_grow = self.used_bytes() < self.max_world_bytes / 2;
+        let is_newest = self.interpolation.record(handle, field, value, may_grow);
+        self.check_memory()?;
+        Ok(is_newest)
     }
 
     /// Returns whether the field changed.
@@ -238,7 +275,15 @@ impl StateReader {
     /// Counts memory, and fails if the objects now take more than `world_bytes`.
     fn count(&mut self, bytes: usize) -> Result<(), LeaveReason> {
         self.world_bytes += bytes;
-        if self.world_bytes > self.max_world_bytes { Err(LeaveReason::OverLimit(Limit::WorldBytes)) } else { Ok(()) }
+        self.check_memory()
+    }
+
+    fn used_bytes(&self) -> usize {
+        self.world_bytes + self.interpolation.extra_bytes()
+    }
+
+    fn check_memory(&self) -> Result<(), LeaveReason> {
+        if self.used_bytes() > self.max_world_bytes { Err(LeaveReason::OverLimit(Limit::WorldBytes)) } else { Ok(()) }
     }
 
     /// Stops counting these fields of a part, and drops their history.
