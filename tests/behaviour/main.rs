@@ -1,5 +1,6 @@
 //! What farcall does, seen through its public API.
 
+mod arrivals;
 mod bans;
 mod calls;
 mod clock;
@@ -30,5 +31,6 @@ mod resume;
 mod rig;
 mod seats;
 mod sight;
+mod update_rates;
 mod values;
 mod wire;
