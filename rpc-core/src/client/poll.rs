@@ -15,7 +15,7 @@ use crate::{
     rpc::CallLabel,
     session::{Batch, FlushTime, NEXT_FLUSH, Source},
     types::{LeaveReason, Limit, PeerId, Reason, Result},
-    wire::{Cursor, Frame, MAX_MISMATCHES, Malformed, Notice, StateFrame, Welcome, read_refusal},
+    wire::{Cursor, Frame, MAX_MISMATCHES, Malformed, Notice, Welcome, read_refusal},
     world::{ClientSide, World},
 };
 
@@ -215,7 +215,7 @@ impl World<ClientSide> {
         while !cursor.0.is_empty() {
             let (frame, rest) = Frame::read(cursor)?;
             let wire_bytes = mem::replace(&mut cursor, rest).0.len() - rest.0.len();
-            let is_appear = matches!(frame, Frame::State(StateFrame::Appear { .. }));
+            let is_appear = frame.is_appear();
             let continues_run = is_appear && run.is_open;
             if !frame.is_continuation() && !continues_run {
                 if run.is_open {

@@ -180,6 +180,12 @@ impl<'a> Frame<'a> {
         use StateFrame::{Change, Part, Stamp};
         matches!(self, Self::State(Part { .. } | Change { effect: true, .. } | Stamp(_)))
     }
+
+    /// Whether the frame begins the snapshot of an object.
+    #[inline]
+    pub(crate) fn is_appear(&self) -> bool {
+        matches!(self, Self::State(StateFrame::Appear { .. }))
+    }
 }
 
 #[inline]
