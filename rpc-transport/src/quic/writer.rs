@@ -62,11 +62,11 @@ impl Writer {
         self.was_blocked = blocked != 0;
     }
 
-    /// Keeps quinn's send buffer, which all streams share, at 1.5 times the congestion window. A larger buffer could
+    /// Keeps quinn's send buffer, which all streams share, at about twice the congestion window. A larger buffer could
     /// fill with bulk data that the main log would have to wait behind (head-of-line blocking). A small one also leaves
     /// the backlog in the [`SendBuffer`], where the core can measure it.
     pub(super) fn fit_send_window(&mut self, connection: &Connection) {
-        let wanted = (connection.stats().path.cwnd * 3 / 2).max(MIN_SEND_WINDOW);
+        let wanted = (2 * connection.stats().path.cwnd).max(MIN_SEND_WINDOW);
         if wanted.abs_diff(self.send_window) > self.send_window / 8 {
             self.send_window = wanted;
             connection.set_send_window(wanted);
