@@ -92,7 +92,7 @@ impl Parent {
         let (sender, lines) = mpsc::channel();
         thread::spawn(move || {
             for line in io::stdin().lines().map_while(Result::ok) {
-                sender.send(line);
+                _ = sender.send(line);
             }
             process::exit(0);
         });
