@@ -46,6 +46,7 @@ impl<E: Event> Heard<E> {
 }
 
 /// The target of an event: an object or a peer.
+#[allow(unreachable_pub, reason = "it bounds a public associated type, which Rust 1.88 overlooks")]
 pub trait Subject: Copy + fmt::Debug + Send + 'static {
     /// Returns the target's number. Objects and peers share one counter, so no two targets have the same number.
     fn key(self) -> u64;
