@@ -145,32 +145,6 @@ fn one_of_three_who_stops_reading_is_dropped_once_and_the_others_notice_nothing(
 }
 
 #[test]
-fn a_flood_of_a_relayed_method_costs_the_flooder_and_not_a_slow_receiver() {
-    let floods: [fn(&mut Client, Id<Ship>); 2] =
-        [|client, id| client.at(id).say("x".repeat(30_000)), |client, id| drop(client.at(id).loot(0))];
-    let mut outcomes = Vec::new();
-    for flood in floods {
-        let mut rig = limited(2, |limits| limits.backlog_bytes = 8 << 20);
-        let id = rig.show(ship(1));
-        // The second makes a small call change a large field.
-        rig.server.handle::<Loot>(|ship, _, _| {
-            ship.hull += 1;
-            ship.name = format!("{}{}", ship.hull, "x".repeat(30_000));
-            0
-        });
-        rig.net.set_conditions_for(&rig.clients[1], lag(20).bandwidth(1_000_000));
-        for _ in 0..1_000 {
-            flood(&mut rig.clients[0], id);
-            rig.run(10);
-        }
-        outcomes.push([0, 1].map(|client| rig.clients[client].connection()));
-    }
-    let expected =
-        [ConnectionState::Closed(LeaveReason::OverLimit(Limit::RelayedBytesPerSecond)), ConnectionState::Connected];
-    assert_eq!(outcomes, [expected.clone(), expected]);
-}
-
-#[test]
 fn a_client_whose_server_takes_nothing_fails_its_further_calls() {
     let mut rig = Rig::new(0);
     rig.join(ClientOptions::new().limits(limits(|limits| limits.backlog_bytes = 2 << 20)));

@@ -8,6 +8,7 @@ mod congestion;
 mod delivery;
 mod events;
 mod false_reports;
+mod flow_control;
 mod framing;
 mod game;
 mod hostile;

@@ -99,7 +99,7 @@ impl World<ClientSide> {
     }
 
     /// Lets the listeners hear what the last frame did, and reverts what they and the game wrote to replicated fields.
-    #[inline]
+    #[inline(always)] // For the `fanout` benchmark.
     pub(super) fn prepare_for_frame(&mut self, state: UserState<'_>) {
         self.side.replica.revert_local_writes(&mut self.objects.store);
         if self.side.is_dropping {

@@ -55,6 +55,7 @@ impl BacklogLimits {
             // It will never receive anything more, so waiting would not help.
             PeerStatus::Closed(_) | PeerStatus::Leaving(_) => return false,
         };
-        waiting + session.unsent_bytes() > self.max_bytes / 4
+        // A backlog that the server has caused by itself, such as a download, must not delay the peer's calls.
+        waiting + session.unsent_bytes() > self.max_bytes / 4 && peer.answer_bytes() > self.max_bytes / 16
     }
 }

@@ -78,6 +78,8 @@ pub(super) struct Peer {
     has_reported_incompatibilities: bool,
     /// Whether its backlog is large. `flow_control.rs` says what follows from that.
     is_behind: bool,
+    /// The size of the answers that were written to it since it fell behind.
+    answer_bytes: usize,
     merged_changes: MergedChanges,
 }
 
@@ -106,6 +108,7 @@ impl Peer {
             rounds_floats: hello.rounds_floats,
             has_reported_incompatibilities: false,
             is_behind: false,
+            answer_bytes: 0,
             merged_changes: MergedChanges::new(),
         }
     }
@@ -214,7 +217,19 @@ impl Peer {
 
     /// Sets whether it is behind, and returns whether it was.
     pub(super) fn replace_is_behind(&mut self, is_behind: bool) -> bool {
+        if !self.is_behind {
+            self.answer_bytes = 0;
+        }
         mem::replace(&mut self.is_behind, is_behind)
+    }
+
+    pub(super) fn answer_bytes(&self) -> usize {
+        self.answer_bytes
+    }
+
+    #[inline]
+    pub(super) fn count_answer(&mut self, bytes: usize) {
+        self.answer_bytes = self.answer_bytes.saturating_add(bytes);
     }
 
     pub(super) fn set_budget(&mut self, bytes_per_second: u32) {

@@ -41,6 +41,7 @@ impl Baseline {
     }
 
     /// Sets a field, and frees its old buffer, so that a client holds no more memory than it counts.
+    #[inline]
     pub(crate) fn replace(&mut self, field: usize, bytes: &[u8]) {
         self.0[field] = Encoded::from_slice(bytes);
     }

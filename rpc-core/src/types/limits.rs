@@ -38,7 +38,7 @@ pub struct Limits {
     /// that keeps exceeding the limit is disconnected.
     pub bytes_per_second: usize,
     /// How many bytes in a second one client's calls may add to the backlog of another client that is already behind.
-    /// The default is 32 KiB. Further calls are refused, and a client that keeps exceeding the limit is disconnected.
+    /// The default is 32 KiB. The client's further calls wait until it is within the limit again.
     pub relayed_bytes_per_second: usize,
     /// How many messages from one client a server handles in one `poll`. The default is 1,024. The rest wait for the
     /// next `poll`.

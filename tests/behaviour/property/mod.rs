@@ -1,18 +1,22 @@
-//! Random play through a bad network, checked against the six promises of docs/architecture.md.
+//! Random play through a bad network, checked against the seven promises of docs/architecture.md.
 //!
-//! `FARCALL_SEEDS=1000` tries more seeds.
+//! `FARCALL_SEEDS=1000` tries more seeds, and `FARCALL_FIRST_SEED=500` starts at that one.
 
 mod play;
+mod secrets;
+mod trouble;
 mod types;
 mod verdict;
 
 use play::Play;
 
 fn seeds() -> std::ops::Range<u64> {
-    0..std::env::var("FARCALL_SEEDS").map_or(24, |count| count.parse().unwrap())
+    let number = |name, default| std::env::var(name).map_or(default, |number| number.parse().unwrap());
+    let first = number("FARCALL_FIRST_SEED", 0);
+    first..first + number("FARCALL_SEEDS", 24)
 }
 
-/// Checks promises 1, 2, 3, 5 and 6, and visibility.
+/// Checks promises 1, 2, 3, 5, 6 and 7, visibility and secrets.
 #[test]
 fn whatever_happens_the_promises_hold() {
     for seed in seeds() {

@@ -2,10 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use farcall::{ClientOptions, Conditions, Inbox, Room, Side, Spawn, Usage, View, World, prelude::*, sim::Net};
+use farcall::{
+    ClientOptions, Conditions, Inbox, Room, ServerOptions, Side, Spawn, Usage, View, World, prelude::*, sim::Net,
+};
 use fastrand::Rng;
 
-use super::types::*;
+use super::{
+    secrets::{self, Card},
+    trouble::{self, Depot, Troublemaker},
+    types::*,
+};
 use crate::{raw, rig::*};
 
 #[derive(Clone, Copy)]
@@ -34,6 +40,9 @@ pub(super) struct Play {
     pub(super) room_of: HashMap<AnyId, Room>,
     pub(super) server_faults: Inbox<Fault>,
     pub(super) at_start: Usage,
+    pub(super) troublemakers: Vec<Troublemaker>,
+    /// The cards that still hold their secrets.
+    cards: Vec<Id<Card>>,
     rng: Rng,
     rooms: [Room; 2],
     numbers: u32,
@@ -65,6 +74,18 @@ fn watch<S: Side>(world: &mut World<S>) {
     });
 }
 
+/// Runs one frame of the server. Neither what it allocates nor any backlog may exceed `backlog_bytes` for each peer.
+fn poll_within_the_memory_bound(server: &mut Server) {
+    let max_bytes = trouble::server_limits().backlog_bytes;
+    let peers = server.peers().len();
+    let heap = allocation_counter::measure(|| {
+        server.poll();
+        server.flush();
+    });
+    assert!(heap.bytes_max as usize <= (peers + 1) * max_bytes, "one frame took {} bytes", heap.bytes_max);
+    assert!(server.peers().all(|peer| server.stats(peer).unwrap().backlog_bytes <= max_bytes + (64 << 10)));
+}
+
 impl Play {
     pub(super) fn new(seed: u64, loss: f64, first_is_local: bool) -> Self {
         let net = Net::new(seed);
@@ -84,11 +105,12 @@ impl Play {
     }
 
     fn on(net: Net, seed: u64, first_is_local: bool) -> Self {
-        let mut server = net.server();
+        let mut server = net.server_with(ServerOptions::new().limits(trouble::server_limits())).unwrap();
         watch(&mut server);
         let rooms = [(); 2].map(|()| server.new_room());
         let server_faults = server.inbox();
         let at_start = server.usage();
+        server.spawn_singleton(Depot::default());
         let rig = Rig { clients: vec![], server, net };
         let mut play = Self {
             rig,
@@ -96,6 +118,8 @@ impl Play {
             room_of: HashMap::new(),
             server_faults,
             at_start,
+            troublemakers: vec![],
+            cards: vec![],
             rng: Rng::with_seed(seed),
             rooms,
             numbers: 0,
@@ -111,6 +135,7 @@ impl Play {
             self.rig.net.client_with(ClientOptions::new()).unwrap()
         };
         watch(&mut client);
+        secrets::watch_cards(&mut client);
         let (told, asked, due, rooms, overrides) = Default::default();
         self.players.push(Player { faults: client.inbox(), told, asked, due, rooms, overrides, view: None });
         self.rig.clients.push(client);
@@ -118,7 +143,23 @@ impl Play {
 
     pub(super) fn run(&mut self, millis: u64) {
         self.replace_lost_eyes();
-        allowed(|| self.rig.run(millis));
+        let Rig { clients, server, net } = &mut self.rig;
+        let mut clients: Vec<_> =
+            clients.iter_mut().chain(self.troublemakers.iter_mut().filter_map(Troublemaker::polling_client)).collect();
+        allowed(|| {
+            for client in &mut clients {
+                client.flush();
+            }
+            server.flush();
+            for _ in 0..millis / 10 {
+                net.advance(ms(10));
+                poll_within_the_memory_bound(server);
+                for client in &mut clients {
+                    client.poll();
+                    client.flush();
+                }
+            }
+        });
     }
 
     /// When the object that a view follows has gone, the view stays at a position that the test does not know. This
@@ -145,7 +186,7 @@ impl Play {
 
     pub(super) fn step(&mut self, has_crowd: bool) {
         let player = self.rng.usize(..self.players.len());
-        match self.rng.u32(..100) {
+        match self.rng.u32(..105) {
             0..20 => {
                 let millis = 10 * self.rng.u64(1..6);
                 self.run(millis);
@@ -157,7 +198,40 @@ impl Play {
             72..98 => self.call_from_a_client(player),
             98 if has_crowd && self.players.len() < 6 => self.join(false),
             99 if has_crowd => self.disturb(player),
+            100 if has_crowd => self.make_trouble(),
+            101 if self.rng.u8(..8) == 0 => self.move_a_crowd(),
+            102.. => self.play_a_card(player),
             _ => {}
+        }
+    }
+
+    fn make_trouble(&mut self) {
+        match self.troublemakers.get_mut(self.rng.usize(..2)) {
+            Some(troublemaker) => troublemaker.misbehave(&self.rig.net, self.rng.u8(..8)),
+            None => self.troublemakers.push(Troublemaker::new(self.rig.net.client())),
+        }
+    }
+
+    fn move_a_crowd(&mut self) {
+        if self.rig.server.ids::<Pawn>().len() < 60 {
+            for _ in 0..60 {
+                self.spawn(0);
+            }
+        }
+        let cargo = self.tag(0).number.to_string().repeat(self.rng.usize(..100));
+        if self.rig.server.get(Board::ID).is_some() {
+            allowed(|| self.rig.server.at(Board::ID).order(cargo));
+        }
+    }
+
+    fn play_a_card(&mut self, player: usize) {
+        let to = self.rig.clients[self.rng.usize(..self.players.len())].peer_id();
+        let Rig { clients, server, .. } = &mut self.rig;
+        let client = &mut clients[player];
+        let (Some(owner), Some(to)) = (client.peer_id(), to) else { return };
+        match self.cards.iter().position(|&card| client.get(card).is_some()) {
+            Some(card) => allowed(|| secrets::play(server, client, self.cards.remove(card), to, self.rng.u8(..8))),
+            None => self.cards.push(secrets::deal(server, owner)),
         }
     }
 
@@ -189,7 +263,7 @@ impl Play {
         let at = self.point();
         let server = &mut self.rig.server;
         let pawn = server.get_mut(id).unwrap();
-        match self.rng.u8(..14) {
+        match self.rng.u8(..16) {
             0 => pawn.wear += 1,
             1 => (pawn.ammo, pawn.secret) = (number, number % 3),
             2 | 3 => pawn.heading = number,
@@ -209,6 +283,8 @@ impl Play {
                     self.rig.clients[player].peer_id().filter(|_| !number.is_multiple_of(4)).unwrap_or_default(),
                 )
             }
+            12 => pawn.cargo = number.to_string().repeat(self.rng.usize(..1_000)),
+            13 => pawn.trail = number.to_string().repeat(self.rng.usize(..1_000)),
             _ => _ = server.despawn(id),
         }
     }
@@ -278,8 +354,15 @@ impl Play {
             (3..5, ..) => return client.at(id).flash(tag),
             (5..8, ..) => return client.at(id).drive(tag),
             (8, ..) => {
-                return *client.get_mut(id).unwrap() =
-                    Pawn { instance: tag.instance, wear: 9, ammo: 9, secret: 9, heading: 9, charge: 9 };
+                return *client.get_mut(id).unwrap() = Pawn {
+                    instance: tag.instance,
+                    wear: 9,
+                    ammo: 9,
+                    secret: 9,
+                    heading: 9,
+                    charge: 9,
+                    ..Pawn::default()
+                };
             }
             (9, ..) => client.at(id).respawn(tag),
             (10..14, Some(tag), _) => client.at(id.cast::<Shield>()).boost(tag),
@@ -315,6 +398,10 @@ impl Play {
 
     pub(super) fn come_to_rest(&mut self) {
         self.run(15_000);
+        // Otherwise the calls of a flooder that is held back would go on for minutes.
+        for troublemaker in self.troublemakers.drain(..) {
+            self.rig.server.kick(troublemaker.client.peer_id().unwrap_or_default(), "enough");
+        }
         self.run(10_000);
     }
 }

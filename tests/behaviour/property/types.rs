@@ -74,6 +74,10 @@ pub(super) struct Pawn {
     pub(super) heading: u32,
     #[remote(latest, owner_only)]
     pub(super) charge: u32,
+    pub(super) cargo: String,
+    /// It is often too large for a datagram.
+    #[remote(latest)]
+    pub(super) trail: String,
 }
 
 #[farcall::methods(events = PawnEvent)]
@@ -176,6 +180,14 @@ pub(super) struct Board {
 
 #[farcall::methods]
 impl Board {
+    /// An order to a crowd: one broadcast that changes every pawn.
+    #[rpc(to = all)]
+    pub(super) fn order(&self, cx: &mut Cx<Self>, cargo: String) {
+        for (_, pawn) in cx.iter_mut::<Pawn>() {
+            pawn.cargo.clone_from(&cargo);
+        }
+    }
+
     #[rpc(to = server, from = anyone)]
     pub(super) fn post(&mut self, cx: &mut ServerCx<Self>, tag: Tag) {
         self.posts.push(tag.number);

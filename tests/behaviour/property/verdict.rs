@@ -6,6 +6,7 @@ use farcall::{ConnectionState, Objects, Reason, prelude::*};
 
 use super::{
     play::{Eye, Play, Player},
+    trouble::Depot,
     types::*,
 };
 
@@ -59,6 +60,7 @@ impl Play {
             assert_eq!(client.connection(), ConnectionState::Connected);
             let peer = client.peer_id().unwrap();
             assert_eq!(client.get(Board::ID), server.get(Board::ID));
+            assert_eq!(client.get(Depot::ID), server.get(Depot::ID));
             assert!(client.ids::<Pawn>().all(|id| server.get(id).is_some()));
             for (id, pawn) in server.iter::<Pawn>() {
                 let is_seen = self.should_see(player, peer, id.any()).unwrap_or(server.sees(peer, id));
@@ -101,7 +103,10 @@ impl Play {
                         assert!(echoed == *number);
                         assert!(has_run(&on_server, number));
                     }
-                    Err(error) => assert!(error.may_have_run() || !has_run(&on_server, number), "{error}"),
+                    Err(error) => {
+                        assert!(error.may_have_run() || !has_run(&on_server, number), "{error}");
+                        assert!(!matches!(error.reason(), Reason::OverLimit(_) | Reason::TimedOut), "{error}");
+                    }
                 }
             }
             let is_about = |fault: &Fault, method: &str| {
@@ -122,6 +127,7 @@ impl Play {
         self.rig.clients.clear();
         self.run(90_000);
         self.rig.server.despawn(Board::ID);
+        self.rig.server.despawn(Depot::ID);
         for id in self.rig.server.ids::<Pawn>() {
             self.rig.server.despawn(id);
         }

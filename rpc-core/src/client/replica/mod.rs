@@ -89,6 +89,7 @@ impl Replica {
     }
 
     /// Applies a state frame, whose length is `wire_bytes`.
+    #[inline]
     pub(super) fn handle_frame(
         &mut self,
         store: &mut Store,

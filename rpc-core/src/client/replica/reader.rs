@@ -121,6 +121,7 @@ impl StateReader {
         &mut self.interpolation
     }
 
+    #[inline]
     pub(super) fn read(
         &mut self,
         sink: &mut impl ReplicaSink,

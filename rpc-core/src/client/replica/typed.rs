@@ -73,6 +73,7 @@ impl ReplicaSink for TypedSink<'_> {
         self.store.find_part(id, type_index).is_some()
     }
 
+    #[inline]
     fn find_part(&self, handle: Handle) -> Option<PartKey> {
         self.store.resolve(handle)
     }
@@ -85,27 +86,33 @@ impl ReplicaSink for TypedSink<'_> {
         remove_part(self.store, self.events, part, GoneReason::Detached);
     }
 
+    #[inline]
     fn handle(&self, part: PartKey) -> Handle {
         self.store.part(part).handle
     }
 
+    #[inline]
     fn part_owner(&self, part: PartKey) -> PeerId {
         self.store.object(self.store.part(part).object).owner
     }
 
+    #[inline]
     fn layout(&self, part: PartKey) -> PartLayout {
         let TypeEntry { descriptor, masks } = *part.type_entry();
         PartLayout { masks, base_bytes: descriptor.size + descriptor.fields.len() * size_of::<Encoded>() }
     }
 
+    #[inline]
     fn local_field(&self, part: PartKey, field_number: usize) -> Option<usize> {
         self.schema_map.local_field(part.type_index(), field_number)
     }
 
+    #[inline]
     fn field(&self, part: PartKey, field: usize) -> &[u8] {
         self.store.part(part).baseline.get(field)
     }
 
+    #[inline]
     fn set_field(&mut self, key: PartKey, field: usize, bytes: &[u8]) -> bool {
         let part = self.store.part_mut(key);
         let Some(value) = &mut part.value else { return false };
@@ -137,6 +144,7 @@ impl ReplicaSink for TypedSink<'_> {
         self.events.emit_lifecycle(self.store.part(part).id, part, Payload::Appeared);
     }
 
+    #[inline]
     fn report_changed(&mut self, part: PartKey, changed: Mask) {
         if changed != 0 {
             self.events.emit_lifecycle(self.store.part(part).id, part, Payload::Changed(changed));

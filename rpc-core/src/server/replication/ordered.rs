@@ -131,7 +131,11 @@ impl OrderedWriter<'_> {
     /// Sends the outcome of a peer's call.
     #[inline]
     pub(in crate::server) fn write_answer(&mut self, peer: PeerKey, to: ReplyTo, outcome: Result<&[u8], Reason>) {
+        // A refusal, or the frame around a value, takes about this much.
+        const OVERHEAD_BYTES: usize = 16;
+        let bytes = OVERHEAD_BYTES + outcome.as_ref().map_or(0, |value| value.len());
         to.write(&mut session_for(&mut self.cx, peer, Delivery::Reliable, to.lane).outbound, outcome);
+        self.cx.peers[peer].count_answer(bytes);
     }
 
     /// Call it before the body of a reliable broadcast runs. The broadcast must reach every peer that is in, so its
