@@ -20,12 +20,12 @@ impl Fate {
     pub(crate) const ALL: [Self; 6] = [Self::Vanish, Self::Sleep, Self::Resume, Self::Flood, Self::Nap, Self::Leave];
 
     pub(crate) fn may_end_with(self, reason: &LeaveReason) -> bool {
-        use Limit::{BytesPerSecond, CallsPerSecond, RelayedBytesPerSecond};
+        use Limit::{BytesPerSecond, CallsPerSecond};
         matches!(
             (self, reason),
             (Self::Vanish, LeaveReason::TimedOut)
                 | (Self::Sleep, LeaveReason::TooSlow)
-                | (Self::Flood, LeaveReason::OverLimit(CallsPerSecond | BytesPerSecond | RelayedBytesPerSecond))
+                | (Self::Flood, LeaveReason::OverLimit(CallsPerSecond | BytesPerSecond))
                 | (Self::Leave, LeaveReason::Left)
         )
     }
