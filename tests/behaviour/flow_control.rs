@@ -4,6 +4,17 @@ use farcall::{Conditions, ConnectionState, Spawn, prelude::*};
 
 use crate::{game::*, rig::*};
 
+#[derive(Remote, Default)]
+struct Siren;
+
+#[farcall::methods]
+impl Siren {
+    #[rpc(to = peer, channel = "urgent", priority = high)]
+    fn test(&self) -> bool {
+        true
+    }
+}
+
 /// Makes `loot`, a small call, change a field of 30 kB.
 fn make_loot_costly(rig: &mut Rig) {
     rig.server.handle::<Loot>(|ship, _, _| {
@@ -72,4 +83,20 @@ fn a_room_that_is_larger_than_the_backlog_arrives() {
     let peer = rig.peer(0);
     rig.server.enter_room(peer, room);
     rig.until(|rig| rig.clients[0].iter::<Ship>().count() == 500);
+}
+
+#[test]
+fn a_high_priority_call_overtakes_a_main_log_that_is_backed_up() {
+    let mut rig = Rig::new(1);
+    let id = rig.show(ship(1));
+    let siren = rig.show(Siren);
+    rig.net.set_conditions(lag(20).bandwidth(1_000_000));
+    for _ in 0..100 {
+        rig.server.at(id).say("x".repeat(10_000));
+    }
+    rig.run(100);
+    let peer = rig.peer(0);
+    let reply = rig.server.to(peer).at(siren).test();
+    assert!(rig.until(|_| reply.try_take().is_some()) < ms(200));
+    assert!(log(&mut rig.clients[0]).len() < 10, "the main log is still backed up");
 }
