@@ -208,7 +208,11 @@ impl Play {
     fn make_trouble(&mut self) {
         match self.troublemakers.get_mut(self.rng.usize(..2)) {
             Some(troublemaker) => troublemaker.misbehave(&self.rig.net, self.rng.u8(..8)),
-            None => self.troublemakers.push(Troublemaker::new(self.rig.net.client())),
+            None => {
+                let mut client = self.rig.net.client();
+                watch(&mut client);
+                self.troublemakers.push(Troublemaker::new(client));
+            }
         }
     }
 
