@@ -249,8 +249,11 @@ impl Peers {
         if let Some(call) = self.relay_meter.running_call()
             && call.caller != peer.id()
             && self.backlog_limits.needs_protection(peer, self.polled_at)
+            && call.recipient.is_none_or(|(other, _)| {
+                peer.session().backlog_bytes() > self.peers[other.get()].session().backlog_bytes()
+            })
         {
-            call.recipient.get_or_insert((key, peer.session().unsent_bytes()));
+            call.recipient = Some((key, peer.session().unsent_bytes()));
         }
     }
 
@@ -288,7 +291,12 @@ impl Peers {
         if let Some(cause) = self.index.by_id(cause).filter(|&cause| cause != recipient)
             && self.backlog_limits.needs_protection(&self[recipient], self.polled_at)
         {
-            let recipient = self[recipient].id();
+            // The client waits for the peer that is in most danger. A faster one would release it too early.
+            let earlier = self[cause].overloaded_recipient().and_then(|id| self.index.by_id(id));
+            let worst = (earlier.into_iter().chain([recipient]))
+                .filter(|&key| self.backlog_limits.needs_protection(&self[key], self.polled_at))
+                .max_by_key(|&key| self[key].session().backlog_bytes());
+            let recipient = self[worst.unwrap_or(recipient)].id();
             self[cause].limiter().count_relayed_bytes(recipient, bytes);
         }
     }

@@ -12,7 +12,7 @@ use crate::{
 /// A client's call that is running.
 pub(super) struct MeteredCall {
     pub(super) caller: PeerId,
-    /// The first other peer that is behind and that the call wrote to, and how many unsent bytes it had before.
+    /// Of the other peers that the call wrote to, the one that is furthest behind, and its unsent bytes before that.
     pub(super) recipient: Option<(PeerKey, usize)>,
     /// How many parts were dirty before the call.
     dirty_before: usize,

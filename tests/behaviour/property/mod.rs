@@ -19,7 +19,8 @@ fn seeds() -> std::ops::Range<u64> {
 /// Checks promises 1, 2, 3, 5, 6 and 7, visibility and secrets.
 #[test]
 fn whatever_happens_the_promises_hold() {
-    for seed in seeds() {
+    // In seed 75, a flood nearly fills the backlog of a player who is cut off, while faster players keep up.
+    for seed in seeds().chain([75]) {
         eprintln!("seed {seed}");
         let mut play = Play::new(seed, [0.0, 0.1, 0.2, 0.3][seed as usize % 4], true);
         for _ in 0..1_000 {

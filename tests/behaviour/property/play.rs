@@ -402,10 +402,13 @@ impl Play {
 
     pub(super) fn come_to_rest(&mut self) {
         self.run(15_000);
-        // Otherwise the calls of a flooder that is held back would go on for minutes.
-        for troublemaker in self.troublemakers.drain(..) {
-            self.rig.server.kick(troublemaker.client.peer_id().unwrap_or_default(), "enough");
+        // A flooder's calls may be held back for minutes, and a player whose goodbye was lost has yet to time out.
+        let Rig { clients, server, .. } = &mut self.rig;
+        for peer in server.peers().filter(|&peer| clients.iter().all(|client| client.peer_id() != Some(peer))) {
+            server.kick(peer, "the play is over");
         }
+        self.troublemakers.clear();
+        self.run(5_000);
         self.run(10_000);
     }
 }
