@@ -256,6 +256,10 @@ impl Admission {
         response: &HandshakeResponse,
         reason: &LeaveReason,
     ) {
+        // A client that is sent on comes back without its ticket. The zone holds a new seat for its account instead.
+        if let HandshakeResponse::Redirect { .. } = response {
+            self.seats.occupy(connection);
+        }
         self.forget(connections, connection);
         connections.respond(connection, response);
         connections.link_mut(connection.link).close(connection.conn, write_goodbye(reason), true);
