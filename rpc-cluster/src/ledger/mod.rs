@@ -145,7 +145,6 @@ impl Ledger {
             if commits != commit.number - 1 {
                 return Ok(Err(Fenced));
             }
-            sql.run("UPDATE farcall_zones SET commits = $2 WHERE name = $1", &[Text(zone), Int(commit.number)])?;
             if !deletes.ids.is_empty() {
                 sql.remove(&deletes)?;
             }
@@ -155,6 +154,9 @@ impl Ledger {
             for (account, to) in &commit.moves {
                 sql.run("UPDATE farcall_accounts SET zone = $2 WHERE name = $1", &[Text(account), Text(to)])?;
             }
+            // This comes last, so that the heartbeat is fresh when a long commit ends.
+            let statement = "UPDATE farcall_zones SET commits = $2, beat_ms = {now} WHERE name = $1";
+            sql.run(statement, &[Text(zone), Int(commit.number)])?;
             Ok(Ok(()))
         })
     }

@@ -70,6 +70,14 @@ impl Sql for Postgres {
         self.query("SELECT pg_advisory_xact_lock(hashtext('farcall'))", &[]).map(drop)
     }
 
+    fn has_table(&mut self, name: &str) -> Outcome<bool> {
+        // A role that may create tables in its first schema keeps its world there, even if a later schema has another.
+        let statement = "SELECT 1 FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+            WHERE relname = $1 AND pg_table_is_visible(pg_class.oid)
+            AND (nspname = current_schema() OR NOT has_schema_privilege(current_schema(), 'CREATE'))";
+        Ok(!self.query(statement, &[&name])?.is_empty())
+    }
+
     fn run(&mut self, statement: &'static str, params: &[Param<'_>]) -> Outcome<Vec<Row>> {
         let params = params.iter().map(|param| match param {
             Param::Int(int) => int as &(dyn ToSql + Sync),

@@ -52,6 +52,8 @@ pub(super) trait Sql: Send {
     fn begin(&mut self) -> Outcome<()>;
     /// Keeps other processes from creating the tables until this transaction ends.
     fn lock_tables(&mut self) -> Outcome<()>;
+    /// Returns whether the table exists. Unlike `CREATE TABLE IF NOT EXISTS`, this needs no right to create tables.
+    fn has_table(&mut self, name: &str) -> Outcome<bool>;
     fn run(&mut self, statement: &'static str, params: &[Param<'_>]) -> Outcome<Vec<Row>>;
     /// Inserts each object, or replaces it if it exists.
     fn put(&mut self, objects: &Objects<'_>) -> Outcome<()>;

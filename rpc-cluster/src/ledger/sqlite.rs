@@ -53,6 +53,11 @@ impl Sql for Sqlite {
         Ok(())
     }
 
+    fn has_table(&mut self, name: &str) -> Outcome<bool> {
+        let statement = "SELECT name FROM sqlite_schema WHERE type = 'table' AND name = $1";
+        Ok(!self.run(statement, &[Param::Text(name)])?.is_empty())
+    }
+
     fn run(&mut self, statement: &'static str, params: &[Param<'_>]) -> Outcome<Vec<Row>> {
         let text = statement.replace('$', "?").replace("{now}", NOW).replace("{bytes}", "BLOB");
         let mut statement = self.0.prepare_cached(&text).map_err(describe_error)?;

@@ -6,7 +6,7 @@ use super::sql::{Outcome, Param::Text, Sql};
 
 const VERSION: i64 = 1;
 
-const CREATE_WORLD: &str = "CREATE TABLE IF NOT EXISTS farcall_world (
+const CREATE_WORLD: &str = "CREATE TABLE farcall_world (
     version BIGINT NOT NULL, name TEXT NOT NULL, secret TEXT NOT NULL, starts BIGINT NOT NULL)";
 
 const CREATE_OTHERS: [&str; 4] = [
@@ -31,7 +31,9 @@ pub(crate) struct Membership {
 /// Creates the tables if they are missing, and counts this start of a process. Call it inside a transaction.
 pub(super) fn register(sql: &mut dyn Sql) -> Outcome<Membership> {
     sql.lock_tables()?;
-    sql.run(CREATE_WORLD, &[])?;
+    if !sql.has_table("farcall_world")? {
+        sql.run(CREATE_WORLD, &[])?;
+    }
     match sql.run("SELECT version FROM farcall_world", &[])?.pop().map(|mut row| row.int()).transpose()? {
         Some(VERSION) => {}
         Some(other) => return Err(format!("it is of version {other}, and this release reads version {VERSION}")),
