@@ -166,8 +166,8 @@ impl Zone {
         self.server.local_addr()
     }
 
-    /// Saves everything, lets a standby take over at once, and stops the zone. This waits up to 10 s for the ledger.
-    /// The zone's players keep looking for the zone until it is back.
+    /// Runs the `Left` listeners for every player, saves everything, lets a standby take over at once, and stops the
+    /// zone. This waits up to 10 s for the ledger. The zone's players keep looking for the zone until it is back.
     pub fn close(mut self) -> Result<()> {
         let (server, runtime) = self.parts();
         runtime.close(server)
@@ -248,10 +248,11 @@ impl ZoneRuntime {
             return Err(Error::new(kind, why));
         }
         let deadline = Instant::now() + CLOSE_TIMEOUT;
-        self.router.send_calls(world, &self.ledger);
-        let saved = self.await_commit(deadline).and_then(|()| {
-            self.scheduler.commit(world, &self.ledger).map_err(|why| Error::new(ErrorKind::Invalid, why))?;
-            self.await_commit(deadline)
+        ZoneHooks(world).finish_jobs(None);
+        // The first commit answers the players who wait for `committed`, while they are still connected.
+        let saved = self.save_all(world, deadline).and_then(|()| {
+            ZoneHooks(world).close_peers(None);
+            self.save_all(world, deadline)
         });
         self.scheduler.fail_waiters(world);
         if saved.is_ok() {
@@ -259,6 +260,13 @@ impl ZoneRuntime {
             while self.ledger.wait_for_event(deadline).is_some_and(|event| !matches!(event, LedgerEvent::Released)) {}
         }
         saved
+    }
+
+    fn save_all(&mut self, world: &mut World, deadline: Instant) -> Result<()> {
+        self.router.send_calls(world, &self.ledger);
+        self.await_commit(deadline)?;
+        self.scheduler.commit(world, &self.ledger).map_err(|why| Error::new(ErrorKind::Invalid, why))?;
+        self.await_commit(deadline)
     }
 
     fn await_commit(&mut self, deadline: Instant) -> Result<()> {

@@ -4,6 +4,7 @@ mod arrivals;
 mod bans;
 mod calls;
 mod clock;
+mod closing;
 mod congestion;
 mod delivery;
 mod events;

@@ -6,6 +6,7 @@ mod rig;
 mod calls;
 #[cfg(unix)]
 mod chaos;
+mod closing;
 mod crashes;
 mod game;
 mod hand_off;

@@ -50,7 +50,7 @@ use crate::{
 ///
 /// In each frame, call [`poll`](Self::poll), then the game's own code, and then [`flush`](Self::flush). Dropping a
 /// server delivers its remaining calls, which blocks for up to 2 s. It then tells the clients that it has closed, and
-/// frees the port.
+/// frees the port. A drop runs no listeners, so use [`close`](Self::close) if your `Left` listeners must run.
 ///
 /// ```
 /// let mut server = farcall::bind("127.0.0.1:0")?;
@@ -116,6 +116,19 @@ impl Server {
     /// Works like [`wait`](Self::wait), but for an async program. Any runtime can run the future.
     pub fn ready(&self) -> impl Future<Output = ()> + Send + use<> {
         self.env.ready(self.next_deadline(self.side.next_deadline(&self.env)))
+    }
+
+    /// Stops the server, and runs the `Left` listeners for every client that is still in.
+    ///
+    /// The clients get the calls that were already made, and leave with `LeaveReason::ServerClosed`. That includes the
+    /// clients that are resuming. Then the listeners run, and the server ends as it does when it is dropped.
+    pub fn close(mut self) {
+        self.0.close_peers(None);
+    }
+
+    /// Works like [`close`](Self::close), and lets listeners reach `state` through `state::<R>()`.
+    pub fn close_with<R: 'static>(mut self, state: &mut R) {
+        self.0.close_peers(Some(state));
     }
 
     /// Returns the address that the server listens on.

@@ -16,6 +16,9 @@ use crate::{
     world::{Scope, ServerSide, World},
 };
 
+/// How often closing runs the reply callbacks. There is a limit, because a callback may retry a failed call for ever.
+const CLOSING_ROUNDS: usize = 16;
+
 impl World<ServerSide> {
     pub(super) fn poll(&mut self, mut state: UserState<'_>) {
         self.env.wake().reset();
@@ -60,17 +63,41 @@ impl World<ServerSide> {
         }
     }
 
-    /// Delivers what was called, and tells everyone that the server has closed.
+    /// Removes every client, and runs the `Left` listeners and all that they lead to.
+    pub(super) fn close_peers(&mut self, mut state: UserState<'_>) {
+        self.read_clock();
+        self.finish_jobs(state.as_deref_mut());
+        // All clients go before any listener runs, so that none of them sees the world being emptied.
+        self.remove_all_clients();
+        self.side.connections.commit();
+        self.finish_jobs(state);
+    }
+
+    /// Runs the game code that later polls would have run, without reading anything from the network.
+    pub(super) fn finish_jobs(&mut self, mut state: UserState<'_>) {
+        for _ in 0..CLOSING_ROUNDS {
+            self.ordered().release_orphans();
+            self.run_queued(state.as_deref_mut());
+            self.flush_deferred();
+            self.run_reply_callbacks(state.as_deref_mut());
+        }
+    }
+
+    /// Delivers what was called, and tells everyone that the server has closed. It runs no game code.
     pub(super) fn shut_down(&mut self) {
+        self.remove_all_clients();
+        self.pending.fail_pending_for(PeerId::SERVER, &LeaveReason::ServerClosed);
+        self.side.export_metrics(&self.objects.store, &self.env);
+        self.side.connections.commit();
+    }
+
+    fn remove_all_clients(&mut self) {
         self.flush();
         for peer in self.side.peers.keys() {
             self.side.peers.disconnect(peer, LeaveReason::ServerClosed);
         }
         self.remove_leavers();
         self.side.admission.reject_all(&mut self.side.connections);
-        self.pending.fail_pending_for(PeerId::SERVER, &LeaveReason::ServerClosed);
-        self.side.export_metrics(&self.objects.store, &self.env);
-        self.side.connections.commit();
     }
 
     pub(super) fn read_clock(&mut self) {

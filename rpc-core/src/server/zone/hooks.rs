@@ -1,6 +1,6 @@
 //! What `farcall-cluster` can do to a server, and a game cannot.
 
-use std::{mem, sync::Arc};
+use std::{any::Any, mem, sync::Arc};
 
 use super::{
     ZoneState,
@@ -100,6 +100,17 @@ impl<'a> ZoneHooks<'a> {
         if let Some(peer) = self.0.side.peers.find().by_id(peer) {
             self.0.side.peers.disconnect(peer, reason);
         }
+    }
+
+    /// Runs the listeners and the reply callbacks that are due, and lends them `state`.
+    pub fn finish_jobs(&mut self, state: Option<&mut dyn Any>) {
+        self.0.finish_jobs(state);
+    }
+
+    /// Removes every client, rejects those that wait to join, and runs the `Left` listeners with `state`. The players'
+    /// durable objects go into the next changes. Do not poll the server afterwards.
+    pub fn close_peers(&mut self, state: Option<&mut dyn Any>) {
+        self.0.close_peers(state);
     }
 
     /// Starts a call that goes to other servers. Unlike the other hooks, it may be used inside a handler.
