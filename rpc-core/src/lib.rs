@@ -98,8 +98,8 @@ pub mod __private {
         events::{EventRecord, Topic},
         rpc::AnswerWriter,
         schema::{
-            FieldDescriptor, Fielded, MethodDescriptor, RegistryIndex, SerdeWitness, SubmittedMethod, SubmittedType,
-            TypeDescriptor, recoder, witness,
+            FieldDescriptor, Fielded, MethodDescriptor, Migration, RegistryIndex, SerdeWitness, SubmittedMethod,
+            SubmittedType, TypeDescriptor, migrate, recoder, witness,
         },
         types::singleton_id,
         world::{

@@ -11,7 +11,10 @@ mod crashes;
 mod game;
 mod hand_off;
 mod logins;
+mod migrations;
 #[cfg(unix)]
 mod real_servers;
+mod rollback;
+mod saves;
 mod saving;
 mod servers;

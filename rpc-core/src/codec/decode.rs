@@ -1,6 +1,6 @@
 //! The MessagePack deserializer. It limits the nesting and the memory of the value that it builds.
 
-use serde::de::{self, DeserializeSeed, IntoDeserializer, Visitor, value::SeqDeserializer};
+use serde::de::{self, DeserializeSeed, Deserializer as _, IntoDeserializer, Visitor, value::SeqDeserializer};
 
 use super::{
     CodecError, CodecOptions, EXT_I128, EXT_SOME, EXT_U128, EXT8, F32, F64, FIXARRAY, FIXARRAY_LAST, FIXEXT16, NIL,
@@ -147,17 +147,8 @@ impl<'de> Decoder<'de> {
         }
     }
 
-    fn mismatch<V: Visitor<'de>>(&self, visitor: &V) -> CodecError {
-        CodecError::bad(format_args!("expected {}", visitor as &dyn de::Expected))
-    }
-}
-
-impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
-    type Error = CodecError;
-
-    serde::forward_to_deserialize_any! { bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 char str string unit unit_struct identifier }
-
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    /// Reads whatever value comes next.
+    fn any<V: Visitor<'de>>(&mut self, visitor: V) -> Read<V::Value> {
         let (marker, head) = self.peek()?;
         match *self.rest {
             [F32, ..] => self.deserialize_f32(visitor),
@@ -183,6 +174,44 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
         }
     }
 
+    /// Call it before a value is consumed. If the type swallows the error, the unread bytes then still fail the decoding.
+    #[inline]
+    fn check_may_skip(&self) -> Read<()> {
+        if self.options.reads_everything { Err(CodecError::bad("a value may go unread")) } else { Ok(()) }
+    }
+
+    fn mismatch<V: Visitor<'de>>(&self, visitor: &V) -> CodecError {
+        CodecError::bad(format_args!("expected {}", visitor as &dyn de::Expected))
+    }
+}
+
+macro_rules! scalars {
+    ($($method:ident)*) => {$(
+        #[inline]
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+            self.any(visitor)
+        }
+    )*};
+}
+
+impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
+    type Error = CodecError;
+
+    scalars! {
+        deserialize_bool deserialize_char deserialize_str deserialize_string deserialize_unit deserialize_identifier
+        deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128
+        deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128
+    }
+
+    fn deserialize_unit_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Read<V::Value> {
+        self.any(visitor)
+    }
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        self.check_may_skip()?;
+        self.any(visitor)
+    }
+
     #[inline]
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         if let [F32, a, b, c, d, ref rest @ ..] = *self.rest {
@@ -200,7 +229,7 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
 
     fn deserialize_bytes<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         let (marker, head) = self.peek()?;
-        if is_bytes(marker) { self.scalar(head, visitor) } else { self.deserialize_any(visitor) }
+        if is_bytes(marker) { self.scalar(head, visitor) } else { self.any(visitor) }
     }
 
     fn deserialize_byte_buf<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
@@ -229,7 +258,7 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         let (marker, head) = self.peek()?;
-        if is_bytes(marker) { self.byte_seq(head, visitor) } else { self.deserialize_any(visitor) }
+        if is_bytes(marker) { self.byte_seq(head, visitor) } else { self.any(visitor) }
     }
 
     #[inline(always)] // For the `oneway` benchmark.
@@ -277,6 +306,7 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+        self.check_may_skip()?;
         let len = scan::value_len(self.rest).ok_or_else(|| CodecError::bad("the value is cut short"))?;
         self.rest = &self.rest[len..];
         visitor.visit_unit()

@@ -1,9 +1,12 @@
 //! The MessagePack serializer. It limits nesting, and packs sequences of `u8` as byte strings.
 
+use std::any::type_name;
+
 use serde::{Serialize, ser};
 
 use super::{
-    CodecError, CodecOptions, EXT_I128, EXT_SOME, EXT_U128, EXT8, F32, FIXARRAY, FIXEXT16, FIXMAP, NIL, U8, U16, U32,
+    CodecError, CodecOptions, EXT_I128, EXT_SOME, EXT_U128, EXT8, F32, FIXARRAY, FIXEXT16, FIXMAP, NIL, STR32, U8, U16,
+    U32, scan,
 };
 use crate::types::Limit;
 
@@ -99,6 +102,23 @@ fn write_long_header(out: &mut Vec<u8>, shape: Shape, len: usize) -> Done {
     written.map(drop).map_err(CodecError::bad)
 }
 
+/// Whether serde's derived code passes an enum's tag as a `T`. serde has no other way to tell. A derived member never
+/// has one of these types, because `str` is unsized and the other type is private to serde.
+#[inline]
+fn is_tag_type<T: ?Sized>() -> bool {
+    type_name::<T>() == "str" || type_name::<T>().ends_with("::AdjacentlyTaggedEnumVariant")
+}
+
+/// Gives the string that begins at `start` the longest form of header.
+#[cold]
+fn mark_tag(out: &mut Vec<u8>, start: usize) {
+    if let Some(len) = scan::text(&out[start..]).and_then(|tag| u16::try_from(tag.len()).ok()) {
+        let [high, low] = len.to_be_bytes();
+        let header = start..out.len() - usize::from(len);
+        out.splice(header, [STR32, 0, 0, high, low]);
+    }
+}
+
 /// An array or a map that is being written.
 pub(super) struct Compound<'e, 'a> {
     encoder: &'e mut Encoder<'a>,
@@ -128,7 +148,18 @@ impl Compound<'_, '_> {
 
     fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Done {
         self.encoder.scalar(name)?;
-        self.element(value)
+        self.member(value)
+    }
+
+    /// Writes the value of a struct's member or of a map's entry.
+    #[inline]
+    fn member<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
+        let start = self.encoder.out.len();
+        self.element(value)?;
+        if self.encoder.options.marks_tags && is_tag_type::<T>() {
+            mark_tag(self.encoder.out, start);
+        }
+        Ok(())
     }
 
     #[inline]
@@ -367,7 +398,7 @@ impl ser::SerializeMap for Compound<'_, '_> {
     }
 
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
-        self.element(value)
+        self.member(value)
     }
 
     #[inline]

@@ -15,7 +15,7 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
-pub(crate) use scan::{elements, entries, fit_arguments, value_len};
+pub(crate) use scan::{copy_without_marks, elements, entries, fit_arguments, is_tag, text, value_len};
 pub use value::Value;
 
 use crate::types::{Limit, Limits, Reason, truncate};
@@ -41,6 +41,8 @@ const EXT_SOME: u8 = 1;
 const FIXEXT16: u8 = 0xd8;
 const EXT_I128: u8 = 2;
 const EXT_U128: u8 = 3;
+/// The marker of the longest form of a string. A short string in this form is a marked tag.
+const STR32: u8 = 0xdb;
 
 /// The limits and the rules for floats that apply when a value is encoded or decoded.
 #[derive(Clone, Copy, Debug)]
@@ -49,12 +51,21 @@ pub struct CodecOptions {
     decoded_bytes: usize,
     finite_only: bool,
     rounds_floats: bool,
+    reads_everything: bool,
+    marks_tags: bool,
 }
 
 impl CodecOptions {
     pub(crate) fn new(limits: &Limits) -> Self {
         let nesting = u32::try_from(limits.nesting).unwrap_or(u32::MAX);
-        Self { nesting, decoded_bytes: limits.decoded_bytes, finite_only: false, rounds_floats: false }
+        Self {
+            nesting,
+            decoded_bytes: limits.decoded_bytes,
+            finite_only: false,
+            rounds_floats: false,
+            reads_everything: false,
+            marks_tags: false,
+        }
     }
 
     /// Refuses NaN and the infinities.
@@ -70,6 +81,16 @@ impl CodecOptions {
     /// Lets a number round to the nearest `f32`. This is for calls by name, where `0.1` arrives as an `f64`.
     pub(crate) fn rounding_floats(self) -> Self {
         Self { rounds_floats: true, ..self }
+    }
+
+    /// Makes decoding fail as soon as the type skips a value, or buffers one that it may skip later.
+    pub(crate) fn reading_everything(self) -> Self {
+        Self { reads_everything: true, ..self }
+    }
+
+    /// Encodes the tag of a `#[serde(tag = "..")]` enum so that [`is_tag`] can tell it from an ordinary member.
+    pub(crate) fn marking_tags(self) -> Self {
+        Self { marks_tags: true, ..self }
     }
 
     #[inline]

@@ -2,7 +2,7 @@
 
 use rmp::Marker;
 
-use super::{F32, FIXARRAY, FIXARRAY_LAST, NIL};
+use super::{F32, FIXARRAY, FIXARRAY_LAST, NIL, STR32};
 
 /// What a value's header says: its own length, the length of the data after it, and how many values are nested inside.
 #[derive(Clone, Copy)]
@@ -106,6 +106,27 @@ pub(crate) fn entries(bytes: &[u8]) -> Option<impl Iterator<Item = (&[u8], &[u8]
 fn children(bytes: &[u8], head: Head) -> impl Iterator<Item = &[u8]> {
     let mut rest = &bytes[head.header..];
     (0..head.children).map_while(move |_| rest.split_off(..value_len(rest)?))
+}
+
+/// The content of a string, or `None` if `bytes` hold something else.
+pub(crate) fn text(bytes: &[u8]) -> Option<&str> {
+    let head = head(bytes).filter(|_| is_string(bytes[0]))?;
+    str::from_utf8(&bytes[head.header..][..head.data]).ok()
+}
+
+/// Whether this is an enum's tag, in a value that was encoded with `CodecOptions::marking_tags`.
+pub(crate) fn is_tag(bytes: &[u8]) -> bool {
+    matches!(bytes, [STR32, 0, 0, ..])
+}
+
+/// Appends a value that was encoded with `CodecOptions::marking_tags`, in its ordinary encoding.
+pub(crate) fn copy_without_marks(mut bytes: &[u8], out: &mut Vec<u8>) {
+    while let Some(item) = head(bytes).and_then(|head| bytes.split_off(..head.header + head.data)) {
+        match is_tag(item).then(|| text(item)).flatten() {
+            Some(tag) => _ = rmp::encode::write_str(out, tag),
+            None => out.extend_from_slice(item),
+        }
+    }
 }
 
 /// Appends the arguments as an array of exactly `count` items, which is at most 15. Extra arguments are dropped, and

@@ -7,6 +7,7 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
+use super::migration::Migration;
 use crate::{
     codec::{self, CodecOptions},
     invoke::{Invocation, InvokeResult},
@@ -91,6 +92,8 @@ pub struct TypeDescriptor {
     pub importance: f32,
     pub size: usize,
     pub fields: &'static [FieldDescriptor],
+    /// The migrations of the type and of its fields, oldest first.
+    pub migrations: &'static [Migration],
     pub new: fn() -> Box<dyn Fielded>,
 }
 
@@ -103,6 +106,11 @@ impl TypeDescriptor {
     /// Returns the name that the type had before any rename.
     pub(crate) fn first_name(&self) -> &'static str {
         self.aliases.first().unwrap_or(&self.name)
+    }
+
+    /// Returns the index of the field that has this name, or had it before a rename.
+    pub(crate) fn find_field(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|field| field.name == name || field.aliases.contains(&name))
     }
 
     /// Returns the id that the type has as a singleton. It comes from the first name, so a rename does not change it.
@@ -122,6 +130,13 @@ pub struct FieldDescriptor {
     pub latest: bool,
     pub offset: usize,
     pub type_id: fn() -> TypeId,
+}
+
+impl FieldDescriptor {
+    /// Returns the name that the field had before any rename.
+    pub(crate) fn first_name(&self) -> &'static str {
+        self.aliases.first().unwrap_or(&self.name)
+    }
 }
 
 /// The description of one `#[rpc]` method. The fields that every call reads come first, within one cache line.

@@ -4,6 +4,7 @@ mod compat;
 mod descriptor;
 mod info;
 mod map;
+mod migration;
 mod registry;
 mod witness;
 
@@ -14,6 +15,7 @@ pub use self::{
         SubmittedType, TypeDescriptor, recoder,
     },
     info::{ArgInfo, FieldInfo, MethodInfo, SCHEMA_VERSION, Schema, TypeInfo, unknown},
+    migration::{Migration, migrate},
     registry::schema,
     witness::{SerdeWitness, witness},
 };

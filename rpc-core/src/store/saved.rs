@@ -2,25 +2,53 @@
 //!
 //! The form is the MessagePack array `[1, {type: {field: value}}]`, with a third item `true` if the object is in a
 //! room. Types and fields are stored under their first name, which the builds before and after a rename both know.
+//! A type that has migrations also stores how many it has had.
+
+mod field_codec;
+mod identity;
+mod list_matching;
+mod member_search;
+mod migrations;
+mod shape;
+mod unknown_members;
+
+use std::{borrow::Cow, collections::BTreeMap};
 
 use rmp::encode::{write_array_len, write_map_len, write_str, write_uint};
 
+use self::{field_codec::FieldCodec, unknown_members::UnknownMembers};
 use crate::{
     codec::{self, CodecOptions},
     schema::{Fielded, TypeDescriptor, registry},
-    types::Result,
+    types::{Reason, Result},
 };
 
 const VERSION: u8 = 1;
 const TRUE: u8 = 0xc3;
 
-/// Stored fields that this build does not have. They are saved again unchanged, for the builds that have them.
-pub(crate) type UnknownFields = Vec<(String, Vec<u8>)>;
+/// The name and the encoded value of a field.
+type StoredField<'a> = (String, Cow<'a, [u8]>);
+
+/// What a stored part holds and this build does not know. It is saved again unchanged, for the builds that know it.
+#[derive(Default)]
+pub(crate) struct UnknownFields {
+    fields: Vec<(String, Vec<u8>)>,
+    /// The members inside the fields that this build has, by the index of the field.
+    members: BTreeMap<usize, UnknownMembers>,
+}
+
+impl UnknownFields {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.fields.is_empty() && self.members.is_empty()
+    }
+}
 
 pub(crate) struct SavedPart {
     pub(crate) descriptor: &'static TypeDescriptor,
     pub(crate) value: Box<dyn Fielded>,
     pub(crate) unknown_fields: UnknownFields,
+    /// Whether a migration has run, so that the stored form is out of date.
+    pub(crate) is_migrated: bool,
 }
 
 /// Begins a stored object. The results of rmp's writers are ignored, because writing to a `Vec` cannot fail.
@@ -37,33 +65,42 @@ pub(crate) fn write_tail(out: &mut Vec<u8>, is_in_room: bool) {
     }
 }
 
+/// Appends a part. This also updates `unknown`, so that its members follow their structs from commit to commit.
 pub(crate) fn write_part(
     out: &mut Vec<u8>,
     descriptor: &TypeDescriptor,
     value: &dyn Fielded,
-    unknown_fields: &[(String, Vec<u8>)],
+    unknown: &mut UnknownFields,
     options: CodecOptions,
 ) -> Result<(), String> {
+    let has_migrations = !descriptor.migrations.is_empty();
     let _ = write_str(out, descriptor.first_name());
-    let _ = write_map_len(out, (descriptor.fields.len() + unknown_fields.len()) as u32);
+    let _ = write_map_len(out, (descriptor.fields.len() + unknown.fields.len() + usize::from(has_migrations)) as u32);
     for (index, field) in descriptor.fields.iter().enumerate() {
-        let _ = write_str(out, field.aliases.first().unwrap_or(&field.name));
-        let failed = |reason| format!("`{}.{}` cannot be saved: {reason}", descriptor.name, field.name);
-        value.encode_field(index, out, options).map_err(failed)?;
+        let _ = write_str(out, field.first_name());
+        let written = match unknown.members.get_mut(&index) {
+            Some(members) => members.write(FieldCodec { descriptor, index, options }, value, out),
+            None => value.encode_field(index, out, options),
+        };
+        written.map_err(|reason| format!("`{}.{}` cannot be saved: {reason}", descriptor.name, field.name))?;
     }
-    for (name, bytes) in unknown_fields {
+    for (name, bytes) in &unknown.fields {
         let _ = write_str(out, name);
         out.extend_from_slice(bytes);
+    }
+    if has_migrations {
+        let _ = write_str(out, migrations::COUNT_FIELD);
+        let _ = write_uint(out, descriptor.migrations.len() as u64);
     }
     Ok(())
 }
 
-fn entries(map: &[u8]) -> Result<Vec<(String, &[u8])>, String> {
-    let named = |(name, value)| Some((codec::decode(name, CodecOptions::default()).ok()?, value));
+fn entries(map: &[u8]) -> Result<Vec<StoredField<'_>>, String> {
+    let named = |(name, value)| Some((codec::decode(name, CodecOptions::default()).ok()?, Cow::Borrowed(value)));
     codec::entries(map).and_then(|entries| entries.map(named).collect()).ok_or_else(|| "it is damaged".into())
 }
 
-/// Decodes a stored object. Returns its parts, and whether it was in a room.
+/// Decodes a stored object, and migrates it. Returns its parts, and whether it was in a room.
 pub(crate) fn read(bytes: &[u8], options: CodecOptions) -> Result<(Vec<SavedPart>, bool), String> {
     let whole = codec::elements(bytes).filter(|_| codec::value_len(bytes) == Some(bytes.len()));
     let (parts, is_in_room) = match whole.ok_or("it is damaged")?.collect::<Vec<_>>()[..] {
@@ -72,7 +109,7 @@ pub(crate) fn read(bytes: &[u8], options: CodecOptions) -> Result<(Vec<SavedPart
         _ => return Err(format!("it is not of version {VERSION}, the one that this release reads")),
     };
     let parts: Vec<SavedPart> =
-        parts.into_iter().map(|(name, fields)| read_part(&name, fields, options)).collect::<Result<_, _>>()?;
+        parts.into_iter().map(|(name, fields)| read_part(&name, &fields, options)).collect::<Result<_, _>>()?;
     let is_duplicate =
         |index: usize| parts[..index].iter().any(|other| std::ptr::eq(other.descriptor, parts[index].descriptor));
     if parts.is_empty() || (0..parts.len()).any(is_duplicate) {
@@ -89,14 +126,32 @@ fn read_part(name: &str, fields: &[u8], options: CodecOptions) -> Result<SavedPa
     let descriptor = types.find(|descriptor| descriptor.name == name || descriptor.aliases.contains(&name));
     let descriptor = descriptor
         .ok_or_else(|| format!("this build has no type `{name}`; a renamed one needs `alias = \"{name}\"`"))?;
-    let mut part = SavedPart { descriptor, value: (descriptor.new)(), unknown_fields: Vec::new() };
-    for (name, bytes) in entries(fields)? {
-        match descriptor.fields.iter().position(|field| field.name == name || field.aliases.contains(&name.as_str())) {
-            Some(index) => part.value.decode_field(index, bytes, options).map_err(|reason| {
+    let mut fields = entries(fields)?;
+    let is_migrated = migrations::run(descriptor, &mut fields, options)?;
+    let mut part =
+        SavedPart { descriptor, value: (descriptor.new)(), unknown_fields: UnknownFields::default(), is_migrated };
+    for (name, bytes) in fields {
+        match descriptor.find_field(&name) {
+            Some(index) => part.read_field(index, &bytes, options).map_err(|reason| {
                 format!("`{}.{name}` is not a `{}`: {reason}", descriptor.name, descriptor.fields[index].type_name)
             })?,
-            None => part.unknown_fields.push((name, bytes.to_vec())),
+            None => part.unknown_fields.fields.push((name, bytes.into_owned())),
         }
     }
     Ok(part)
+}
+
+impl SavedPart {
+    fn read_field(&mut self, index: usize, bytes: &[u8], options: CodecOptions) -> Result<(), Reason> {
+        // Most fields are read to the last byte, and then there is nothing to search for.
+        if self.value.decode_field(index, bytes, options.reading_everything()).is_ok() {
+            return Ok(());
+        }
+        self.value.decode_field(index, bytes, options)?;
+        let field = FieldCodec { descriptor: self.descriptor, index, options };
+        if let Some(members) = member_search::find(field, &*self.value, bytes) {
+            self.unknown_fields.members.insert(index, members);
+        }
+        Ok(())
+    }
 }

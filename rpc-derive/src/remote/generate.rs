@@ -4,7 +4,10 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Member, Visibility, ext::IdentExt, spanned::Spanned};
 
-use super::parse::{MAX_FIELDS, RemoteField, RemoteType};
+use super::{
+    migrations,
+    parse::{MAX_FIELDS, RemoteField, RemoteType},
+};
 use crate::syntax::{doc_text, private_module, serde_checked, type_name, without_self};
 
 pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
@@ -20,6 +23,7 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
     let doc = doc_text(&remote.input.attrs);
     let fields = remote.fields.iter().map(|field| field_descriptor(ty, field, &fc));
     let field_impls = field_impls(remote, &fc);
+    let migrations = migrations::generate(remote, &fc);
     let defined_at = quote_spanned!(ty.span()=> ::core::concat!(
         "`", ::core::module_path!(), "::", ::core::stringify!(#ty), "` at ", ::core::file!(), ":", ::core::line!()
     ));
@@ -51,6 +55,7 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
                 importance: #importance,
                 size: ::core::mem::size_of::<#ty>(),
                 fields: &[#(#fields),*],
+                migrations: #migrations,
                 new: || ::std::boxed::Box::new(__new()),
             };
             #fc::inventory::submit!(#fc::SubmittedType(&__TYPE));

@@ -1,6 +1,7 @@
 //! `#[derive(Remote)]`.
 
 mod generate;
+mod migrations;
 mod parse;
 
 use proc_macro2::TokenStream;

@@ -2,14 +2,15 @@
 
 use syn::{Attribute, Data, DeriveInput, Field, LitStr, Member, Path, ext::IdentExt, meta::ParseNestedMeta};
 
+use super::migrations::{self, Migration};
 use crate::{
     errors::{Errors, set_once, unknown},
     syntax::{alias, flag, key_name, positive_number, value},
 };
 
 pub(super) const MAX_FIELDS: usize = 64;
-const TYPE_KEYS: &[&str] = &["name", "singleton", "durable", "importance", "alias", "crate"];
-const FIELD_KEYS: &[&str] = &["latest", "owner_only", "server_only", "skip", "position", "alias"];
+const TYPE_KEYS: &[&str] = &["name", "singleton", "durable", "importance", "alias", "migrate", "crate"];
+const FIELD_KEYS: &[&str] = &["latest", "owner_only", "server_only", "skip", "position", "alias", "migrate"];
 
 pub(super) struct RemoteType<'a> {
     pub(super) input: &'a DeriveInput,
@@ -21,6 +22,7 @@ pub(super) struct RemoteType<'a> {
     pub(super) farcall: Option<Path>,
     pub(super) fields: Vec<RemoteField<'a>>,
     pub(super) position: Option<Member>,
+    pub(super) migrations: Vec<Migration>,
 }
 
 pub(super) struct RemoteField<'a> {
@@ -45,11 +47,13 @@ pub(super) fn remote_type<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Re
     let mut farcall = None;
     let mut durable = None;
     let mut aliases = Vec::new();
+    let mut migrations = Vec::new();
     each_key(&input.attrs, errors, |key| match key_name(&key).as_str() {
         "name" => set_once(&mut name, &key, wire_name(&key)?),
         "singleton" => set_once(&mut singleton, &key, flag(&key)?),
         "durable" => set_once(&mut durable, &key, flag(&key)?),
         "alias" => alias(&mut aliases, &key),
+        "migrate" => migrations::parse(&key, None).map(|migration| migrations.push(migration)),
         "importance" => set_once(&mut importance, &key, positive_number(&key)?),
         "crate" => {
             set_once(&mut farcall, &key, value(&key, "the path of the `farcall` crate, as in `crate = net::farcall`")?)
@@ -67,6 +71,7 @@ pub(super) fn remote_type<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Re
         farcall,
         fields: Vec::new(),
         position: None,
+        migrations,
     };
     if !input.generics.params.is_empty() {
         errors.add(
@@ -80,6 +85,7 @@ pub(super) fn remote_type<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Re
     } else {
         errors.add(&input.ident, "a remote type must be a struct; make this a field of one");
     }
+    migrations::sort_and_check(&mut remote.migrations, errors);
     remote
 }
 
@@ -98,9 +104,11 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
     let mut latest = None;
     let mut position = None;
     let mut aliases = Vec::new();
+    let mut migrations = Vec::new();
     each_key(&field.attrs, errors, |key| match key_name(&key).as_str() {
         "latest" => set_once(&mut latest, &key, flag(&key)?),
         "alias" => alias(&mut aliases, &key),
+        "migrate" => migrations::parse(&key, Some(remote.fields.len())).map(|migration| migrations.push(migration)),
         "position" => set_once(&mut position, &key, flag(&key)?),
         word @ ("owner_only" | "server_only" | "skip") => match holders.replace(word.into()) {
             Some(other) => Err(key.error(format!("`{word}` and `{other}` both say who holds the field; keep one"))),
@@ -117,6 +125,9 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
     if let (Some(key), Some(word @ ("server_only" | "skip"))) = (&latest, holders.as_deref()) {
         errors.add(key, format!("a `{word}` field is never sent; remove `latest`"));
     }
+    if let (Some(migration), Some("skip")) = (migrations.first(), holders.as_deref()) {
+        errors.add(&migration.key, "a `skip` field is never saved; remove `migrate`");
+    }
     let holders = match holders.as_deref() {
         Some("skip") => return,
         Some("owner_only") => "Owner",
@@ -129,5 +140,6 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
             "a type has at most 64 fields that are not `skip`; group some in a struct, or move them to a part",
         );
     }
+    remote.migrations.append(&mut migrations);
     remote.fields.push(RemoteField { field, member, holders, latest: latest.is_some(), aliases });
 }

@@ -51,12 +51,17 @@ impl<'a> ZoneHooks<'a> {
         let row = id.0.cast_signed();
         let (parts, is_hidden) =
             stored.map_err(|why| format!("the stored object {row} is kept, but cannot be read: {why}"))?;
+        let is_migrated = parts.iter().any(|part| part.is_migrated);
         let (parts, unknown_fields) =
             parts.into_iter().map(|part| ((part.descriptor, part.value), part.unknown_fields)).unzip();
         let number = world.side.replicator.next_number();
         let object = world.ordered().create(id, number, SpawnData { parts, owner, room: None, is_hidden });
         if let Some(zone) = &mut world.side.zone {
             zone.journal.note_restored(&world.objects.store, object, unknown_fields);
+            // The next commit stores the result of a migration, so that it does not run again at the next load.
+            if is_migrated {
+                zone.journal.note_changed(world.objects.store.object(object));
+            }
         }
         Ok(())
     }

@@ -84,9 +84,10 @@ impl Journal {
         let out = &mut self.changes.bytes;
         let start = out.len();
         saved::write_head(out, parts.len(), is_in_room);
+        let mut nothing_unknown = UnknownFields::default();
         for &key in parts {
             let part = store.part(key);
-            let unknown_fields = self.unknown_fields.get(&part.handle).map_or(&[][..], Vec::as_slice);
+            let unknown_fields = self.unknown_fields.get_mut(&part.handle).unwrap_or(&mut nothing_unknown);
             let value = part.value.as_deref().expect("no handler runs while objects are saved");
             if let Err(why) = saved::write_part(out, key.type_entry().descriptor, value, unknown_fields, options) {
                 self.failure.get_or_insert(why);
