@@ -38,3 +38,6 @@ pub use quic::{
 };
 #[cfg(not(target_family = "wasm"))]
 pub use trust::identity::Identity;
+#[cfg(not(target_family = "wasm"))]
+#[doc(hidden)]
+pub use trust::pem::{read_certificates, read_private_key};

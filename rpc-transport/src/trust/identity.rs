@@ -1,7 +1,7 @@
 //! A server's key and certificate, and where they come from.
 
 use std::{
-    fmt, io,
+    io,
     path::{Path, PathBuf},
 };
 
@@ -10,6 +10,7 @@ use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
 use ring::hmac;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, pem::PemObject};
 
+use super::pem::{read_certificates, read_private_key, unusable};
 use crate::files::{IfExists, read_text, write_atomically};
 
 const HEADER: &str = "farcall identity";
@@ -50,7 +51,7 @@ impl Identity {
         match self {
             Self::Ephemeral => self_signed(&new_key()?),
             Self::File(path) => self_signed(&load_or_create_key(path)?),
-            Self::Pem { chain, key } => Ok(Credentials { chain: read_certificates(chain)?, key: read_key(key)? }),
+            Self::Pem { chain, key } => Ok(Credentials { chain: read_certificates(chain)?, key: read_private_key(key)? }),
         }
     }
 }
@@ -96,28 +97,6 @@ fn parse_key(text: &str) -> Result<KeyPair, String> {
         .ok_or_else(|| "its key is damaged".into())
 }
 
-pub(crate) fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    CertificateDer::pem_slice_iter(read_pem(path)?.as_bytes())
-        .collect::<Result<Vec<_>, _>>()
-        .ok()
-        .filter(|certificates| !certificates.is_empty())
-        .ok_or_else(|| unusable(path, "it holds no whole PEM certificate"))
-}
-
-// The parser's errors are not passed on, because they quote the file, which is secret.
-fn read_key(path: &Path) -> Result<PrivateKeyDer<'static>> {
-    PrivateKeyDer::from_pem_slice(read_pem(path)?.as_bytes())
-        .map_err(|_| unusable(path, "it holds no unencrypted PEM private key"))
-}
-
-fn read_pem(path: &Path) -> Result<String> {
-    read_text(path).map(|text| unindented(&text)).map_err(|error| unusable(path, error))
-}
-
 fn unindented(text: &str) -> String {
     text.lines().flat_map(|line| [line.trim(), "\n"]).collect()
-}
-
-pub(crate) fn unusable(path: &Path, why: impl fmt::Display) -> Error {
-    Error::new(ErrorKind::Identity, format!("cannot use {}: {why}", path.display()))
 }

@@ -4,7 +4,7 @@ use std::{io, path::Path, sync::Mutex};
 
 use farcall_core::{Error, ErrorKind, Result, internal::link::lock};
 
-use super::identity::unusable;
+use super::pem::unusable;
 use crate::{
     address::{Address, normalize},
     files::{IfExists, read_text, write_atomically},

@@ -3,6 +3,7 @@
 pub(crate) mod certificate;
 pub(crate) mod identity;
 pub(crate) mod known_servers;
+pub(crate) mod pem;
 pub(crate) mod policy;
 pub(crate) mod tls;
 pub(crate) mod verifier;

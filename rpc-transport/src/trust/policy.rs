@@ -9,8 +9,9 @@ use farcall_core::{Error, ErrorKind, Result};
 use rustls::{RootCertStore, client::WebPkiServerVerifier};
 
 use super::{
-    identity::{read_certificates, unusable},
-    known_servers, tls,
+    known_servers,
+    pem::{read_certificates, unusable},
+    tls,
     verifier::Rule,
 };
 use crate::{Invite, address::Address, fingerprint::Fingerprint};
