@@ -67,11 +67,12 @@ class Reader(io.BytesIO):
 
 
 class Part:
-    def __init__(self, number: int, of: dict[str, Any]) -> None:
+    def __init__(self, number: int, origin: int, of: dict[str, Any]) -> None:
         self.object, self.type, self.fields = number, of, dict[str, Any]()
+        self.id = (origin + number) % 2**64
 
     def __str__(self) -> str:
-        return f"{self.type['name']}#{self.object}"
+        return f"{self.type['name']}#{self.id}"
 
 
 class Link(QuicConnectionProtocol):
@@ -169,7 +170,8 @@ class Client:
                 self.owners[obj] = self.welcome["origin"] + body.number()
             elif code == PART:
                 obj, handle = body.number(), body.number()
-                part = self.parts[handle] = Part(obj, self.welcome["table"]["types"][body.number()])
+                of = self.welcome["table"]["types"][body.number()]
+                part = self.parts[handle] = Part(obj, self.welcome["origin"], of)
                 self.read_fields(body, part, args)
                 say(f"object {part}{' (mine)' * self.owns(obj)} {part.fields}")
             elif code in (CHANGE, EFFECT):

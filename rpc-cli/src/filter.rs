@@ -54,8 +54,11 @@ impl Filter {
             let unknown = wanted.into_iter().find(|name| !known.iter().any(|known| known == name));
             unknown.map_or(Ok(()), |name| Err(Failure::unknown(what, name, known.iter().map(String::as_str))))
         };
-        let target_types =
-            self.targets.iter().map(|word| TypedId::parse(word).map_or(word.as_str(), |id| id.type_name));
+        // A whole id needs no type, and one from a game's log has the type's Rust name.
+        let target_types = self.targets.iter().filter_map(|word| match TypedId::parse(word) {
+            Some(id) => (!id.is_whole()).then_some(id.type_name),
+            None => Some(word.as_str()),
+        });
         let wanted = self.types.iter().map(String::as_str).chain(target_types.filter(|name| !name.is_empty()));
         check("type", wanted.collect(), types().map(|type_info| type_info.name.clone()).collect())?;
         let methods =

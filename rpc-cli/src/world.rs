@@ -12,7 +12,8 @@ pub(crate) struct World<'a> {
     pub(crate) me: Option<PeerId>,
 }
 
-/// An id as the user typed it: `Ship#7`, `#7`, `7`, or the whole 64-bit number.
+/// An id as the user typed it: `Ship#68719476743`, `#68719476743` or `68719476743`. In each form, the number may also
+/// be only the id's low half, as in `Ship#7`.
 #[derive(Clone, Copy)]
 pub(crate) struct TypedId<'a> {
     pub(crate) type_name: &'a str,
@@ -25,7 +26,7 @@ impl<'a> TypedId<'a> {
         Some(Self { type_name, number: number.parse().ok()? })
     }
 
-    fn is_whole(self) -> bool {
+    pub(crate) fn is_whole(self) -> bool {
         self.number > u32::MAX.into()
     }
 
@@ -34,7 +35,7 @@ impl<'a> TypedId<'a> {
     }
 }
 
-/// Returns the low half of an id. The high half only distinguishes one run of a server from another.
+/// Returns the low half of an id. It is unique only among the ids that one run of one server has made.
 fn short(bits: u64) -> u64 {
     bits & u64::from(u32::MAX)
 }
@@ -44,7 +45,7 @@ pub(crate) fn peer_bits(peer: PeerId) -> u64 {
 }
 
 pub(crate) fn peer_label(bits: u64) -> String {
-    if bits == 0 { "server".into() } else { format!("peer#{}", short(bits)) }
+    if bits == 0 { "server".into() } else { format!("peer#{bits}") }
 }
 
 impl<'a> World<'a> {
@@ -79,19 +80,15 @@ impl<'a> World<'a> {
     pub(crate) fn label(&self, id: AnyId) -> String {
         match self.parts(id).next().or_else(|| self.types().iter().position(|info| info.singleton_id() == Some(id))) {
             Some(type_index) => self.label_as(id, type_index),
-            None => format!("#{}", short(id_to_bits(id))),
+            None => id.to_string(),
         }
     }
 
-    /// Returns a label such as `Ship#7`. It begins with the type, because a shell treats a word that begins with `#` as
-    /// a comment.
+    /// Returns a label such as `Ship#68719476743`. It begins with the type, because a shell treats a word that begins
+    /// with `#` as a comment.
     pub(crate) fn label_as(&self, id: AnyId, type_index: usize) -> String {
         let info = &self.types()[type_index];
-        if info.singleton_id() == Some(id) {
-            info.name.clone()
-        } else {
-            format!("{}#{}", info.name, short(id_to_bits(id)))
-        }
+        if info.singleton_id() == Some(id) { info.name.clone() } else { format!("{}{id}", info.name) }
     }
 
     pub(crate) fn find_type(&self, name: &str) -> Outcome<usize> {
@@ -119,23 +116,40 @@ impl<'a> World<'a> {
         let missing =
             || Failure::usage(format_args!("no object `{word}` is in sight")).hint("`objects` lists those that are");
         let typed = TypedId::parse(word).ok_or_else(missing)?;
-        let type_index = (!typed.type_name.is_empty()).then(|| self.find_type(typed.type_name)).transpose()?;
+        let type_index = match self.find_type(typed.type_name) {
+            Ok(type_index) => Some(type_index),
+            // A game's log shows the type's Rust name, which may not be its name in the schema.
+            Err(_) if typed.type_name.is_empty() || typed.is_whole() => None,
+            Err(unknown) => return Err(unknown),
+        };
         match self.objects().keys().copied().filter(|&id| typed.fits(id)).collect::<Vec<_>>()[..] {
             [] => Err(missing()),
             [id] if type_index.is_none_or(|type_index| self.parts(id).any(|part| part == type_index)) => {
                 Ok((id, type_index))
             }
             [id] => Err(Failure::usage(format_args!("`{}` has no `{}` part", self.label(id), typed.type_name))),
-            ref several => Err(ambiguous(word, several.iter().map(|&id| id_to_bits(id).to_string()))),
+            ref several => Err(ambiguous(word, several.iter().map(|&id| self.label(id)))),
         }
     }
 
-    /// Reads an object's id as an argument. If the whole number is given, the object need not be in sight.
+    /// Reads an object's id as an argument. An object that is named by its whole number, or a singleton, need not be
+    /// in sight.
     pub(crate) fn id_argument(&self, word: &str) -> Outcome<AnyId> {
         match TypedId::parse(word).filter(|typed| typed.is_whole()) {
             Some(typed) => Ok(id_from_bits(typed.number)),
-            None => self.find(word).map(|(id, _)| id),
+            None => self.find(word).map(|(id, _)| id).or_else(|failure| {
+                self.types().iter().find(|info| info.name == word).and_then(TypeInfo::singleton_id).ok_or(failure)
+            }),
         }
+    }
+
+    /// Returns the number of an id that is written with a `#`, if the word is clearly an id and not other text.
+    pub(crate) fn bits_of_label(&self, word: &str) -> Option<u64> {
+        let typed = TypedId::parse(word).filter(|_| word.contains('#'))?;
+        if typed.is_whole() && (typed.type_name == "peer" || self.find_type(typed.type_name).is_ok()) {
+            return Some(typed.number);
+        }
+        self.find_by_id(word).ok().map(|(id, _)| id_to_bits(id))
     }
 
     pub(crate) fn peer_argument(&self, word: &str) -> Option<u64> {

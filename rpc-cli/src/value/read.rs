@@ -20,8 +20,11 @@ pub(crate) fn read_word(word: &str, shape: &Shape, world: &World<'_>) -> Outcome
         Shape::Text if !(word.starts_with('"') && is_json()) => Ok(Datum::text(word)),
         _ if word.trim_start().starts_with(['"', '[', '{']) => read(word, shape, Some(world)),
         // A type that is unknown here may be an alias of an id type.
-        Shape::Unknown if word.contains('#') && world.find_by_id(word).is_ok() => scalar(word, &Shape::Object, world),
-        Shape::Unknown if is_json() => read(word, shape, Some(world)),
+        Shape::Unknown => match world.bits_of_label(word) {
+            Some(bits) => Ok(Datum::Unsigned(bits.into())),
+            None if is_json() => read(word, shape, Some(world)),
+            None => Ok(Datum::text(word)),
+        },
         _ => scalar(word, shape, world),
     }
 }

@@ -9,7 +9,7 @@ use crate::{
     world::{World, peer_bits, peer_label},
 };
 
-/// Formats ids and values. In text, an id is a short label. In JSON, it is the whole number in quotes, because many
+/// Formats ids and values. In text, an id is a label. In JSON, it is the bare number in quotes, because many
 /// JSON readers would round a number of that size.
 #[derive(Clone, Copy)]
 pub(crate) struct ValueFormatter<'a> {

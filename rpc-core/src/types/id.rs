@@ -9,6 +9,8 @@ use super::error::Result;
 const SINGLETON_BIT: u64 = 1 << 63;
 
 /// The id of an object of any type. No two objects ever have the same id, even across restarts of the server.
+///
+/// An id prints as `#` and its whole number, which the `farcall` command accepts.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct AnyId(pub(crate) u64);
@@ -61,8 +63,7 @@ pub(crate) const fn fnv1a(bytes: &[u8]) -> u64 {
 
 impl fmt::Debug for AnyId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // The high half is left out, because it only identifies the run of the server.
-        if self.is_singleton() { f.write_str("#singleton") } else { write!(f, "#{}", self.0 as u32) }
+        write!(f, "#{}", self.0)
     }
 }
 
@@ -153,11 +154,10 @@ impl PeerId {
 
 impl fmt::Debug for PeerId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if *self == Self::SERVER { f.write_str("server") } else { write!(f, "peer#{}", self.0 as u32) }
+        if *self == Self::SERVER { f.write_str("server") } else { write!(f, "peer#{}", self.0) }
     }
 }
 
-// The short form is for people. To store or compare an id, use the id itself.
 impl fmt::Display for AnyId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&format!("{self:?}"))
