@@ -132,6 +132,9 @@ impl ServerOptions {
     }
 
     /// Uses a PEM certificate chain and its key, so that clients can trust the server by its host name.
+    ///
+    /// The server picks up renewed files within a second. If the key is new, `invite` changes, and the earlier invites
+    /// work until the server stops.
     pub fn certificate(mut self, chain: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
         self.network.identity = Identity::Pem { chain: chain.into(), key: key.into() };
         self

@@ -34,6 +34,12 @@ impl Invite {
         Ok(Self { address: Address::parse(&normalize(address), Some(self.address.port()))?, ..self })
     }
 
+    /// Returns whether the invite names the server's key. A plain `host:port` does not.
+    #[doc(hidden)]
+    pub fn has_key(&self) -> bool {
+        self.fingerprint.is_some()
+    }
+
     /// Returns the ticket, which is the secret that a client sends to take a held seat.
     pub fn ticket(&self) -> Option<u128> {
         self.ticket

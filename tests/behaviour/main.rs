@@ -3,6 +3,7 @@
 mod arrivals;
 mod bans;
 mod calls;
+mod certificates;
 mod clock;
 mod closing;
 mod congestion;
@@ -21,6 +22,7 @@ mod links;
 mod motion;
 mod objects;
 mod parts;
+mod printed_ids;
 mod property;
 mod quic;
 mod rate_credit;

@@ -11,6 +11,7 @@ use super::{
     record,
     worker::Worker,
 };
+use crate::Invite;
 
 /// mDNS allows a record to be multicast at most once a second.
 const UPDATE_INTERVAL: Duration = Duration::from_secs(1);
@@ -70,7 +71,9 @@ impl Entry {
         self.serial += 1;
         let bound = self.endpoint.bound;
         let host = format!("{}.local.", self.label);
-        let record = record::write(status, self.endpoint.fingerprint, self.serial);
+        // The key changes if the server's certificate is renewed.
+        let fingerprint = status.invite.parse::<Invite>().ok().and_then(|invite| invite.fingerprint);
+        let record = record::write(status, fingerprint.unwrap_or(self.endpoint.fingerprint), self.serial);
         let ips: Vec<IpAddr> = Some(bound.ip()).filter(|ip| !ip.is_unspecified()).into_iter().collect();
         let mut info =
             ServiceInfo::new(SERVICE, &self.label, &host, &ips[..], bound.port(), &record[..]).map_err(failed)?;

@@ -25,11 +25,25 @@ use super::{
     shared::{ConnectionShared, LinkShared, LockedState, TaskGuard},
     system::{System, now},
 };
-use crate::Invite;
+use crate::{
+    Invite,
+    trust::{key_ring::KeyRing, renewal::RenewalWatcher},
+};
 
 pub(super) enum Role {
-    Server { invite: Invite, acceptor: AbortHandle, registration: Arc<LocalServer> },
-    Client { connector: Arc<Connector>, guard: TaskGuard, config: Box<DialConfig> },
+    Server {
+        /// It has no fingerprint, because a renewal may change the key.
+        invite: Invite,
+        keys: Arc<KeyRing>,
+        _renewal: Option<RenewalWatcher>,
+        acceptor: AbortHandle,
+        registration: Arc<LocalServer>,
+    },
+    Client {
+        connector: Arc<Connector>,
+        guard: TaskGuard,
+        config: Box<DialConfig>,
+    },
     Dropped,
 }
 
@@ -158,7 +172,9 @@ impl Link for QuicLink {
 impl ServerLink for QuicLink {
     fn invite(&self, ticket: Option<u128>) -> String {
         match &self.role {
-            Role::Server { invite, .. } => Invite { ticket, ..invite.clone() }.to_string(),
+            Role::Server { invite, keys, .. } => {
+                Invite { fingerprint: Some(keys.fingerprint()), ticket, ..invite.clone() }.to_string()
+            }
             _ => self.address.to_string(),
         }
     }

@@ -18,6 +18,7 @@ use super::{
     limiter::ConnectionLimiter,
     link::{QuicLink, Role},
     local_servers::LocalServer,
+    own_addresses::own_addresses,
     settings,
     shared::TaskGuard,
     socket,
@@ -25,7 +26,12 @@ use super::{
 use crate::{
     Identity, Invite,
     address::{Address, normalize},
-    trust::{certificate, identity::Credentials, tls},
+    trust::{
+        identity::{Credentials, mismatch},
+        key_ring::KeyRing,
+        renewal::RenewalWatcher,
+        tls,
+    },
 };
 
 const SOCKET_BUFFER_BYTES: usize = 8 << 20;
@@ -50,17 +56,22 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<QuicLink> {
     let socket = bind(&Address::parse(&normalize(address), None)?)?;
     let bound = socket.local_addr()?;
     let credentials = config.identity.load()?;
-    let server = server_config(&credentials, &config.limits)?;
+    let keys = KeyRing::new(&credentials).map(Arc::new).map_err(|error| match &config.identity {
+        Identity::Pem { chain, key } => mismatch(chain, key, &error),
+        _ => bad_certificate(error),
+    })?;
+    let server = server_config(keys.clone(), &config.limits)?;
 
-    let ips = socket::own_addresses(bound.ip());
-    let mut invite = Invite {
-        address: Address::Ip(SocketAddr::new(ips[0], bound.port())),
-        fingerprint: Some(certificate::fingerprint(&credentials.chain[0]).map_err(bad_certificate)?),
-        ticket: None,
-    };
+    let ips = own_addresses(bound.ip());
+    let mut invite =
+        Invite { address: Address::Ip(SocketAddr::new(ips[0], bound.port())), fingerprint: None, ticket: None };
     if let Some(public) = &config.public_address {
         invite = invite.with_address(public)?;
     }
+    let renewal = match &config.identity {
+        Identity::Pem { chain, key } => RenewalWatcher::start(chain, key, keys.clone(), invite.clone())?,
+        _ => None,
+    };
 
     let driver = Driver::start("farcall-server")?;
     let limiter = ConnectionLimiter::new(&config.limits);
@@ -70,7 +81,8 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<QuicLink> {
     let (guard, tasks_ended) = TaskGuard::new(config.conditions, config.wake_signal);
     let shared = guard.link.clone();
     let acceptor = driver.handle.spawn(accept::run(endpoint, config.limits, limiter, guard)).abort_handle();
-    let role = Role::Server { invite, acceptor, registration: LocalServer::register(ips, bound.port()) };
+    let registration = LocalServer::register(ips, bound.port());
+    let role = Role::Server { invite, keys, _renewal: renewal, acceptor, registration };
     Ok(QuicLink::new(role, shared, bound, tasks_ended, driver))
 }
 
@@ -91,9 +103,8 @@ fn bind(address: &Address) -> Result<UdpSocket> {
     })
 }
 
-fn server_config(credentials: &Credentials, limits: &Limits) -> Result<ServerConfig> {
-    let crypto =
-        QuicServerConfig::try_from(tls::server(credentials).map_err(bad_certificate)?).map_err(bad_certificate)?;
+fn server_config(keys: Arc<KeyRing>, limits: &Limits) -> Result<ServerConfig> {
+    let crypto = QuicServerConfig::try_from(tls::server(keys).map_err(bad_certificate)?).map_err(bad_certificate)?;
     let mut config = ServerConfig::with_crypto(Arc::new(crypto));
     config
         .transport_config(settings::transport(Side::Server, limits))

@@ -15,6 +15,7 @@ mod limiter;
 pub(crate) mod link;
 pub(crate) mod listen;
 mod local_servers;
+mod own_addresses;
 mod prober;
 mod reader;
 mod settings;

@@ -1,8 +1,8 @@
-//! Opens UDP sockets, and finds the addresses at which they can be reached.
+//! Opens UDP sockets.
 
 use std::{
     io,
-    net::{IpAddr, Ipv4Addr, SocketAddr, UdpSocket},
+    net::{SocketAddr, UdpSocket},
     sync::Arc,
 };
 
@@ -42,21 +42,4 @@ pub(super) fn endpoint(
         socket = Arc::new(BatchLimitedSocket { inner: socket, limiter });
     }
     Endpoint::new_with_abstract_socket(config, server, socket, Arc::new(TokioRuntime))
-}
-
-/// Returns the addresses at which a socket that is bound to `bound` listens. The best address for an invite comes
-/// first. This sends no packets.
-pub(super) fn own_addresses(bound: IpAddr) -> Vec<IpAddr> {
-    if !bound.is_unspecified() {
-        return vec![bound];
-    }
-    let mut interfaces = if_addrs::get_if_addrs().unwrap_or_default();
-    interfaces.retain(|it| (bound.is_ipv6() || it.ip().is_ipv4()) && !it.is_link_local());
-    interfaces.sort_by_key(|it| {
-        let is_virtual =
-            ["docker", "br-", "veth", "virbr", "vEthernet", "vmnet"].iter().any(|name| it.name.starts_with(name));
-        let is_private = matches!(it.ip(), IpAddr::V4(ip) if ip.is_private());
-        (it.is_loopback(), !it.is_oper_up(), is_virtual, !is_private, it.ip().is_ipv6())
-    });
-    interfaces.iter().map(if_addrs::Interface::ip).chain([Ipv4Addr::LOCALHOST.into()]).collect()
 }

@@ -13,7 +13,9 @@ use crate::{
     address::Address,
     listen,
     trust::{
-        certificate, known_servers,
+        certificate,
+        key_ring::KeyRing,
+        known_servers,
         policy::{Policy, read_roots},
         tls,
     },
@@ -57,7 +59,7 @@ fn bare_server(
 }
 
 fn honest_tls() -> rustls::ServerConfig {
-    tls::server(&Identity::Ephemeral.load().unwrap()).unwrap()
+    tls::server(Arc::new(KeyRing::new(&Identity::Ephemeral.load().unwrap()).unwrap())).unwrap()
 }
 
 fn issue(folder: &Path, name: &str) -> Identity {
@@ -155,4 +157,26 @@ fn a_repeated_or_unknown_lane_ends_the_connection() {
         let end = first_event(&mut client, |event| matches!(event, LinkEvent::Closed(..)));
         assert!(matches!(end, LinkEvent::Closed(_, CloseCause::Lost)));
     }
+}
+
+#[test]
+fn a_client_that_dials_a_host_name_gets_the_renewed_certificate() {
+    let folder = tempfile::tempdir().unwrap();
+    let identity = issue(folder.path(), "localhost");
+    let server = listen("127.0.0.1:0", ListenConfig { identity, ..Default::default() }).unwrap();
+    let address = Address::Name("localhost".into(), server.local_addr().port());
+    let file = folder.path().join("known");
+    let first_use = || Policy::CaOrKnown { extra_roots: None, known_servers: Some(file.clone()) };
+    assert_eq!(rejection(address.clone(), first_use()), None);
+
+    // Only the renewed certificate is signed by the new authority.
+    issue(folder.path(), "localhost");
+    let roots = read_roots(&folder.path().join("ca.pem")).unwrap();
+    let by_name = || Policy::CaOrKnown { extra_roots: Some(roots.clone()), known_servers: None };
+    let is_accepted = |_| {
+        std::thread::sleep(Duration::from_millis(100));
+        rejection(address.clone(), by_name()).is_none()
+    };
+    assert!((0..600).any(is_accepted));
+    assert_eq!(rejection(address, first_use()), None);
 }

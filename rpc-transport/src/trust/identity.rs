@@ -24,7 +24,7 @@ pub enum Identity {
     Ephemeral,
     /// The key is stored in this file. The file is created if it is missing, and is never overwritten.
     File(PathBuf),
-    /// The server uses a certificate from a certificate authority.
+    /// The server uses a certificate from a certificate authority. It reads the files again when they change.
     Pem {
         /// The PEM file with the certificate chain. The server's own certificate comes first.
         chain: PathBuf,
@@ -51,8 +51,22 @@ impl Identity {
         match self {
             Self::Ephemeral => self_signed(&new_key()?),
             Self::File(path) => self_signed(&load_or_create_key(path)?),
-            Self::Pem { chain, key } => Ok(Credentials { chain: read_certificates(chain)?, key: read_private_key(key)? }),
+            Self::Pem { chain, key } => {
+                Ok(Credentials { chain: read_certificates(chain)?, key: read_private_key(key)? })
+            }
         }
+    }
+}
+
+/// Returns the error for two files that can each be read, but do not make a pair.
+pub(crate) fn mismatch(chain: &Path, key: &Path, error: &rustls::Error) -> Error {
+    let key = key.display();
+    match error {
+        rustls::Error::InconsistentKeys(_) => unusable(
+            chain,
+            format_args!("its first certificate, which must be the server's own, does not go with the key in {key}"),
+        ),
+        _ => unusable(chain, format_args!("it, or the key in {key}, is not valid: {error}")),
     }
 }
 

@@ -41,6 +41,15 @@ impl Verifier {
         Self { rule, verdict: OnceLock::new() }
     }
 
+    /// Returns the key that the invite or the file of known servers names.
+    pub(crate) fn expected_key(&self) -> Option<Fingerprint> {
+        match self.rule {
+            Rule::Anyone => None,
+            Rule::Pinned(key) => Some(key),
+            Rule::CaOrKnown { known, .. } => known,
+        }
+    }
+
     pub(crate) fn rejection(&self) -> Option<String> {
         self.verdict.get()?.clone().err()
     }
