@@ -19,7 +19,7 @@ const SPAWN_GRACE: Duration = Duration::from_millis(500);
 #[derive(clap::Args)]
 #[group(id = "call")]
 pub(crate) struct Args {
-    /// An id such as Ship#7, or a type: this client's own object of it, or else the only one
+    /// An id as `objects` prints it, or a type: this client's own object of it, or else the only one
     target: String,
     /// A method of any of the object's parts; TYPE.METHOD names the part
     method: String,
@@ -86,6 +86,8 @@ impl Callee {
 
 pub(crate) fn run(session: &mut Session, args: &Args, output: Output) -> Outcome {
     await_target(session, args)?;
+    // The server is noted before the call, because the call itself may move the player on.
+    let other_server = session.other_server();
     let mut world = session.world()?;
     let callee = Callee::find(&world, &args.target, &args.method)?;
     let name = callee.full_name(&world);
@@ -108,6 +110,10 @@ pub(crate) fn run(session: &mut Session, args: &Args, output: Output) -> Outcome
             None => session.step()?,
         }
     };
+    if let Some(server) = other_server {
+        let verb = if result.is_ok() { "ran on" } else { "was sent to" };
+        output.note(format_args!("`{name}` {verb} {server}, instead of {}", session.named_address()));
+    }
     let value = Datum::decode(&result.map_err(|error| failure_of(&name, &signature, error.reason()))?);
     let is_err = matches!(returns, Some(Shape::Result(_) | Shape::Unknown)) && value.is_variant("Err");
     let value =

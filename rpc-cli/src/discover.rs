@@ -11,6 +11,7 @@ use crate::{
     failure::{Code, Failure, Outcome},
     output::Output,
     session::TICK,
+    status::players,
     stop,
 };
 
@@ -46,7 +47,6 @@ pub(crate) fn run(args: &Args, output: Output) -> Outcome {
 }
 
 fn row(server: &Status) -> [String; 5] {
-    let players = format!("{}{}", server.players, server.max_players.map(|max| format!("/{max}")).unwrap_or_default());
     let password = if server.has_password { "yes" } else { "no" };
-    [server.name.clone(), server.version.clone(), players, password.into(), server.invite.clone()]
+    [server.name.clone(), server.version.clone(), players(server), password.into(), server.invite.clone()]
 }

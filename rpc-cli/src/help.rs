@@ -14,6 +14,15 @@ Exit codes:
   4  a file cannot be read or written
   5  the method ran, and returned an Err";
 
+pub(crate) const STATUS: &str = "\
+It does not join, so it needs no password and takes no seat. With an invite, it also checks the server's key.
+
+Examples:
+  farcall status 127.0.0.1:4433
+  farcall status 127.0.0.1:4433 --timeout 2s --json
+
+Exit codes: 0 the server answered, 2 wrong usage, 3 it is down, its game thread hangs, or its key is another.";
+
 pub(crate) const LIST: &str = "\
 Examples:
   farcall list 127.0.0.1:4433
@@ -33,7 +42,7 @@ It sees what any client sees: not the calls that other clients make to the serve
 
 Examples:
   farcall watch 127.0.0.1:4433 --type Ship --method Moved --count 10
-  farcall watch 127.0.0.1:4433 --object Raider#12 --field center --json
+  farcall watch 127.0.0.1:4433 --object Raider#68719476748 --field center --json
   farcall watch 127.0.0.1:4433 --for 1m --record match.farcall
 
 Exit codes: 0 stopped as asked, 2 wrong usage or name, 3 cannot join or the connection ended, 4 cannot record.";
@@ -44,7 +53,7 @@ Each run joins as a new player. Use `console` for several calls by the same one.
 Examples:
   farcall call 127.0.0.1:4433 Ship build Turret '[30, 0]'
   farcall call 127.0.0.1:4433 Ship build center='[10, -5]' kind=Turret --json
-  farcall call 127.0.0.1:4433 Turret#21 aim Raider#12
+  farcall call 127.0.0.1:4433 Turret#68719476757 aim Raider#68719476748
 
 Exit codes: 0 success, 1 the call was refused or failed, 2 wrong usage, name or argument, 3 cannot join or the
 connection ended, 4 a file cannot be used, 5 the method returned an Err.";

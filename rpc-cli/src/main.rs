@@ -16,6 +16,7 @@ mod recording;
 mod replay;
 mod schema;
 mod session;
+mod status;
 mod stop;
 mod value;
 mod watch;
@@ -56,6 +57,9 @@ struct Live<A: clap::Args> {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Check that a server and its game thread run, and print its name, game and players
+    #[command(after_help = help::STATUS)]
+    Status(status::Args),
     /// Print a server's types, with their fields, methods, events, rules and doc comments
     #[command(after_help = help::LIST)]
     List(Live<list::Args>),
@@ -121,10 +125,11 @@ fn main() -> ExitCode {
 
 fn run(command: Command, output: Output) -> Outcome {
     match command {
-        Command::List(Live { server, args }) => list::run(&server.join()?.world()?, &args, output),
-        Command::Objects(Live { server, args }) => objects::run(&server.join()?.world()?, &args, output),
+        Command::Status(args) => status::run(&args, output),
+        Command::List(Live { server, args }) => list::run(&server.join(output)?.world()?, &args, output),
+        Command::Objects(Live { server, args }) => objects::run(&server.join(output)?.world()?, &args, output),
         Command::Watch { live: Live { server, args }, record } => watch::run(&server, record.as_deref(), &args, output),
-        Command::Call(Live { server, args }) => call::run(&mut server.join()?, &args, output),
+        Command::Call(Live { server, args }) => call::run(&mut server.join(output)?, &args, output),
         Command::Console(args) => console::run(&args, output),
         Command::Discover(args) => discover::run(&args, output),
         Command::Replay(args) => replay::run(args, output),

@@ -34,7 +34,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(source: &str, join_options: &JoinOptions, args: &Args, output: Output) -> Outcome {
     if is_address(source) {
-        let mut session = join_options.join(source, None)?;
+        let mut session = join_options.join(source, None, output)?;
         stop::catch_signals()?;
         return live(&mut session, args, output);
     }

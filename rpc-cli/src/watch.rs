@@ -31,7 +31,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(server: &Server, recording: Option<&Path>, args: &Args, output: Output) -> Outcome {
-    let mut session = server.join_and_record(recording)?;
+    let mut session = server.join_and_record(recording, output)?;
     stop::catch_signals()?;
     let outcome = live(&mut session, args, output);
     drop(session);

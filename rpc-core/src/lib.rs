@@ -74,7 +74,7 @@ pub mod internal {
     /// What the `farcall` command is built on.
     pub mod inspect {
         pub use crate::{
-            client::{Inspector, Observed, ObservedEvent, ObservedField, ObservedObject, ObservedPart},
+            client::{Inspector, JoinProgress, Observed, ObservedEvent, ObservedField, ObservedObject, ObservedPart},
             schema::{Aliased, Comparison, SCHEMA_VERSION, pair, unknown},
             types::{id_from_bits, id_to_bits},
         };

@@ -68,7 +68,7 @@ enum Verb {
 }
 
 pub(crate) fn run(args: &Args, output: Output) -> Outcome {
-    let session = &Mutex::new(args.server.join_and_record(args.record.as_deref())?);
+    let session = &Mutex::new(args.server.join_and_record(args.record.as_deref(), output)?);
     thread::scope(|scope| {
         let (_running, ended) = mpsc::channel::<()>();
         scope.spawn(move || {

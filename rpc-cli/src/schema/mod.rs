@@ -25,7 +25,7 @@ pub(crate) enum Command {
 
 pub(crate) fn run(command: &Command, output: Output) -> Outcome {
     match command {
-        Command::Dump(server) => dump::write(server.join()?.world()?.schema(), output),
+        Command::Dump(server) => dump::write(server.join(output)?.world()?.schema(), output),
         Command::Diff { old, new } => diff::run(&dump::read(old)?, &dump::read(new)?, output),
     }
 }

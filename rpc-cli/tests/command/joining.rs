@@ -53,7 +53,8 @@ fn a_silent_or_misspelled_address_fails_and_leaves_no_recording() {
 
 #[test]
 fn each_help_has_examples_and_exit_codes() {
-    let verbs = "list,objects,watch,call,console,discover,replay,profile,schema,schema dump,schema diff,matchmaker";
+    let verbs =
+        "status,list,objects,watch,call,console,discover,replay,profile,schema,schema dump,schema diff,matchmaker";
     for verb in verbs.split(',') {
         let args: Vec<_> = verb.split(' ').chain(["--help"]).collect();
         run(&args)

@@ -91,6 +91,11 @@ impl Running {
         BufReader::with_capacity(1, self.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()
     }
 
+    /// Reads one line of standard error.
+    pub(crate) fn next_note(&mut self) -> String {
+        BufReader::with_capacity(1, self.0.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap()
+    }
+
     pub(crate) fn await_note(&mut self, text: &str) {
         let mut lines = BufReader::with_capacity(1, self.0.stderr.as_mut().unwrap()).lines();
         assert!(lines.any(|line| line.unwrap().contains(text)), "it never said `{text}`");

@@ -2,6 +2,7 @@
 //!
 //! `connection/reconnect.rs` has what happens when the connection is lost.
 
+mod progress;
 mod reconnect;
 mod state;
 
@@ -9,7 +10,7 @@ use std::{collections::VecDeque, mem, time::Duration};
 
 use bytes::Bytes;
 
-pub use self::state::ConnectionState;
+pub use self::{progress::JoinProgress, state::ConnectionState};
 use self::{
     reconnect::Redirect,
     state::{Attempt, SessionInfo, State},

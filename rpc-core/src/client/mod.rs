@@ -25,7 +25,7 @@ use std::{
 use self::state::ClientState;
 pub use self::{
     config::ClientConfig,
-    connection::ConnectionState,
+    connection::{ConnectionState, JoinProgress},
     inspector::Inspector,
     interpolate::{Angle, Interpolate},
     recorder::RecordingSink,
@@ -148,6 +148,11 @@ impl Client {
     /// Returns the address of the client's own socket.
     pub fn local_addr(&self) -> SocketAddr {
         self.side.connection.link().local_addr()
+    }
+
+    #[doc(hidden)]
+    pub fn join_progress(&self) -> JoinProgress {
+        self.side.connection.progress()
     }
 
     #[doc(hidden)]

@@ -32,6 +32,9 @@ pub(super) struct Redirect {
     next_invite: usize,
     /// The number of dials since the client was last let in.
     dials: usize,
+    /// The zone that the client was sent to, until it has arrived.
+    pub(super) zone: Option<String>,
+    pub(super) last_dialled: Option<String>,
 }
 
 impl Redirect {
@@ -46,6 +49,7 @@ impl Redirect {
 
     pub(super) fn note_arrival(&mut self) {
         self.dials = 0;
+        self.zone = None;
     }
 
     fn has_targets(&self) -> bool {
@@ -61,6 +65,7 @@ impl Redirect {
         let invite = self.targets.invites.get(self.next_invite % self.targets.invites.len().max(1))?;
         self.next_invite += 1;
         self.dials += 1;
+        self.last_dialled = Some(invite.clone());
         Some(invite)
     }
 }
@@ -191,6 +196,9 @@ impl Connection {
             return self.close(LeaveReason::Unreachable(why.into()), server_time);
         }
         self.abandon_conn();
+        if let LeaveReason::Moved(zone) = &reason {
+            self.redirect.zone = Some(zone.clone());
+        }
         if let Some(info) = self.state.info() {
             self.events.push_back(ConnectionEvent::Moving(info.peer, reason));
             self.reset(env.limits());
