@@ -17,7 +17,7 @@ pub use farcall_core::{
     GoneReason, Heard, Holders, Id, Inbox, Interpolate, JoinRequest, LeaveReason, Lifecycle, Limit, Limits, Listener,
     MethodInfo, Methods, Objects, PeerEvent, PeerId, Plane, Position, Reason, Refusal, Remote, Reply, Responder,
     Result, Room, RunsOn, Schema, Scope, Seat, Server, ServerCx, ServerSide, Side, Singleton, Spawn, Stats, Status,
-    TypeInfo, Usage, Value, View, World, schema,
+    TypeInfo, Usage, Value, View, World, is_blank, schema,
 };
 pub use farcall_derive::{Remote, methods};
 pub use farcall_transport::{BadNetwork, Conditions};

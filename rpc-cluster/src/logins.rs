@@ -101,7 +101,11 @@ impl Logins {
                 Ok(_) if self.pending_loads.max(self.waiting.len()) >= MAX_WAITING => {
                     ZoneHooks(world).reject(&pending, LeaveReason::Refused(Refusal::Full), None);
                 }
-                Ok(account) => self.queue(world, account, pending),
+                // A banned account is refused before the ledger can create it, and before it is sent to another zone.
+                Ok(account) => match ZoneHooks(world).check_ban(&account) {
+                    Ok(()) => self.queue(world, account, pending),
+                    Err(refusal) => ZoneHooks(world).reject(&pending, LeaveReason::Refused(refusal), None),
+                },
                 Err(why) => ZoneHooks(world).reject(&pending, LeaveReason::Refused(Refusal::Denied(why.into())), None),
             }
         }

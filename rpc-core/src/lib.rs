@@ -30,7 +30,7 @@ pub use server::{Ban, Banned, JoinRequest, Seat, Server, Usage};
 pub use session::Stats;
 pub use types::{
     AnyId, CallError, Callers, Delivery, Error, ErrorKind, Escaped, Holders, Id, LeaveReason, Limit, Limits, PeerId,
-    Reason, Refusal, Result, Room, RunsOn,
+    Reason, Refusal, Result, Room, RunsOn, is_blank,
 };
 pub use wire::Status;
 pub use world::{

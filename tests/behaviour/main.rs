@@ -1,6 +1,8 @@
 //! What farcall does, seen through its public API.
 
+mod account_bans;
 mod arrivals;
+mod ban_file;
 mod bans;
 mod calls;
 mod certificates;
@@ -20,6 +22,7 @@ mod joining;
 mod limits;
 mod links;
 mod motion;
+mod names;
 mod objects;
 mod parts;
 mod printed_ids;
@@ -33,6 +36,7 @@ mod replay;
 mod replies;
 mod resume;
 mod rig;
+mod run_after;
 mod seats;
 mod sight;
 mod update_rates;

@@ -3,6 +3,7 @@
 #[macro_use]
 mod rig;
 
+mod bans;
 mod calls;
 #[cfg(unix)]
 mod chaos;

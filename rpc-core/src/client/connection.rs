@@ -122,6 +122,11 @@ impl Connection {
         }
     }
 
+    /// Whether the hello holds something by which a server can recognize the player again.
+    pub(super) fn identifies_player(&self) -> bool {
+        self.hello.player_key.is_some() || self.hello.credentials.is_some()
+    }
+
     pub(super) fn is_seeking(&self) -> bool {
         self.is_seeking
     }

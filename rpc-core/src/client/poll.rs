@@ -83,7 +83,9 @@ impl World<ClientSide> {
             self.flush();
         }
         self.flush();
-        self.close(LeaveReason::Left);
+        // A panic is a crash. If the server can recognize this player later, it must not think that the player quit.
+        let may_come_back = self.env.platform().is_panicking() && self.side.connection.identifies_player();
+        self.close(if may_come_back { LeaveReason::TimedOut } else { LeaveReason::Left });
     }
 
     pub(super) fn close(&mut self, reason: LeaveReason) {

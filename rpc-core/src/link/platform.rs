@@ -21,6 +21,10 @@ pub trait Platform: Send + Sync {
     fn random(&self) -> u64;
     /// A number that differs between any two threads.
     fn thread_token(&self) -> u64;
+    /// Whether this thread is unwinding from a panic.
+    fn is_panicking(&self) -> bool {
+        false
+    }
     /// Blocks until the signal has been notified or the time has passed. It does not reset the signal.
     fn park(&self, wake: &WakeSignal, timeout: Duration);
     /// Notifies the signal once `delay` has passed.

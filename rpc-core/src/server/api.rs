@@ -331,7 +331,13 @@ impl World<ServerSide> {
         self.side.peers.profile(peer)?.account()
     }
 
-    /// The client with this name, in any case or Unicode form.
+    /// The secret that a client gave `ClientOptions::player_key`. It is `None` for a client that has an account, because
+    /// the account identifies that player. Never send the key to another client, or write it to a log.
+    pub fn peer_player_key(&self, peer: PeerId) -> Option<&str> {
+        self.side.peers.profile(peer)?.player_key()
+    }
+
+    /// The client with this name. Case, Unicode form, extra spaces and invisible characters do not matter.
     pub fn peer_named(&self, name: &str) -> Option<PeerId> {
         Some(self.side.peers[self.side.peers.find().by_name(name)?].id())
     }
@@ -369,6 +375,15 @@ impl World<ServerSide> {
     }
 }
 
+// Time.
+impl World<ServerSide> {
+    /// Runs `task` once, in the first `poll` after `delay` has passed. The delay counts from the present `server_time`,
+    /// and `wait` returns when it is over. A task cannot be cancelled, so let it check whether it still matters.
+    pub fn run_after(&mut self, delay: Duration, task: impl FnOnce(&mut Scope<'_, ServerSide>) + Send + 'static) {
+        self.side.scheduled.add(self.env.now().saturating_add(delay), Box::new(task));
+    }
+}
+
 // Who may join.
 impl World<ServerSide> {
     /// Lets the game decide on each client that has passed the built-in checks. It replaces any earlier approver.
@@ -382,7 +397,7 @@ impl World<ServerSide> {
         self.side.admission.status(&self.side.config, &self.side.peers, &self.side.connections)
     }
 
-    /// Keeps a name or an address out, for a time or for good, and removes any such client that is in.
+    /// Keeps a name, an account or an address out, for a time or for good, and removes any such client that is in.
     ///
     /// It fails if the ban file cannot be written. The ban then holds until the server stops.
     pub fn ban(&mut self, who: Banned, lasting: Option<Duration>, reason: impl fmt::Display) -> Result<()> {

@@ -18,6 +18,7 @@ mod prefetch;
 mod rate_limit;
 mod relay_meter;
 mod replication;
+mod scheduled;
 mod shorthand;
 mod state;
 mod timers;

@@ -47,6 +47,10 @@ impl Profile {
     pub(super) fn account(&self) -> Option<&str> {
         if let Some(PlayerIdentity::Account(account)) = &self.identity { Some(account) } else { None }
     }
+
+    pub(super) fn player_key(&self) -> Option<&str> {
+        if let Some(PlayerIdentity::Key(key)) = &self.identity { Some(key) } else { None }
+    }
 }
 
 #[repr(u8)]

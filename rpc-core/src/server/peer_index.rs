@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use rustc_hash::FxHashMap;
 
 use super::{
-    names::name_key,
+    names::name_keys,
     peer::{Peer, PlayerIdentity},
 };
 use crate::types::{PeerId, PeerKey};
@@ -23,7 +23,7 @@ impl PeerIndex {
     pub(super) fn insert(&mut self, key: PeerKey, peer: &Peer) {
         self.by_id.insert(peer.id(), key);
         self.by_token.insert(peer.token(), key);
-        self.by_name.insert(name_key(&peer.profile().name), key);
+        self.by_name.extend(name_keys(&peer.profile().name).map(|name| (name, key)));
         if let Some(identity) = &peer.profile().identity {
             self.by_identity.insert(identity.clone(), key);
         }
@@ -32,7 +32,9 @@ impl PeerIndex {
     pub(super) fn remove(&mut self, peer: &Peer) {
         self.by_id.remove(&peer.id());
         self.by_token.remove(&peer.token());
-        self.by_name.remove(&name_key(&peer.profile().name));
+        for name in name_keys(&peer.profile().name) {
+            self.by_name.remove(&name);
+        }
         if let Some(identity) = &peer.profile().identity {
             self.by_identity.remove(identity);
         }
@@ -49,7 +51,12 @@ impl PeerIndex {
 
     /// The name may be in any case or Unicode form.
     pub(super) fn by_name(&self, name: &str) -> Option<PeerKey> {
-        self.by_name.get(&name_key(name)).copied()
+        self.all_by_name(name).next()
+    }
+
+    /// The peers whose names can look like this one. There are at most two.
+    pub(super) fn all_by_name(&self, name: &str) -> impl Iterator<Item = PeerKey> {
+        name_keys(name).filter_map(|key| self.by_name.get(&key).copied())
     }
 
     pub(super) fn by_identity(&self, identity: &PlayerIdentity) -> Option<PeerKey> {

@@ -148,6 +148,9 @@ impl World<ServerSide> {
             self.run_delayed_calls(peer, false, state.as_deref_mut());
         }
         self.pending.fail_overdue(self.env.now());
+        for task in self.side.scheduled.take_due(self.env.now()) {
+            self.run_guarded("run_after", state.as_deref_mut(), |world, state| task(&mut Scope::new(world, state)));
+        }
     }
 
     /// Acts on what the admission has decided about the connections that want to join or to resume.

@@ -9,9 +9,10 @@ use super::{
     config::ServerConfig,
     connections::{ConnectionKey, Connections},
     metrics::Metrics,
-    peer::Peer,
+    peer::{Peer, PlayerIdentity},
     peers::Peers,
     replication::Replicator,
+    scheduled::Scheduled,
     zone::ZoneState,
 };
 use crate::{
@@ -33,6 +34,7 @@ pub struct ServerState {
     pub(super) replicator: Replicator,
     /// Set if the server is a zone.
     pub(super) zone: Option<ZoneState>,
+    pub(super) scheduled: Scheduled,
     pub(super) metrics: Metrics,
     /// The platform's time at which `server_time` was 0.
     pub(super) started: Duration,
@@ -52,6 +54,7 @@ impl ServerState {
             peers: Peers::new(env.limits(), env.now()),
             replicator: Replicator::new(&config, id_base),
             zone: None,
+            scheduled: Scheduled::default(),
             metrics: Metrics::new(),
             started: env.now(),
             waiting_views: FxHashMap::default(),
@@ -121,7 +124,10 @@ impl ServerState {
     pub(super) fn enforce_ban(&mut self, who: &Banned, env: &Env) {
         let Self { admission, peers, connections, .. } = self;
         let covered = match who {
-            Banned::Name(name) => peers.find().by_name(name).into_iter().collect(),
+            Banned::Name(name) => peers.find().all_by_name(name).collect(),
+            Banned::Account(account) => {
+                peers.find().by_identity(&PlayerIdentity::Account(account.clone())).into_iter().collect()
+            }
             Banned::Address(address) => {
                 let with_address = |key: PeerKey| Some((peers[key].id(), address_of(&peers[key], connections)?));
                 let ids = admission.bans_mut().peers_at(*address, || peers.keys().into_iter().filter_map(with_address));
@@ -137,7 +143,10 @@ impl ServerState {
         for key in keys {
             let peer = &self.peers[key];
             let address = address_of(peer, &self.connections);
-            if let Err(refusal) = self.admission.bans().check(Some(&peer.profile().name), address, unix_time) {
+            let profile = peer.profile();
+            if let Err(refusal) =
+                self.admission.bans().check(Some(&profile.name), profile.account(), address, unix_time)
+            {
                 self.peers.disconnect(key, LeaveReason::Refused(refusal));
             }
         }
@@ -154,7 +163,10 @@ impl ServerState {
         }
         let has_unsent = self.replicator.has_unsent() || self.peers.has_unsent();
         let next_flush = has_unsent.then_some(env.now() + NEXT_FLUSH);
-        [self.admission.next_deadline(), self.peers.next_deadline(), next_flush].into_iter().flatten().min()
+        [self.admission.next_deadline(), self.peers.next_deadline(), self.scheduled.next_deadline(), next_flush]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// The number of entries in the tables that grow with peers and objects, for leak tests.

@@ -5,6 +5,7 @@ mod delivery;
 mod error;
 mod id;
 mod index;
+mod invisible;
 mod limits;
 mod mask;
 mod panic;
@@ -23,6 +24,7 @@ pub use self::{
     error::{Error, ErrorKind, Result},
     id::{AnyId, Id, PeerId, Room, id_from_bits, id_to_bits, singleton_id},
     index::grown,
+    invisible::is_blank,
     limits::{Limit, Limits},
     reason::{CallError, LeaveReason, Reason, Refusal},
     text::Escaped,
@@ -30,6 +32,7 @@ pub use self::{
 pub(crate) use self::{
     id::{Handle, IdBase, fnv1a, is_newer},
     index::{MethodIndex, ObjectKey, PeerKey, ReplacementKey, Table, TypeIndex},
+    invisible::{is_gap, is_ignorable},
     limits::UNRELIABLE_BYTES,
     mask::{FieldMasks, Mask, indices},
     panic::{catch_panic, panic_reason},

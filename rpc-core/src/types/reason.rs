@@ -258,7 +258,7 @@ pub enum Refusal {
     /// The name cannot be used. The text says why.
     #[error("{}", Escaped(.0))]
     BadName(String),
-    /// The name or the address is banned. The text gives the reason for the ban.
+    /// The name, the account or the address is banned. The text gives the reason for the ban.
     #[error("banned: {}", Escaped(.0))]
     Banned(String),
     /// The server runs another game or version. The text says which.

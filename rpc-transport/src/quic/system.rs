@@ -43,6 +43,10 @@ impl Platform for System {
         crate::thread::token()
     }
 
+    fn is_panicking(&self) -> bool {
+        thread::panicking()
+    }
+
     fn park(&self, wake_signal: &WakeSignal, timeout: Duration) {
         if self.0.upgrade().is_some_and(|driver| driver.drive_until(wake_signal, timeout)) {
             return;

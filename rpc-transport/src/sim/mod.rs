@@ -126,6 +126,10 @@ impl Platform for Network {
         thread::token()
     }
 
+    fn is_panicking(&self) -> bool {
+        std::thread::panicking()
+    }
+
     fn park(&self, wake_signal: &WakeSignal, timeout: Duration) {
         self.state().run_for(timeout, || wake_signal.is_notified());
     }

@@ -82,7 +82,7 @@ impl JoinRequest {
     }
 
     /// Sets the player's account. If another client has the same account, that client leaves with the reason
-    /// `Replaced`.
+    /// `Replaced`. If the account is banned, the client is refused in spite of `accept`.
     #[must_use = "it is not in until `accept`"]
     pub fn account(mut self, account: impl Into<String>) -> Self {
         self.approval.account = Some(account.into());

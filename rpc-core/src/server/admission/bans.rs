@@ -1,4 +1,4 @@
-//! The names and addresses that are banned from a server.
+//! The names, accounts and addresses that are banned from a server.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -9,21 +9,23 @@ use std::{
 use smallvec::SmallVec;
 
 use crate::{
-    server::names::name_key,
-    types::{PeerId, Refusal, Result, address_group, truncate},
+    server::names::{name_key, name_keys},
+    types::{Escaped, PeerId, Refusal, Result, address_group, truncate},
 };
 
 /// How often the ban store is checked for an operator's edits.
 const RELOAD_PERIOD: Duration = Duration::from_secs(1);
 
-/// The name or the address that a [`Ban`] applies to.
+/// The name, the account or the address that a [`Ban`] applies to.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Banned {
-    /// A player's name. The ban ignores case and Unicode form.
+    /// A player's name. The ban ignores case, Unicode form and invisible characters.
     Name(String),
     /// An IP address. For IPv6, the ban covers the whole /64.
     Address(IpAddr),
+    /// An account, exactly as `peer_account` returns it. The ban holds whatever name and address the player uses.
+    Account(String),
 }
 
 impl Banned {
@@ -37,6 +39,7 @@ impl Banned {
         match self {
             Self::Name(name) => BanKey::Name(name_key(name)),
             Self::Address(address) => BanKey::Address(address_group(*address)),
+            Self::Account(account) => BanKey::account(account),
         }
     }
 }
@@ -46,13 +49,21 @@ impl Banned {
 enum BanKey {
     Name(String),
     Address(IpAddr),
+    Account(String),
 }
 
-/// A rule that stops a name or an address from joining a server.
+impl BanKey {
+    /// The ban file holds a control character as an escape, and both forms must match the account.
+    fn account(account: &str) -> Self {
+        Self::Account(Escaped(account).to_string())
+    }
+}
+
+/// A rule that stops a name, an account or an address from joining a server.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Ban {
-    /// The name or the address that is banned.
+    /// The name, the account or the address that is banned.
     pub who: Banned,
     /// When the ban ends, as the time since the Unix epoch. It is `None` for a permanent ban.
     pub until: Option<Duration>,
@@ -82,7 +93,7 @@ pub trait BanStore: Send + Sync {
 pub(crate) struct Bans {
     /// The bans are numbered in the order in which they were added.
     list: BTreeMap<u64, Ban>,
-    /// The numbers of the bans of each name and address. A ban file may have several for one.
+    /// The numbers of the bans of each name, account and address. A ban file may have several for one.
     numbers: HashMap<BanKey, SmallVec<[u64; 1]>>,
     /// The peers in each group of addresses. It is built for the first ban of a frame, and used for the others too.
     peers_by_address: Option<HashMap<IpAddr, Vec<PeerId>>>,
@@ -174,19 +185,20 @@ impl Bans {
         self.peers_by_address = None;
     }
 
-    /// Fails if the name or the address is banned.
+    /// Fails if the name, the account or the address is banned.
     pub(crate) fn check(
         &self,
         name: Option<&str>,
+        account: Option<&str>,
         address: Option<IpAddr>,
         unix_time: Duration,
     ) -> Result<(), Refusal> {
         if self.list.is_empty() {
             return Ok(());
         }
-        let keys =
-            [name.map(|name| BanKey::Name(name_key(name))), address.map(|ip| BanKey::Address(address_group(ip)))];
-        let numbers = keys.iter().flatten().filter_map(|key| self.numbers.get(key)).flatten();
+        let names = name.into_iter().flat_map(name_keys).map(BanKey::Name);
+        let keys = names.chain(account.map(BanKey::account)).chain(address.map(address_group).map(BanKey::Address));
+        let numbers = keys.filter_map(|key| self.numbers.get(&key)).flatten();
         let Some(oldest) = numbers.filter(|number| self.list[number].is_in_force(unix_time)).min() else {
             return Ok(());
         };

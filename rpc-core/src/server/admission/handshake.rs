@@ -105,7 +105,7 @@ impl Admission {
         mut hello: Hello,
     ) -> Result<PendingJoin, Refusal> {
         hello.name = hello.name.as_deref().map(normalize_name).transpose()?;
-        self.check_bans(cx, connection, hello.name.as_deref())?;
+        self.check_bans(cx, connection, hello.name.as_deref(), None)?;
         check_game(cx.config, &hello)?;
         hello.ticket = hello.ticket.filter(|&ticket| self.seats.claim(connection, ticket));
         let given = hello.password.take().unwrap_or_default();
@@ -128,8 +128,9 @@ impl Admission {
         cx: &AdmissionContext<'_>,
         connection: ConnectionKey,
         name: Option<&str>,
+        account: Option<&str>,
     ) -> Result<(), Refusal> {
-        self.bans.check(name, cx.connections.ip(connection), cx.env.platform().unix_time())
+        self.bans.check(name, account, cx.connections.ip(connection), cx.env.platform().unix_time())
     }
 
     /// Makes the checks that follow the game's approval, which may have changed the client's name or account. Returns
@@ -152,11 +153,11 @@ impl Admission {
     ) -> Result<CheckedPlayer, Refusal> {
         let PendingJoin { mut hello, is_over_capacity, approval } = join;
         let name = approval.name.as_deref().map(normalize_name).transpose()?.or(hello.name.take());
-        self.check_bans(cx, connection, name.as_deref())?;
+        self.check_bans(cx, connection, name.as_deref(), approval.account.as_deref())?;
         let identity =
             approval.account.map(PlayerIdentity::Account).or(hello.player_key.take().map(PlayerIdentity::Key));
         let replaces = identity.as_ref().and_then(|identity| cx.peers.find().by_identity(identity));
-        if name.as_deref().and_then(|name| cx.peers.find().by_name(name)).is_some_and(|other| Some(other) != replaces) {
+        if name.iter().flat_map(|name| cx.peers.find().all_by_name(name)).any(|other| Some(other) != replaces) {
             return Err(Refusal::NameTaken);
         }
         if replaces.is_none() && is_over_capacity && self.is_full(cx) {

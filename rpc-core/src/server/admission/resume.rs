@@ -35,7 +35,9 @@ impl Admission {
         let outbound = &peer.session().outbound;
         let reason = if let PeerStatus::Leaving(reason) = peer.status() {
             reason.clone()
-        } else if let Err(refusal) = self.check_bans(cx, connection, Some(&peer.profile().name)) {
+        } else if let Err(refusal) =
+            self.check_bans(cx, connection, Some(&peer.profile().name), peer.profile().account())
+        {
             LeaveReason::Refused(refusal)
         } else if !outbound.is_resumable || !outbound.can_resend(&resume.taken) {
             LeaveReason::TimedOut

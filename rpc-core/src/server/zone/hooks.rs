@@ -15,7 +15,7 @@ use crate::{
     rpc::{Reply, ZoneTarget},
     server::{admission::PassReader, state::ServerState},
     store::saved,
-    types::{AnyId, CallError, LeaveReason, PeerId, Reason, Result},
+    types::{AnyId, CallError, LeaveReason, PeerId, Reason, Refusal, Result},
     wire::{HandshakeResponse, RedirectTargets},
     world::{Caller, ServerSide, SpawnData, World},
 };
@@ -69,6 +69,11 @@ impl<'a> ZoneHooks<'a> {
     /// The clients that the game has approved since the last time.
     pub fn take_pending_logins(&mut self) -> Vec<PendingLogin> {
         self.0.side.zone.as_mut().map(|zone| mem::take(&mut zone.pending_logins)).unwrap_or_default()
+    }
+
+    /// Fails if the account is banned from this server.
+    pub fn check_ban(&self, account: &str) -> Result<(), Refusal> {
+        self.0.side.admission.bans().check(None, Some(account), None, self.0.env.platform().unix_time())
     }
 
     /// Lets a client join. Returns `None` if it has gone, or was rejected after all.
