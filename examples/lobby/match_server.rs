@@ -60,6 +60,10 @@ impl MatchServer {
     }
 
     fn seat(&mut self, peer: PeerId) -> Outcome {
+        if lobby::of(&self.server, peer).is_some() {
+            // This player is back after a crash, and has got the old seat.
+            return Ok(());
+        }
         let match_id = self.lister.placement(&self.server, peer).ok_or("come through the matchmaker")?.match_id;
         let id = *self.lobbies.get(&match_id).ok_or("your match is over")?;
         lobby::seat(&mut self.server, id, peer, None)?;

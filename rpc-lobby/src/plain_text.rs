@@ -1,6 +1,6 @@
 //! Checks a line that a player typed and others will read.
 
-use farcall::Escaped;
+use farcall::{Escaped, is_blank};
 
 pub(crate) enum TextError {
     Empty,
@@ -8,12 +8,13 @@ pub(crate) enum TextError {
     Control,
 }
 
-/// Returns the text without its outer spaces, if the rest is safe to print and has at most `max_chars` characters.
+/// Returns the text without its outer spaces, if the rest is visible, is safe to print, and has at most `max_chars`
+/// characters.
 pub(crate) fn check(text: &str, max_chars: usize) -> Result<&str, TextError> {
     match text.trim() {
-        "" => Err(TextError::Empty),
         text if text.chars().nth(max_chars).is_some() => Err(TextError::TooLong),
         text if Escaped(text).to_string() != text => Err(TextError::Control),
+        text if is_blank(text) => Err(TextError::Empty),
         text => Ok(text),
     }
 }

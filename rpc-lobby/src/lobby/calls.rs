@@ -23,9 +23,7 @@ impl Lobbies {
     pub fn create(&self, cx: &mut ServerCx<Self>, options: LobbyOptions) -> Result<Id<Lobby>, LobbyError> {
         let caller = cx.caller();
         let lobbies = cx.iter::<Lobby>().count();
-        if seating::of(cx, caller).is_some() {
-            return Err(LobbyError::AlreadyInLobby);
-        }
+        seating::check_free(cx, caller)?;
         let service = &cx.state::<State>().service;
         if lobbies >= service.max_lobbies {
             return Err(LobbyError::TooManyLobbies);
@@ -47,7 +45,10 @@ impl Lobbies {
     #[rpc(to = server, from = anyone, rate = 10)]
     pub fn join(&self, cx: &mut ServerCx<Self>, lobby: Id<Lobby>) -> Result<Id<Lobby>, LobbyError> {
         // Ids can be guessed, so a private lobby gives the same error as one that does not exist.
-        cx.get(lobby).filter(|lobby| !lobby.private).ok_or(LobbyError::NoSuchLobby)?;
+        let caller = cx.caller();
+        cx.get(lobby)
+            .filter(|lobby| !lobby.private || lobby.returned.contains(&caller))
+            .ok_or(LobbyError::NoSuchLobby)?;
         admit(cx, lobby)
     }
 
@@ -134,10 +135,14 @@ impl Lobbies {
     }
 
     /// Removes another member. Only the host may call this. The member cannot join this lobby again for as long as it
-    /// stays on the server.
+    /// stays on the server. For a member that crashed, this gives up the seats that are held for it.
     #[rpc(to = server, from = anyone, rate = 10)]
     pub fn remove_member(&self, cx: &mut ServerCx<Self>, member: PeerId) -> Result<(), LobbyError> {
         let id = hosted_lobby(cx)?;
+        if edit(cx, id)?.holds_seats_for(member) {
+            seating::give_up_seats(cx, id, member);
+            return Ok(());
+        }
         if member == cx.caller() || !edit(cx, id)?.has(member) {
             return Err(LobbyError::NoSuchPlayer);
         }

@@ -18,8 +18,8 @@ pub enum LobbyError {
     /// The server has as many lobbies as it allows.
     #[error("this server allows no more lobbies; join one instead")]
     TooManyLobbies,
-    /// The name of a lobby or a player is empty or too long, or has a control character.
-    #[error("a name needs 1 to {} characters, and no control characters", super::options::MAX_NAME_LENGTH)]
+    /// The name of a lobby or a player is empty, invisible or too long, or has a control character.
+    #[error("a name needs 1 to {} visible characters, and no control characters", super::options::MAX_NAME_LENGTH)]
     BadName,
     /// The number of seats or teams is out of range.
     #[error("a lobby needs 1 to {most_seats} seats, and from one team to one for each seat")]

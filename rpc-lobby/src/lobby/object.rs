@@ -5,7 +5,7 @@ use std::{any::Any, fmt};
 use farcall::{Room, prelude::*};
 use serde::{Deserialize, Serialize};
 
-use super::LobbyError;
+use super::{LobbyError, rejoin::Claim};
 
 /// One person in one seat. A machine may have several.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,11 +35,21 @@ pub struct Lobby {
     pub(super) players: Vec<Player>,
     pub(super) revision: u32,
     pub(super) room: Option<Room>,
+    pub(super) absent: Vec<Player>,
     #[remote(server_only)]
     pub(super) hostless: bool,
     /// The peers that the host has removed. They may not join again.
     #[remote(server_only)]
     pub(super) barred: Vec<PeerId>,
+    /// Who may take the seats of the `absent` players. It holds secrets, so it never leaves the server.
+    #[remote(skip)]
+    pub(super) claims: Vec<Claim>,
+    /// The seats in the order in which their players joined, as it was when the match started.
+    #[remote(skip)]
+    pub(super) join_order: Vec<u8>,
+    /// The members that got their seats back automatically, and have not asked for this lobby since.
+    #[remote(skip)]
+    pub(super) returned: Vec<PeerId>,
     /// Whether the lobby has been closed. The object may still exist, because a despawn waits until the running handler
     /// returns.
     #[remote(skip)]
@@ -56,6 +66,13 @@ impl Lobby {
     #[rpc(to = all, event = Started)]
     pub fn started(&self, room: Room) {
         let _ = room;
+    }
+
+    /// Reports that a member who crashed is back in the match as `peer`. Before the crash, it was the peer `previous`.
+    /// The server and each member get this event, including the member who is back.
+    #[rpc(to = all, event = Rejoined)]
+    pub fn rejoined(&self, peer: PeerId, previous: PeerId) {
+        let _ = (peer, previous);
     }
 }
 
@@ -88,6 +105,12 @@ impl Lobby {
     /// Returns the players, in the order in which they joined.
     pub fn players(&self) -> &[Player] {
         &self.players
+    }
+
+    /// Returns the players who crashed during the match, and whose seats are held for them. They are not among the
+    /// [`players`](Self::players), and each one's `peer` is the peer that has left.
+    pub fn absent_players(&self) -> &[Player] {
+        &self.absent
     }
 
     /// Returns each machine that has players here, once, in the order in which they joined.
@@ -138,6 +161,27 @@ impl Lobby {
         self.players.push(Player { peer, name, seat, team, ready: false });
         self.set_ready(peer, false);
         Ok(seat)
+    }
+
+    pub(super) fn holds_seats_for(&self, peer: PeerId) -> bool {
+        self.claims.iter().any(|claim| claim.peer == peer)
+    }
+
+    /// Stops holding seats for a peer that crashed, and returns its players.
+    pub(super) fn take_absent(&mut self, peer: PeerId) -> Vec<Player> {
+        self.claims.retain(|claim| claim.peer != peer);
+        self.absent.extract_if(.., |player| player.peer == peer).collect()
+    }
+
+    /// Gives the seats that are held for `previous` to `peer`. The first of those players gets the peer's name.
+    pub(super) fn bring_back(&mut self, previous: PeerId, peer: PeerId, name: String) {
+        let mut players = self.take_absent(previous);
+        if let Some(first) = players.first_mut() {
+            first.name = name;
+        }
+        self.players.extend(players.into_iter().map(|player| Player { peer, ..player }));
+        self.players.sort_by_key(|player| self.join_order.iter().position(|&seat| seat == player.seat));
+        self.returned.push(peer);
     }
 
     pub(super) fn set_team(&mut self, seat: u8, team: u8) -> Result<(), LobbyError> {

@@ -4,7 +4,7 @@ use std::{net::IpAddr, time::Duration};
 
 use farcall::{ServerSide, World, prelude::*};
 
-use super::{Lobbies, settings::Settings, unseat};
+use super::{Lobbies, rejoin, settings::Settings};
 use crate::throttle::Throttle;
 
 const GUESS_BURST: u32 = 5;
@@ -16,6 +16,7 @@ const GUESS_INTERVAL: Duration = Duration::from_secs(2);
 pub struct LobbyService {
     pub(super) max_lobbies: usize,
     pub(super) max_seats: u8,
+    pub(super) rejoin_grace: Duration,
     pub(super) settings: Settings,
 }
 
@@ -23,11 +24,13 @@ pub struct LobbyService {
 pub(super) struct State {
     pub(super) service: LobbyService,
     pub(super) wrong_guesses: Throttle<Option<IpAddr>>,
+    /// Whether a task is waiting to give up the seats whose grace period is over.
+    pub(super) is_expiry_scheduled: bool,
 }
 
 impl Default for LobbyService {
     fn default() -> Self {
-        Self { max_lobbies: 1024, max_seats: 16, settings: Settings::NONE }
+        Self { max_lobbies: 1024, max_seats: 16, rejoin_grace: Duration::from_secs(120), settings: Settings::NONE }
     }
 }
 
@@ -49,6 +52,13 @@ impl LobbyService {
         self
     }
 
+    /// Sets how long a started lobby holds the seats of a member that crashed. The time counts from the moment when that
+    /// peer leaves the server. The default is two minutes. With zero, no seat is held.
+    pub fn rejoin_grace(mut self, time: Duration) -> Self {
+        self.rejoin_grace = time;
+        self
+    }
+
     /// Attaches a default `S` to each lobby, as a part with the id `lobby.cast::<S>()`. The host owns the part, so only
     /// the host may call its `to = server` methods. Any change to the part clears every player's `ready`.
     pub fn settings<S: Remote + Default + Clone + PartialEq>(mut self) -> Self {
@@ -64,14 +74,15 @@ impl LobbyService {
     pub fn open(self, world: &mut World<ServerSide>) {
         assert!(world.try_state::<State>().is_none(), "this server's lobbies are open already");
         (self.settings.watch)(world);
-        world.insert_state(State { service: self, wrong_guesses: Throttle::new(GUESS_BURST, GUESS_INTERVAL) });
+        let wrong_guesses = Throttle::new(GUESS_BURST, GUESS_INTERVAL);
+        world.insert_state(State { service: self, wrong_guesses, is_expiry_scheduled: false });
         world.spawn_singleton(Lobbies::default());
         // A leaving peer's objects are despawned after this event. So a lobby gets its new host before it would be
         // despawned with the old one.
-        world.on_any::<PeerEvent>(|world, heard| {
-            if let PeerEvent::Left { .. } = heard.event {
-                unseat(world, heard.target);
-            }
+        world.on_any::<PeerEvent>(|world, heard| match heard.event {
+            PeerEvent::Joined { .. } => rejoin::restore_seats(world, heard.target),
+            PeerEvent::Left { reason, .. } => rejoin::handle_left(world, heard.target, &reason),
+            _ => {}
         });
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use farcall::Escaped;
+use farcall::{Escaped, is_blank};
 
 use super::{Listing, MatchmakerError};
 
@@ -42,6 +42,10 @@ pub(super) fn tags(tags: &BTreeMap<String, String>) -> Result<(), MatchmakerErro
 
 pub(super) fn listing(Listing { status, tags: listed_tags, modes }: &Listing) -> Result<(), MatchmakerError> {
     text("name", &status.name)?;
+    // A server may have no name, and a game can show that case in its own way. It could not do so for an invisible one.
+    if !status.name.is_empty() && is_blank(&status.name) {
+        return Err(MatchmakerError::Missing("name".into()));
+    }
     game(&status.game, &status.version)?;
     tags(listed_tags)?;
     at_most("modes", modes.len(), MAX_MODES)?;

@@ -4,6 +4,8 @@ mod chat;
 mod commands;
 mod hosting;
 mod joining;
+mod names;
+mod rejoining;
 mod rig;
 mod seats;
 mod starting;

@@ -71,6 +71,7 @@ fn a_bad_listing_is_refused_once_with_its_cause() {
         (game(&"x".repeat(129), 4), ListerOptions::new(), "`name` is over its limit of 128"),
         (game("a\x1b[2J", 4), ListerOptions::new(), "`name` holds a control character"),
         (game("a", 4), ListerOptions::new().tag("map", "\u{202e}"), "`tag` holds a control character"),
+        (game("\u{3164}", 4), ListerOptions::new(), "`name` must be given"),
         (game("a", 4), many_tags, "`tags` is over its limit of 16"),
         (ServerOptions::new(), ListerOptions::new(), "`game` must be given"),
         (ServerOptions::new().game("outpost", "1"), quick(), "`max_players` must be given"),
