@@ -96,8 +96,16 @@ fn a_console_says_so_after_a_hand_off() {
     let _west = TestZone::start(options(folder.path(), "west"));
     let east = TestZone::start(options(folder.path(), "east"));
     let mut console = Running::start(&mut command(&["console", &east.invite, "--player-key", "ada"]));
-    console.type_in("call Signpost travel west\ncall Signpost zone\n");
-    let result = console.finish().prints("west").says("`Signpost.zone` ran on `west`");
+    console.type_in("call Signpost travel west\n");
+    assert_eq!(console.next_line(), r#"{"Ok":null}"#);
+    // The player moves only after the commit, so a call may still run here, or fail. `objects` always prints one line.
+    let has_arrived = |_| {
+        console.type_in("call Signpost zone\nobjects Signpost\n");
+        let lines = std::iter::repeat_with(|| console.next_line());
+        lines.take_while(|line| !line.starts_with("Signpost")).last().is_some_and(|zone| zone.contains("west"))
+    };
+    assert!((0..5_000).any(has_arrived));
+    let result = console.finish().says("`Signpost.zone` ran on `west`");
     assert!(!result.err.contains("`Signpost.travel` ran on"), "{}", result.err);
 }
 
