@@ -81,8 +81,9 @@ impl BusRouter {
         let own_mailbox = mailbox(&world, &lease.zone, lease.epoch);
         let (arrivals, incoming) = sync_channel(MAX_WAITING);
         let deliver = move |message| {
-            let _ = arrivals.try_send(message);
+            let has_room = arrivals.try_send(message).is_ok();
             wake_signal.notify();
+            has_room
         };
         bus.listen(&own_mailbox, Box::new(deliver))?;
         Ok(Self {

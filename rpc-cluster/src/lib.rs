@@ -49,6 +49,7 @@ mod ledger;
 mod ledger_worker;
 mod logins;
 mod options;
+mod runtime;
 mod service_url;
 mod shared;
 mod standby;

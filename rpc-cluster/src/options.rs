@@ -57,8 +57,10 @@ impl ZoneOptions {
         self
     }
 
-    /// Sets the bus that all zones of the world share: `nats://HOST:PORT` or `tls://HOST:PORT`. The default bus reaches
-    /// only the zones of this process.
+    /// Sets the bus that all zones of the world share: `nats://HOST:PORT` or `tls://HOST:PORT`, or several with commas
+    /// between them. The default bus reaches only the zones of this process.
+    ///
+    /// If NATS is down, the zone starts without it and connects later. A wrong password makes `start` fail.
     pub fn bus(mut self, url: impl Into<String>) -> Self {
         self.bus = Some(url.into());
         self

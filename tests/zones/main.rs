@@ -4,6 +4,8 @@
 mod rig;
 
 mod bans;
+#[cfg(unix)]
+mod bus_trouble;
 mod calls;
 #[cfg(unix)]
 mod chaos;
@@ -11,10 +13,18 @@ mod closing;
 mod crashes;
 mod game;
 mod hand_off;
+#[cfg(unix)]
+mod ledger_deadlines;
+#[cfg(unix)]
+mod ledger_urls;
 mod logins;
+#[cfg(unix)]
+mod logs;
 mod migrations;
 #[cfg(unix)]
 mod real_servers;
+#[cfg(unix)]
+mod relay;
 mod rollback;
 mod saves;
 mod saving;

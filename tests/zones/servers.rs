@@ -13,6 +13,7 @@ use std::{
     time::Duration,
 };
 
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tempfile::TempDir;
 
 pub(crate) fn shared() -> &'static (Postgres, Nats) {
@@ -20,7 +21,7 @@ pub(crate) fn shared() -> &'static (Postgres, Nats) {
     SHARED.get_or_init(|| (Postgres::start(None), Nats::start(&[])))
 }
 
-fn free_port() -> u16 {
+pub(crate) fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
@@ -67,7 +68,8 @@ impl Drop for Leashed {
 
 pub(crate) struct Postgres {
     _leash: Leashed,
-    folder: PathBuf,
+    /// The folder of the server's Unix socket.
+    pub(crate) folder: PathBuf,
     pub(crate) port: u16,
 }
 
@@ -91,25 +93,47 @@ fn succeed(command: &mut Command) {
 impl Postgres {
     /// Starts a server. With a certificate and its key, the server offers TLS.
     pub(crate) fn start(tls: Option<(&str, &str)>) -> Self {
-        let folder = TempDir::new().unwrap().keep();
-        let port = free_port();
+        let this = Self::empty();
         let (certificate, key) = tls.unwrap_or_default();
-        let settings = format!(
-            "port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\nssl = {}",
-            tls.is_some()
-        );
+        let settings = format!("{}\nssl = {}", this.addresses(), tls.is_some());
         let script = r#"umask 077; echo 'p@ss word' > password; "$1" -D data -U game -A scram-sha-256 --pwfile password -N &&
             echo "$2" >> data/postgresql.conf && echo "$3" > data/server.crt && echo "$4" > data/server.key"#;
-        let mut shell = unprivileged("sh", &folder);
+        let mut shell = unprivileged("sh", &this.folder);
         succeed(shell.args(["-c", script, "sh"]).arg(program("initdb")).args([&settings, certificate, key]));
-        let script = r#"read _; "$1" -D data -m immediate stop; rm -r "$PWD""#;
-        let _leash = Leashed::start(unprivileged("sh", &folder), script, &[program("pg_ctl").to_str().unwrap()]);
-        let this = Self { _leash, folder, port };
         this.control("start");
         this
     }
 
-    /// Runs `pg_ctl` with `start` or `stop`. The stop is immediate, like a crash.
+    /// Starts a read-only server that follows this one.
+    pub(crate) fn start_replica(&self) -> Self {
+        let replica = Self::empty();
+        let source = format!("host=127.0.0.1 port={} user=game password='p@ss word'", self.port);
+        let mut copy = unprivileged(program("pg_basebackup"), &replica.folder);
+        succeed(copy.args(["-D", "data", "-R", "-N", "-c", "fast", "-d", &source]));
+        let settings = fs::read_to_string(self.folder.join("data/postgresql.conf")).unwrap();
+        replica.write_file("postgresql.conf", &(settings + &replica.addresses()));
+        replica.control("start");
+        replica
+    }
+
+    fn empty() -> Self {
+        let folder = TempDir::new().unwrap().keep();
+        let script = r#"read _; "$1" -D data -m immediate stop; rm -r "$PWD""#;
+        let _leash = Leashed::start(unprivileged("sh", &folder), script, &[program("pg_ctl").to_str().unwrap()]);
+        Self { _leash, folder, port: free_port() }
+    }
+
+    fn addresses(&self) -> String {
+        let Self { port, folder, .. } = self;
+        format!("port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = '{}'", folder.display())
+    }
+
+    /// Writes a file in the server's data folder.
+    pub(crate) fn write_file(&self, name: &str, text: &str) {
+        succeed(unprivileged("sh", &self.folder).args(["-c", r#"printf '%s\n' "$2" > "data/$1""#, "sh", name, text]));
+    }
+
+    /// Runs `pg_ctl` with `start`, `stop`, `restart` or `promote`. The stop is immediate, like a crash.
     pub(crate) fn control(&self, verb: &str) {
         succeed(unprivileged(program("pg_ctl"), &self.folder).args([
             "-D",
@@ -161,4 +185,50 @@ impl Nats {
     pub(crate) fn url(&self) -> String {
         format!("nats://127.0.0.1:{}", self.port)
     }
+}
+
+/// A certificate for 127.0.0.1 and a client certificate for the user `game`, as files, with the authority that signed
+/// both.
+pub(crate) struct Certificates(TempDir);
+
+impl Certificates {
+    pub(crate) fn new() -> Self {
+        let this = Self(TempDir::new().unwrap());
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        let authority = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
+        this.write("ca.pem", &authority.pem());
+        for (file, name) in [("server", "127.0.0.1"), ("client", "game")] {
+            let mut params = CertificateParams::new([name.to_owned()]).unwrap();
+            params.distinguished_name.push(DnType::CommonName, name);
+            let key = KeyPair::generate().unwrap();
+            this.write(&format!("{file}.pem"), &params.signed_by(&key, &authority).unwrap().pem());
+            this.write(&format!("{file}.key"), &key.serialize_pem());
+        }
+        this
+    }
+
+    pub(crate) fn path(&self, name: &str) -> String {
+        self.0.path().join(name).display().to_string()
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Writes a file beside the certificates, and returns its path.
+    pub(crate) fn write(&self, name: &str, text: &str) -> String {
+        fs::write(self.path(name), text).unwrap();
+        self.path(name)
+    }
+
+    pub(crate) fn start_postgres(&self) -> Postgres {
+        Postgres::start(Some((&self.read("server.pem"), &self.read("server.key"))))
+    }
+}
+
+/// Returns the first block of code in this language on the manual's page about the ledger and the bus.
+pub(crate) fn from_manual(language: &str) -> &'static str {
+    let page = include_str!("../../docs/ledger-and-bus.md");
+    page.split("```").find_map(|block| block.strip_prefix(language)).unwrap()
 }

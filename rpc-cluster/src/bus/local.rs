@@ -27,6 +27,10 @@ impl Bus for Local {
         deliver(message);
         true
     }
+
+    fn problem(&self) -> Option<String> {
+        None
+    }
 }
 
 impl Drop for Local {

@@ -3,15 +3,14 @@
 use std::{fmt, path::PathBuf, time::Duration};
 
 use super::{
-    postgresql::Postgres,
+    postgresql::{Postgres, PostgresUrl},
     sql::{Outcome, Sql},
     sqlite::Sqlite,
 };
-use crate::service_url::ServiceUrl;
 
 enum Backend {
     File(PathBuf),
-    Postgres(ServiceUrl),
+    Postgres(Box<PostgresUrl>),
 }
 
 pub(super) struct Database {
@@ -24,8 +23,8 @@ impl Database {
     pub(super) fn new(url: &str, lease_time: Duration) -> Outcome<Self> {
         let url = url.trim();
         let backend = match url.split_once(':').map(|(scheme, rest)| (scheme.to_lowercase(), rest)) {
-            Some((scheme, _)) if scheme == "postgres" || scheme == "postgresql" => {
-                Backend::Postgres(ServiceUrl::parse(url)?)
+            Some((scheme, rest)) if scheme == "postgres" || scheme == "postgresql" => {
+                Backend::Postgres(PostgresUrl::parse(&scheme, rest)?.into())
             }
             Some((scheme, path)) if scheme == "sqlite" => Backend::File(path.strip_prefix("//").unwrap_or(path).into()),
             _ if url.contains("://") || url.contains("dbname=") || url.contains("host=") => {
@@ -49,7 +48,7 @@ impl Database {
         let mut connection = match (self.connection.take(), &self.backend) {
             (Some(connection), _) => connection,
             (None, Backend::File(path)) => Box::new(Sqlite::open(path)?),
-            (None, Backend::Postgres(url)) => Box::new(Postgres::connect(url.clone(), self.lease_time)?),
+            (None, Backend::Postgres(url)) => Box::new(Postgres::connect(url, self.lease_time)?),
         };
         let value = work(&mut *connection)?;
         self.connection = Some(connection);
