@@ -1,6 +1,9 @@
 //! Draws the steps, and keeps its own record of who should see and run what.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use farcall::{
     ClientOptions, Conditions, Inbox, Room, ServerOptions, Side, Spawn, Usage, View, World, prelude::*, sim::Net,
@@ -14,6 +17,9 @@ use super::{
 };
 use crate::{raw, rig::*};
 
+/// How long a player's link stays cut. One cut is far shorter than a reply's time-out.
+pub(super) const CUT: Duration = Duration::from_secs(12);
+
 #[derive(Clone, Copy)]
 pub(super) enum Eye {
     At([f32; 2]),
@@ -25,7 +31,10 @@ pub(super) struct Player {
     pub(super) faults: Inbox<Fault>,
     /// The numbers of its reliable calls that await no reply.
     pub(super) told: Vec<u32>,
-    pub(super) asked: Vec<(u32, Reply<u32>)>,
+    /// The number, the time and the reply of each of its other calls.
+    pub(super) asked: Vec<(u32, Duration, Reply<u32>)>,
+    /// The times at which its own link was cut.
+    pub(super) cuts: Vec<Duration>,
     /// The numbers of the server's reliable calls that were sent to it.
     pub(super) due: Vec<u32>,
     pub(super) rooms: HashSet<Room>,
@@ -136,8 +145,8 @@ impl Play {
         };
         watch(&mut client);
         secrets::watch_cards(&mut client);
-        let (told, asked, due, rooms, overrides) = Default::default();
-        self.players.push(Player { faults: client.inbox(), told, asked, due, rooms, overrides, view: None });
+        let (told, asked, cuts, due, rooms, overrides) = Default::default();
+        self.players.push(Player { faults: client.inbox(), told, asked, cuts, due, rooms, overrides, view: None });
         self.rig.clients.push(client);
     }
 
@@ -354,7 +363,7 @@ impl Play {
         let shield = client.get(id.cast::<Shield>()).map(|shield| Tag { instance: shield.instance, ..tag });
         let board = client.get(Board::ID).map(|board| Tag { instance: board.instance, ..tag });
         match (self.rng.u8(..20), shield, board) {
-            (0..3, ..) => return player.asked.push((tag.number, client.at(id).reload(tag))),
+            (0..3, ..) => return player.asked.push((tag.number, client.local_time(), client.at(id).reload(tag))),
             (3..5, ..) => return client.at(id).flash(tag),
             (5..8, ..) => return client.at(id).drive(tag),
             (8, ..) => {
@@ -383,10 +392,11 @@ impl Play {
             0 if self.players.len() > 2 => drop((self.players.remove(player), self.rig.clients.remove(player))),
             1 if player > 0 && self.rig.clients[player].peer_id().is_some() => {
                 self.rig.net.set_conditions_for(&self.rig.clients[player], Conditions::default().loss(1.0));
+                self.players[player].cuts.push(self.rig.clients[player].local_time());
                 for _ in 0..40 {
                     self.step(false);
                 }
-                self.run(12_000);
+                self.run(CUT.as_millis() as u64);
                 self.rig.net.set_conditions_for(&self.rig.clients[player], lag(20).jitter(ms(80)).loss(0.3));
             }
             _ => {

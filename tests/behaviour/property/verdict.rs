@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use farcall::{ConnectionState, Objects, Reason, prelude::*};
+use farcall::{ConnectionState, Limits, Objects, Reason, prelude::*};
 
 use super::{
-    play::{Eye, Play, Player},
+    play::{CUT, Eye, Play, Player},
     trouble::Depot,
     types::*,
 };
@@ -97,7 +97,7 @@ impl Play {
             let peer = client.peer_id().unwrap();
             let on_client = journal(client).ran.clone();
             check_order(&on_client);
-            for (number, reply) in &player.asked {
+            for (number, time, reply) in &player.asked {
                 match reply.try_take().expect("every reply ends") {
                     Ok(echoed) => {
                         assert!(echoed == *number);
@@ -105,7 +105,11 @@ impl Play {
                     }
                     Err(error) => {
                         assert!(error.may_have_run() || !has_run(&on_server, number), "{error}");
-                        assert!(!matches!(error.reason(), Reason::OverLimit(_) | Reason::TimedOut), "{error}");
+                        assert!(!matches!(error.reason(), Reason::OverLimit(_)), "{error}");
+                        // Only repeated cuts of the player's own link may use up the time for a reply.
+                        let while_waiting = time.saturating_sub(CUT)..*time + Limits::default().reply_timeout;
+                        let cuts = player.cuts.iter().filter(|cut| while_waiting.contains(cut)).count();
+                        assert!(*error.reason() != Reason::TimedOut || cuts > 1, "{error}");
                     }
                 }
             }
@@ -141,7 +145,7 @@ impl Play {
         let mut lines: Vec<String> = journal(client).ran.iter().map(|call| format!("{call:?}")).collect();
         lines.extend(client.ids::<Pawn>().map(|id| format!("{id:?} {:?}", client.get(id))));
         lines.extend(self.players[0].faults.drain().map(|heard| heard.event.to_string()));
-        lines.extend(self.players[0].asked.iter().map(|(_, reply)| format!("{:?}", reply.try_take())));
+        lines.extend(self.players[0].asked.iter().map(|(.., reply)| format!("{:?}", reply.try_take())));
         lines
     }
 }
