@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use farcall::prelude::*;
 
 use crate::{
-    Outcome,
     bots::{self, BOTS},
+    command_line::Outcome,
     game::{Hero, ITEMS, Loot, ZONES},
 };
 
@@ -29,6 +29,9 @@ pub(crate) fn run(invites: &[String]) -> Outcome {
                 count(item);
             }
             crossings += hero.crossings;
+            for (counter, value) in hero.record.counters() {
+                println!("saved {} {counter} {value}", bots::name(number));
+            }
         }
     }
     for (at, zone) in ZONES.into_iter().enumerate() {
@@ -39,6 +42,9 @@ pub(crate) fn run(invites: &[String]) -> Outcome {
         for (_, loot) in client.iter::<Loot>() {
             count(loot.item);
         }
+    }
+    for gift in counts.keys().filter(|item| !ITEMS.contains(item)) {
+        println!("gift {gift}");
     }
     counts.retain(|_, count| *count != 1);
     if !counts.is_empty() {

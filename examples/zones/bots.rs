@@ -7,7 +7,7 @@ use std::{
 
 use farcall::{ClientOptions, ConnectionState, Limits, Result, prelude::*};
 
-use crate::game::{Cried, Hero, Loot, ZONES};
+use crate::game::{Cried, DUNGEON, Hero, Loot, ZONES};
 
 pub(crate) const BOTS: usize = 12;
 /// When a bot's account logs in elsewhere, the bot waits about this long before it logs in again.
@@ -34,6 +34,8 @@ struct Mind {
     is_busy: bool,
     /// The zone that the bot has been handed off to, until the bot arrives there.
     bound_for: Option<String>,
+    /// The counters that the last trade has confirmed, until they are reported.
+    confirmed: Vec<(String, u32)>,
 }
 
 pub(crate) fn log_in(name: &str, invite: &str) -> Result<Client> {
@@ -63,8 +65,13 @@ fn start(number: usize, invite: &str) -> Result<Client> {
     Ok(client)
 }
 
-/// Plays until `is_enough` returns true.
-pub(crate) fn play(invites: &[String], seed: u64, mut is_enough: impl FnMut(Tally) -> bool) -> Result<Tally> {
+/// Plays until `is_enough` returns true. `report` gets a line for each counter that a zone has confirmed as saved.
+pub(crate) fn play(
+    invites: &[String],
+    seed: u64,
+    report: impl Fn(String),
+    mut is_enough: impl FnMut(Tally) -> bool,
+) -> Result<Tally> {
     let mut tally = Tally::default();
     let mut chance = fastrand::Rng::with_seed(seed);
     let first = |number| Ok((start(number, &invites[number % invites.len()])?, Instant::now()));
@@ -72,6 +79,9 @@ pub(crate) fn play(invites: &[String], seed: u64, mut is_enough: impl FnMut(Tall
     while !is_enough(tally) {
         for (number, (client, last_alive)) in bots.iter_mut().enumerate() {
             client.poll_with(&mut tally);
+            for (counter, value) in client.state::<Mind>().confirmed.drain(..) {
+                report(format!("saved {} {counter} {value}", name(number)));
+            }
             match client.connection() {
                 ConnectionState::Closed(_) if last_alive.elapsed() < REJOIN_DELAY => continue,
                 ConnectionState::Closed(_) => *client = start(number, &invites[chance.usize(..invites.len())])?,
@@ -92,36 +102,45 @@ fn act(client: &mut Client, chance: &mut fastrand::Rng) -> Option<()> {
     if mind.is_busy || mind.bound_for.is_some() {
         return None;
     }
-    let (reply, is_trade) = match chance.u8(..12) {
-        0..4 => {
-            let other = chance.choice(client.ids::<Hero>())?;
-            (client.at(me).trade(other), true)
-        }
-        4..7 => {
+    let reply = match chance.u8(..25) {
+        0..8 => return trade(client, me, chance.choice(client.ids::<Hero>())?),
+        8..14 => {
             let loot = chance.choice(client.ids::<Loot>())?;
-            (client.at(me).pick_up(loot), false)
+            client.at(me).pick_up(loot)
         }
-        7..9 => (client.at(me).put_down(), false),
-        9 => {
+        14..18 => client.at(me).put_down(),
+        18..20 => {
             client.at(me).say("anyone for a trade?".into());
             return None;
         }
-        _ => return cross(client, me),
+        20 => return cross(client, me, DUNGEON),
+        _ => return cross(client, me, ZONES.into_iter().find(|&zone| Some(zone) != client.server_name())?),
     };
     client.state::<Mind>().is_busy = true;
-    client.on_reply(reply, move |world, outcome| {
+    client.on_reply(reply, |world, _| world.state::<Mind>().is_busy = false);
+    Some(())
+}
+
+fn trade(client: &mut Client, me: Id<Hero>, other: Id<Hero>) -> Option<()> {
+    let reply = client.at(me).trade(other);
+    client.state::<Mind>().is_busy = true;
+    client.on_reply(reply, |world, outcome| {
         world.state::<Mind>().is_busy = false;
-        world.state::<Tally>().trades += u32::from(is_trade && outcome == Ok(true));
+        if let Ok(Some(counters)) = outcome {
+            world.state::<Mind>().confirmed = counters;
+            world.state::<Tally>().trades += 1;
+        }
     });
     Some(())
 }
 
-fn cross(client: &mut Client, me: Id<Hero>) -> Option<()> {
-    let to = ZONES.into_iter().find(|&zone| Some(zone) != client.server_name())?;
+fn cross(client: &mut Client, me: Id<Hero>, to: &'static str) -> Option<()> {
     let reply = client.at(me).cross(to.into());
     client.state::<Mind>().is_busy = true;
     client.on_reply(reply, move |world, outcome| {
-        *world.state() = Mind { is_busy: false, bound_for: (outcome == Ok(Ok(()))).then(|| to.into()) };
+        let mind = world.state::<Mind>();
+        mind.is_busy = false;
+        mind.bound_for = (outcome == Ok(Ok(()))).then(|| to.into());
     });
     Some(())
 }

@@ -6,8 +6,11 @@ use std::ops::Range;
 use farcall::{ServerSide, World, prelude::*};
 use farcall_cluster::{HandOffError, InZone};
 
+use crate::record::Record;
+
 pub(crate) const ZONES: [&str; 2] = ["north", "south"];
 pub(crate) const CHAT: &str = "chat";
+pub(crate) const DUNGEON: &str = "dungeon";
 const ITEMS_PER_ZONE: u32 = 60;
 pub(crate) const ITEMS: Range<u32> = 0..ITEMS_PER_ZONE * ZONES.len() as u32;
 
@@ -16,6 +19,7 @@ pub(crate) const ITEMS: Range<u32> = 0..ITEMS_PER_ZONE * ZONES.len() as u32;
 pub(crate) struct Hero {
     pub(crate) bag: Vec<u32>,
     pub(crate) crossings: u32,
+    pub(crate) record: Record,
 }
 
 /// An item on the ground. The zone owns it.
@@ -27,22 +31,25 @@ pub(crate) struct Loot {
 
 #[farcall::methods]
 impl Hero {
-    /// Swaps the oldest items of two bags. It answers `true` only after the trade is saved, so no crash can undo it.
+    /// Swaps the oldest items of two bags. It answers with the hero's counters, but only after the trade is saved, so no
+    /// crash can undo it.
     #[rpc(to = server)]
-    pub(crate) fn trade(&mut self, cx: &mut ServerCx<Self>, with: Id<Hero>) -> Reply<bool> {
+    pub(crate) fn trade(&mut self, cx: &mut ServerCx<Self>, with: Id<Hero>) -> Reply<Option<Vec<(String, u32)>>> {
         let Some(other) = cx.get_mut(with).filter(|other| !other.bag.is_empty() && !self.bag.is_empty()) else {
-            return Reply::ready(false);
+            return Reply::ready(None);
         };
         let mine = self.bag.remove(0);
         let theirs = other.bag.remove(0);
         self.bag.push(theirs);
         other.bag.push(mine);
-        cx.committed_with(true)
+        self.record.count_trade();
+        cx.committed_with(Some(self.record.counters()))
     }
 
     #[rpc(to = server)]
     pub(crate) fn put_down(&mut self, cx: &mut ServerCx<Self>) -> bool {
-        self.bag.pop().map(|item| cx.spawn(Loot { item })).is_some()
+        // What lies on the ground of an instance is deleted with it.
+        cx.zone_name() != DUNGEON && self.bag.pop().map(|item| cx.spawn(Loot { item })).is_some()
     }
 
     #[rpc(to = server)]
@@ -97,7 +104,8 @@ pub(crate) fn create(world: &mut World<ServerSide>, name: &str) {
                 world.spawn(Loot { item: at as u32 * ITEMS_PER_ZONE + item });
             }
         }
-        None => _ = world.spawn_singleton(Chat::default()),
+        None if name == CHAT => _ = world.spawn_singleton(Chat::default()),
+        None => {}
     }
 }
 

@@ -5,10 +5,14 @@ use std::time::Duration;
 use farcall::Result;
 use farcall_cluster::{Zone, ZoneOptions};
 
-use crate::{Settings, game};
+use crate::{command_line::Settings, game};
 
 pub(crate) fn start(name: &str, settings: &Settings) -> Result<Zone> {
-    let mut options = ZoneOptions::new(name).ledger(&settings.ledger).bus(&settings.bus).lease(Duration::from_secs(1));
+    let mut options = ZoneOptions::new(name).ledger(&settings.ledger).bus(&settings.bus);
+    options = options.lease(Duration::from_secs(1)).watchdog(Duration::from_secs(10));
+    if name == game::DUNGEON {
+        options = options.instance(game::ZONES[0]);
+    }
     if name == game::CHAT {
         options = options.service();
     }

@@ -16,7 +16,7 @@ use crate::{
     bus::{Bus, MAX_MESSAGE_BYTES},
     bus_message::{self, BusMessage, Envelope, HandOffError},
     directory::{Directory, Entry},
-    ledger::Lease,
+    ledger::{Outcome, leases::Lease},
     ledger_worker::{LedgerHandle, LedgerRequest},
     logins::is_account,
     shared::zone_shared,
@@ -95,6 +95,11 @@ impl BusRouter {
         })
     }
 
+    /// Returns what is wrong with the bus, or `None` while it works.
+    pub(crate) fn problem(&self) -> Option<String> {
+        self.sender.bus.problem()
+    }
+
     /// Decodes what has arrived, and returns whether any message waits. A message that cannot be decoded, such as one
     /// from a later release, is skipped.
     pub(crate) fn has_messages(&mut self) -> bool {
@@ -122,7 +127,7 @@ impl BusRouter {
             ZoneTarget::Account(account) => is_account(account),
         };
         if !needs_lookup && !is_lookup_pending {
-            self.route(world, &to, None, message);
+            self.route(world, &to, &Ok(None), message);
         } else if self.unrouted_count >= MAX_WAITING {
             self.fail_unsent(world, message, Reason::NoServer("the ledger has not said where it goes".into()), true);
         } else {
@@ -136,7 +141,7 @@ impl BusRouter {
 
     /// Sends the messages that waited for the ledger to locate `to`. If `to` is an account, `zone` is the zone that
     /// holds it.
-    pub(crate) fn handle_located(&mut self, world: &mut World, to: &ZoneTarget, zone: Option<&str>) {
+    pub(crate) fn handle_located(&mut self, world: &mut World, to: &ZoneTarget, zone: &Outcome<Option<String>>) {
         let messages = self.unrouted.remove(to).unwrap_or_default();
         self.unrouted_count -= messages.len();
         for message in messages {
@@ -144,13 +149,23 @@ impl BusRouter {
         }
     }
 
-    fn route(&mut self, world: &mut World, to: &ZoneTarget, zone_of_account: Option<&str>, message: BusMessage) {
+    fn route(
+        &mut self,
+        world: &mut World,
+        to: &ZoneTarget,
+        zone_of_account: &Outcome<Option<String>>,
+        message: BusMessage,
+    ) {
         let directory: &Directory = &zone_shared(world).directory;
         let zone = match to {
             ZoneTarget::Zone(name) => directory.find(name).ok_or_else(|| format!("there is no zone `{name}`")),
-            ZoneTarget::Account(name) => {
-                zone_of_account.and_then(|zone| directory.find(zone)).ok_or_else(|| format!("no zone holds `{name}`"))
-            }
+            ZoneTarget::Account(name) => match zone_of_account {
+                Ok(Some(zone)) => directory.find(zone).filter(|entry| entry.is_live).ok_or_else(|| {
+                    format!("the account `{name}` is offline, and the zone `{zone}`, which holds it, is down")
+                }),
+                Ok(None) => Err(format!("there is no account `{name}`")),
+                Err(_) => Err(format!("the ledger is down, so the account `{name}` cannot be found")),
+            },
             ZoneTarget::AllZones => {
                 let zones = directory.live().filter(|entry| !entry.info.is_service);
                 let sent = zones.map(|zone| self.sender.send_to(zone, &message)).reduce(Result::or);
@@ -200,7 +215,7 @@ impl BusRouter {
         account: Option<String>,
         call: &ZoneCall,
     ) {
-        let absent = |account| Reason::NoServer(format!("`{account}` is not playing, or is between two zones"));
+        let absent = |account| Reason::NoServer(format!("the account `{account}` is offline, or is between two zones"));
         let peer =
             account.map(|account| zone_shared(world).peers.get(&account).copied().ok_or_else(|| absent(account)));
         match peer.transpose().and_then(|peer| ZoneHooks(world).handle_call(call, peer, request != 0)) {

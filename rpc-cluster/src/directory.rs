@@ -1,6 +1,6 @@
 //! The zones of the world, as the ledger last listed them.
 
-use std::time::Duration;
+use farcall::Escaped;
 
 /// The maximum number of other zones that a client is given as fallbacks.
 const MAX_FALLBACK_ZONES: usize = 4;
@@ -17,6 +17,8 @@ pub struct ZoneInfo {
     pub max_players: Option<u32>,
     /// Whether this is a service. A service accepts no players.
     pub is_service: bool,
+    /// Whether this is an instance, which is deleted when it closes.
+    pub is_instance: bool,
 }
 
 /// One zone's row in the ledger.
@@ -25,14 +27,16 @@ pub(crate) struct Entry {
     pub(crate) info: ZoneInfo,
     /// The fencing token. It rises each time a process takes the zone over.
     pub(crate) epoch: i64,
-    /// The time of the zone's last heartbeat, in milliseconds on the database's clock. It is 0 once the zone has
-    /// closed.
-    pub(crate) heartbeat: i64,
-    pub(crate) lease_time: Duration,
     pub(crate) is_live: bool,
     pub(crate) invite: String,
     /// The invite of the zone's standby. It is empty if there is no standby.
     pub(crate) standby: String,
+    /// Whether the process that holds the zone records who is playing. One of the first release does not.
+    pub(crate) records_sessions: bool,
+    /// For an instance, the zone that gets its accounts when it closes.
+    pub(crate) fallback: Option<String>,
+    /// The zone to which an operator has asked this one to move its players.
+    pub(crate) drain_to: Option<String>,
 }
 
 #[derive(Clone, Default)]
@@ -47,14 +51,32 @@ impl Directory {
         self.0.iter().filter(|entry| entry.is_live)
     }
 
-    /// Returns the invites that a client should try if `zone` stops answering. In order, they are those of the next few
-    /// live zones in the directory, of `zone` itself, and of its standby.
+    /// Returns the live zones that are meant for any player. Those are neither services nor instances.
+    pub(crate) fn open_to_all(&self) -> impl Iterator<Item = &Entry> {
+        self.live().filter(|entry| !entry.info.is_service && !entry.info.is_instance)
+    }
+
+    /// Checks that the zone `to` can take the accounts of the zone `from`.
+    pub(crate) fn check_destination(&self, from: &str, to: &str) -> Result<(), String> {
+        match self.find(to) {
+            _ if from == to => Err(format!("the players of `{}` must go to another zone", Escaped(from))),
+            None => Err(format!("there is no zone `{}`; it must have been started at least once", Escaped(to))),
+            Some(entry) if entry.info.is_service => Err(format!("`{to}` is a service, which accepts no players")),
+            Some(_) => Ok(()),
+        }
+    }
+
+    /// Returns the invites that a client should try if `zone` stops answering. In order, they are those of an instance's
+    /// fallback, of the next few live zones in the directory, of `zone` itself, and of its standby.
     pub(crate) fn fallback_invites(&self, zone: &str) -> Vec<String> {
-        let (before, after) = self.0.split_at(self.0.iter().position(|entry| entry.info.name == zone).unwrap_or(0));
-        let is_fallback = |entry: &&Entry| entry.is_live && !entry.info.is_service && entry.info.name != zone;
-        let others = after.iter().chain(before).filter(is_fallback).take(MAX_FALLBACK_ZONES).map(|entry| &entry.invite);
-        let own = self.find(zone).into_iter().flat_map(|own| [&own.invite, &own.standby]);
-        let mut invites: Vec<String> = others.chain(own).filter(|invite| !invite.is_empty()).cloned().collect();
+        let own = self.find(zone);
+        let fallback = own.and_then(|own| self.find(own.fallback.as_deref()?));
+        let after = self.open_to_all().skip_while(|entry| entry.info.name != zone);
+        let before = self.open_to_all().take_while(|entry| entry.info.name != zone);
+        let others = fallback.into_iter().chain(after).chain(before).filter(|entry| entry.info.name != zone);
+        let own = own.into_iter().flat_map(|own| [&own.invite, &own.standby]);
+        let invites = others.take(MAX_FALLBACK_ZONES).map(|entry| &entry.invite).chain(own);
+        let mut invites: Vec<String> = invites.filter(|invite| !invite.is_empty()).cloned().collect();
         invites.dedup();
         invites
     }

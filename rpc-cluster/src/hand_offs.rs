@@ -7,12 +7,12 @@
 //! the other zone sends it back here, and this zone redirects it again.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashSet},
     mem,
     time::{Duration, Instant},
 };
 
-use farcall::LeaveReason;
+use farcall::{LeaveReason, PeerId};
 use farcall_core::internal::zone::{ZoneHooks, ZoneTarget};
 
 use crate::{
@@ -32,6 +32,8 @@ const RESERVE_TIMEOUT: Duration = Duration::from_secs(2);
 pub(crate) struct HandOffs {
     /// The hand-offs that wait for a seat, with their deadlines. The key is a rising number, so the oldest is first.
     awaiting_seat: BTreeMap<u64, (HandOff, Instant)>,
+    /// The peers of those hand-offs.
+    leaving: HashSet<PeerId>,
     last_number: u64,
 }
 
@@ -45,10 +47,16 @@ impl HandOffs {
         self.awaiting_seat.values().next().map(|&(_, deadline)| deadline)
     }
 
+    pub(crate) fn is_leaving(&self, peer: PeerId) -> bool {
+        self.leaving.contains(&peer)
+    }
+
     /// Fails the hand-offs that got no answer in time. Then requests a seat for each hand-off that the game has begun.
     pub(crate) fn advance(&mut self, world: &mut World, router: &mut BusRouter, ledger: &LedgerHandle) {
         while let Some(oldest) = self.awaiting_seat.first_entry().filter(|oldest| oldest.get().1 <= Instant::now()) {
-            refuse(oldest.remove().0, HandOffError::Down);
+            let (hand_off, _) = oldest.remove();
+            self.leaving.remove(&hand_off.peer);
+            refuse(hand_off, HandOffError::Down);
         }
         for hand_off in mem::take(&mut zone_shared(world).hand_offs) {
             let shared = zone_shared(world);
@@ -56,7 +64,7 @@ impl HandOffs {
                 refuse(hand_off, HandOffError::NoPlayer);
                 continue;
             };
-            if hand_off.to == shared.zone || self.awaiting_seat.values().any(|(other, _)| other.peer == hand_off.peer) {
+            if hand_off.to == shared.zone || !self.leaving.insert(hand_off.peer) {
                 refuse(hand_off, HandOffError::Already);
                 continue;
             }
@@ -82,6 +90,7 @@ impl HandOffs {
         scheduler: &mut CommitScheduler,
     ) {
         let Some((hand_off, _)) = self.awaiting_seat.remove(&number) else { return };
+        self.leaving.remove(&hand_off.peer);
         let player = zone_shared(world).players.get(&hand_off.peer).cloned().filter(|_| world.has_peer(hand_off.peer));
         match (player, seat) {
             (None, _) => refuse(hand_off, HandOffError::NoPlayer),

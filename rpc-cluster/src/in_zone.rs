@@ -8,7 +8,7 @@ use crate::{
     World,
     bus_message::HandOffError,
     directory::ZoneInfo,
-    shared::{HandOff, ZoneShared},
+    shared::{DrainRequest, HandOff, ZoneShared},
 };
 
 /// The target for a call to an account. It stands for that account's object of type `T`. If the account has several, it
@@ -32,6 +32,22 @@ pub trait InZone: HasWorld {
         match self.world().try_state::<ZoneShared>() {
             Some(shared) => {
                 shared.hand_offs.push(HandOff { peer, to: zone.into(), responder });
+                shared.wake_signal.notify();
+            }
+            None => responder.send(Err(HandOffError::NoPlayer)),
+        }
+        reply
+    }
+
+    /// Hands every player off to another zone, together with those who log in meanwhile. The reply ends when this zone is
+    /// empty, and the zone then accepts players again. Offline accounts stay here.
+    ///
+    /// If some players cannot go, the others still do. The reply then gives the first error.
+    fn drain(&mut self, zone: &str) -> Reply<Result<(), HandOffError>> {
+        let (responder, reply) = Reply::pending();
+        match self.world().try_state::<ZoneShared>() {
+            Some(shared) => {
+                shared.drain_requests.push(DrainRequest { to: zone.into(), responder });
                 shared.wake_signal.notify();
             }
             None => responder.send(Err(HandOffError::NoPlayer)),

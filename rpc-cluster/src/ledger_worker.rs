@@ -4,7 +4,7 @@
 use std::{
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicU32, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed},
         mpsc::{Receiver, RecvTimeoutError, Sender, channel},
     },
     thread,
@@ -12,13 +12,23 @@ use std::{
 };
 
 use farcall_core::internal::zone::{WakeSignal, ZoneTarget};
+use parking_lot::Mutex;
 
 use crate::{
     directory::Directory,
-    ledger::{AccountLocation, Commit, Fenced, Lease, Ledger, Outcome},
+    ledger::{
+        Database, Outcome,
+        accounts::{self, AccountLocation},
+        commits::{self, Commit},
+        leases::{self, Candidate, Fenced, Lease},
+        retirement,
+    },
+    watchdog::Watchdog,
 };
 
 pub(crate) const HEARTBEATS_PER_LEASE: u32 = 6;
+/// It is far below the shortest time-out of a watchdog.
+const WAIT_STEP: Duration = Duration::from_millis(20);
 const RETRY_DELAY: Duration = Duration::from_millis(100);
 /// How much each listed zone adds to the time between two reads of the directory. Every zone reads the whole directory,
 /// so a larger one is read less often.
@@ -32,7 +42,7 @@ pub(crate) enum LedgerRequest {
     },
     /// Looks up the target of a message: finds the zone of an account, or else reads the directory again.
     Locate(ZoneTarget),
-    /// Marks the zone as down, and ends the thread.
+    /// Marks the zone as down, or deletes it if it is an instance. Then the thread ends.
     Release,
 }
 
@@ -45,12 +55,35 @@ pub(crate) enum LedgerEvent {
         found: Option<AccountLocation>,
     },
     /// Answers `Locate`. If the target is an account, the second value is the zone that holds it.
-    Located(ZoneTarget, Option<String>),
+    Located(ZoneTarget, Outcome<Option<String>>),
     Directory(Directory),
     /// `Some` says that the ledger has stopped answering, and why. `None` says that it answers again.
     Outage(Option<String>),
-    Fenced,
+    /// An operator asks the zone to move its players to the zone of this name.
+    Drain(String),
+    Stopped(Stop),
     Released,
+}
+
+/// Why the ledger's thread has ended by itself. It writes nothing more.
+#[derive(Clone, Copy, thiserror::Error, Debug)]
+pub(crate) enum Stop {
+    #[error("another process has taken this zone over, or the ledger has lost a commit; stop this one")]
+    Fenced,
+    #[error("the game called no `poll` for {0:?}, so the watchdog gave the zone up; stop this process")]
+    Hung(Duration),
+}
+
+impl From<Fenced> for Stop {
+    fn from(_: Fenced) -> Self {
+        Self::Fenced
+    }
+}
+
+pub(crate) struct WorkerSettings {
+    pub(crate) lease: Lease,
+    pub(crate) own: Candidate,
+    pub(crate) watchdog: Option<Watchdog>,
 }
 
 /// The game thread's handle to the ledger's thread. Dropping it stops that thread, which then writes nothing more.
@@ -59,31 +92,45 @@ pub(crate) struct LedgerHandle {
     events: Receiver<LedgerEvent>,
     peeked: Option<LedgerEvent>,
     shared: Arc<ThreadShared>,
+    lease_time: Duration,
 }
 
-#[derive(Default)]
 struct ThreadShared {
     players: AtomicU32,
+    invite: Mutex<String>,
+    /// It rises whenever the game's thread shows that it does not hang.
+    polls: AtomicU64,
+    /// When the ledger last answered a query, even with an error.
+    last_answer: Mutex<Instant>,
     is_dropped: AtomicBool,
 }
 
 impl LedgerHandle {
     pub(crate) fn start(
-        ledger: Ledger,
-        lease: Lease,
-        lease_time: Duration,
-        accepts_players: bool,
+        database: Database,
+        settings: WorkerSettings,
         wake_signal: Arc<WakeSignal>,
     ) -> std::io::Result<Self> {
         let (requests, request_receiver) = channel();
         let (event_sender, events) = channel();
-        let shared = Arc::<ThreadShared>::default();
-        let heartbeat_period = lease_time / HEARTBEATS_PER_LEASE;
+        let WorkerSettings { lease, own, watchdog } = settings;
         let now = Instant::now();
+        let shared = Arc::new(ThreadShared {
+            players: 0.into(),
+            invite: own.invite.clone().into(),
+            polls: 0.into(),
+            last_answer: now.into(),
+            is_dropped: false.into(),
+        });
+        let lease_time = own.lease_time;
+        let poll_period = watchdog.as_ref().map_or(lease_time, |watchdog| watchdog.timeout() / 4);
+        // A watchdog that is shorter than the lease needs more frequent heartbeats, because it counts them.
+        let heartbeat_period = poll_period.min(lease_time / HEARTBEATS_PER_LEASE);
         let mut worker = LedgerWorker {
-            ledger,
+            database,
             lease,
-            accepts_players,
+            own,
+            watchdog,
             event_sender,
             wake_signal,
             shared: shared.clone(),
@@ -93,11 +140,11 @@ impl LedgerHandle {
             is_failing: false,
         };
         thread::Builder::new().name("farcall-ledger".into()).spawn(move || {
-            if let Err(Fenced) = worker.run(&request_receiver) {
-                worker.emit(LedgerEvent::Fenced);
+            if let Err(stop) = worker.run(&request_receiver) {
+                worker.emit(LedgerEvent::Stopped(stop));
             }
         })?;
-        Ok(Self { requests, events, peeked: None, shared })
+        Ok(Self { requests, events, peeked: None, shared, lease_time })
     }
 
     pub(crate) fn send(&self, request: LedgerRequest) {
@@ -108,8 +155,16 @@ impl LedgerHandle {
         self.peeked.take().or_else(|| self.events.try_recv().ok())
     }
 
+    /// Blocks until there is an event. The watchdog does not take this wait for a hang.
     pub(crate) fn wait_for_event(&mut self, deadline: Instant) -> Option<LedgerEvent> {
-        self.poll_event().or_else(|| self.events.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok())
+        loop {
+            self.note_poll();
+            let left = deadline.checked_duration_since(Instant::now())?;
+            match self.peeked.take().map_or_else(|| self.events.recv_timeout(left.min(WAIT_STEP)), Ok) {
+                Err(RecvTimeoutError::Timeout) => {}
+                received => return received.ok(),
+            }
+        }
     }
 
     pub(crate) fn has_events(&mut self) -> bool {
@@ -119,6 +174,19 @@ impl LedgerHandle {
 
     pub(crate) fn set_players(&self, players: usize) {
         self.shared.players.store(players as u32, Relaxed);
+    }
+
+    pub(crate) fn set_invite(&self, invite: String) {
+        *self.shared.invite.lock() = invite;
+    }
+
+    pub(crate) fn note_poll(&self) {
+        self.shared.polls.fetch_add(1, Relaxed);
+    }
+
+    /// Returns for how long the ledger has not answered, if that is longer than the lease.
+    pub(crate) fn stalled_for(&self) -> Option<Duration> {
+        Some(self.shared.last_answer.lock().elapsed()).filter(|silence| *silence > self.lease_time)
     }
 }
 
@@ -130,9 +198,10 @@ impl Drop for LedgerHandle {
 
 /// The state of the ledger's thread.
 struct LedgerWorker {
-    ledger: Ledger,
+    database: Database,
     lease: Lease,
-    accepts_players: bool,
+    own: Candidate,
+    watchdog: Option<Watchdog>,
     event_sender: Sender<LedgerEvent>,
     wake_signal: Arc<WakeSignal>,
     shared: Arc<ThreadShared>,
@@ -143,7 +212,7 @@ struct LedgerWorker {
 }
 
 impl LedgerWorker {
-    fn run(&mut self, requests: &Receiver<LedgerRequest>) -> Result<(), Fenced> {
+    fn run(&mut self, requests: &Receiver<LedgerRequest>) -> Result<(), Stop> {
         loop {
             match requests.recv_timeout(self.next_heartbeat.saturating_duration_since(Instant::now())) {
                 _ if self.shared.is_dropped.load(Relaxed) => return Ok(()),
@@ -151,16 +220,13 @@ impl LedgerWorker {
                 Ok(LedgerRequest::LogIn { login, account }) => self.log_in(login, account)?,
                 Ok(LedgerRequest::Locate(to)) => self.locate(to),
                 Ok(LedgerRequest::Release) => {
-                    let _ = self.ledger.release(&self.lease);
-                    self.emit(LedgerEvent::Released);
+                    self.release();
                     return Ok(());
                 }
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
             }
-            if Instant::now() >= self.next_heartbeat {
-                self.heartbeat()?;
-            }
+            self.heartbeat_if_due()?;
         }
     }
 
@@ -172,8 +238,9 @@ impl LedgerWorker {
     /// Reports an outage when the ledger starts to fail, and again when it recovers. Returns the value, if there is
     /// one.
     fn track_outage<T>(&mut self, outcome: Outcome<T>) -> Option<T> {
+        *self.shared.last_answer.lock() = Instant::now();
         if std::mem::replace(&mut self.is_failing, outcome.is_err()) != outcome.is_err() {
-            let why = outcome.as_ref().err().map(|why| format!("the ledger {} fails: {why}", self.ledger.name()));
+            let why = outcome.as_ref().err().map(|why| format!("the ledger {} fails: {why}", self.database));
             self.emit(LedgerEvent::Outage(why));
         }
         outcome.ok()
@@ -181,21 +248,39 @@ impl LedgerWorker {
 
     /// Retries a commit until it is known to be stored, or known to be refused for good. No other request is handled
     /// meanwhile.
-    fn commit(&mut self, commit: &Commit) -> Result<(), Fenced> {
+    fn commit(&mut self, commit: &Commit) -> Result<(), Stop> {
         while !self.shared.is_dropped.load(Relaxed) {
-            let outcome = self.ledger.commit(&self.lease, commit);
+            let outcome = commits::store(&mut self.database, &self.lease, commit);
             if let Some(stored) = self.track_outage(outcome) {
                 stored?;
                 self.emit(LedgerEvent::Committed);
                 return Ok(());
             }
             thread::sleep(RETRY_DELAY);
+            // The commit may fail for a reason that would stop a standby too, such as a locked table.
+            if Instant::now() >= self.next_heartbeat {
+                self.write_heartbeat().unwrap_or(Ok(()))?;
+            }
         }
         Ok(())
     }
 
-    fn log_in(&mut self, login: u64, account: String) -> Result<(), Fenced> {
-        let outcome = self.ledger.log_in(&self.lease, &account, self.accepts_players);
+    /// Retries until the zone has been marked as down, or its handle has been dropped.
+    fn release(&mut self) {
+        while !self.shared.is_dropped.load(Relaxed) {
+            let outcome = match &self.own.fallback {
+                Some(fallback) => retirement::end_instance(&mut self.database, &self.lease, fallback),
+                None => leases::release(&mut self.database, &self.lease),
+            };
+            if self.track_outage(outcome).is_some() {
+                return self.emit(LedgerEvent::Released);
+            }
+            thread::sleep(RETRY_DELAY);
+        }
+    }
+
+    fn log_in(&mut self, login: u64, account: String) -> Result<(), Stop> {
+        let outcome = accounts::log_in(&mut self.database, &self.lease, &account, !self.own.info.is_service);
         let found = self.track_outage(outcome).transpose()?;
         if matches!(found, Some(AccountLocation::Elsewhere(_) | AccountLocation::Nowhere)) {
             self.read_directory();
@@ -206,29 +291,63 @@ impl LedgerWorker {
 
     fn locate(&mut self, to: ZoneTarget) {
         let zone = match &to {
-            ZoneTarget::Account(account) => self.ledger.zone_of(account),
+            ZoneTarget::Account(account) => accounts::locate(&mut self.database, account),
             ZoneTarget::Zone(_) | ZoneTarget::AllZones => {
                 self.read_directory();
                 Ok(None)
             }
         };
-        self.emit(LedgerEvent::Located(to, zone.ok().flatten()));
+        self.emit(LedgerEvent::Located(to, zone));
     }
 
-    fn heartbeat(&mut self) -> Result<(), Fenced> {
-        let outcome = self.ledger.heartbeat(&self.lease, self.shared.players.load(Relaxed));
-        self.next_heartbeat = Instant::now() + self.heartbeat_period;
+    fn heartbeat_if_due(&mut self) -> Result<(), Stop> {
+        if Instant::now() < self.next_heartbeat {
+            return Ok(());
+        }
+        self.check_watchdog()?;
+        let outcome = self.write_heartbeat();
         if self.track_outage(outcome).transpose()?.is_some() && Instant::now() >= self.next_directory_read {
             self.read_directory();
+        }
+        // An idle game sleeps in `wait`, and must poll to show that it does not hang.
+        if self.watchdog.is_some() {
+            self.wake_signal.notify();
         }
         Ok(())
     }
 
+    fn write_heartbeat(&mut self) -> Outcome<Result<(), Fenced>> {
+        let players = self.shared.players.load(Relaxed);
+        let invite = self.shared.invite.lock().clone();
+        let outcome = leases::heartbeat(&mut self.database, &self.lease, players, &invite);
+        self.next_heartbeat = Instant::now() + self.heartbeat_period;
+        outcome
+    }
+
+    fn check_watchdog(&mut self) -> Result<(), Stop> {
+        let Some(watchdog) = &mut self.watchdog else { return Ok(()) };
+        if !watchdog.has_expired(self.shared.polls.load(Relaxed), self.heartbeat_period) {
+            return Ok(());
+        }
+        let stop = Stop::Hung(watchdog.timeout());
+        tracing::error!(zone = self.lease.zone, "{stop}");
+        watchdog.disconnect_players();
+        // If this fails, the lease runs out by itself.
+        let _ = leases::release(&mut self.database, &self.lease);
+        Err(stop)
+    }
+
     fn read_directory(&mut self) {
-        let outcome = self.ledger.directory();
-        if let Some(entries) = self.track_outage(outcome) {
-            self.next_directory_read = Instant::now() + DIRECTORY_DELAY_PER_ZONE * entries.len() as u32;
-            self.emit(LedgerEvent::Directory(Directory(entries)));
+        let outcome = leases::read_directory(&mut self.database);
+        let Some(directory) = self.track_outage(outcome) else { return };
+        self.next_directory_read = Instant::now() + DIRECTORY_DELAY_PER_ZONE * directory.0.len() as u32;
+        let own = directory.find(&self.lease.zone).filter(|own| own.epoch == self.lease.epoch);
+        let drain_to = own.and_then(|own| own.drain_to.clone());
+        self.emit(LedgerEvent::Directory(directory));
+        if let Some(to) = drain_to
+            && leases::request_drain(&mut self.database, &self.lease.zone, "").is_ok()
+        {
+            self.emit(LedgerEvent::Drain(to));
         }
     }
 }

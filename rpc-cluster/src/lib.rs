@@ -38,12 +38,15 @@
 //!
 //! `docs/zones.md` in farcall's repository says what is promised, and how to deploy.
 
+mod admin;
 mod bus;
 mod bus_message;
 mod bus_router;
 mod commit_scheduler;
 mod directory;
+mod drain;
 mod hand_offs;
+mod health;
 mod in_zone;
 mod ledger;
 mod ledger_worker;
@@ -53,13 +56,28 @@ mod runtime;
 mod service_url;
 mod shared;
 mod standby;
+mod startup;
 mod transfer_tokens;
+mod watchdog;
 mod zone;
+mod zone_runtime;
 
+pub use admin::{Ledger, SavedObject};
 pub use bus_message::HandOffError;
 pub use directory::ZoneInfo;
+pub use health::Health;
 pub use in_zone::{InZone, theirs};
+pub use ledger::accounts::Account;
 pub use options::ZoneOptions;
 pub use zone::Zone;
+
+/// What the `farcall` command is built on. It is not part of the public API, and may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{
+        admin::RawLedger,
+        ledger::objects::{Holder, Stored},
+    };
+}
 
 type World = farcall::World<farcall::ServerSide>;

@@ -10,13 +10,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use farcall::{Inbox, LeaveReason, PeerEvent, Reason, Refusal, Seat};
+use farcall::{Escaped, Inbox, LeaveReason, PeerEvent, Reason, Refusal, Seat};
 use farcall_core::internal::zone::{PendingLogin, RedirectTargets, ZoneHooks};
 
 use crate::{
     World,
     commit_scheduler::CommitScheduler,
-    ledger::{AccountLocation, Stored},
+    ledger::{accounts::AccountLocation, objects::Stored},
     ledger_worker::{LedgerHandle, LedgerRequest},
     shared::{Player, zone_shared},
     transfer_tokens::{TransferTokens, account_of_key},
@@ -27,6 +27,7 @@ pub(crate) const SEAT_TIME: Duration = Duration::from_secs(15);
 const MAX_ACCOUNT_BYTES: usize = 256;
 /// The maximum number of logins that may wait, as they do while the ledger is down. Further ones are refused.
 const MAX_WAITING: usize = 16_384;
+const UNREADABLE: &str = "this server cannot read your saved game, which is kept as it is; tell the game's operator";
 
 struct Login {
     pending: PendingLogin,
@@ -139,6 +140,7 @@ impl Logins {
         number: u64,
         account: String,
         found: Option<AccountLocation>,
+        scheduler: &mut CommitScheduler,
     ) {
         self.pending_loads -= 1;
         let is_newest = self.waiting.get(&account).is_some_and(|login| login.number == number);
@@ -149,15 +151,23 @@ impl Logins {
         let player = Player { account, name: pending.name.clone() };
         let shared = zone_shared(world);
         let (to, live) = match found {
-            Some(AccountLocation::Here(objects)) => return self.admit(world, &pending, player, objects),
+            Some(AccountLocation::Here(objects)) => {
+                if !self.admit(world, &pending, &player, objects) {
+                    scheduler.record_leaver(player.account);
+                }
+                return;
+            }
             Some(AccountLocation::Elsewhere(zone)) => {
                 (zone.clone(), shared.directory.find(&zone).filter(|entry| entry.is_live))
             }
             Some(AccountLocation::Nowhere) => {
-                let zones = shared.directory.live().filter(|entry| !entry.info.is_service);
-                (shared.zone.clone(), zones.min_by_key(|entry| entry.info.players))
+                (shared.zone.clone(), shared.directory.open_to_all().min_by_key(|entry| entry.info.players))
             }
-            None => (shared.zone.clone(), None),
+            None => {
+                // The ledger may have started a session before it failed.
+                scheduler.record_leaver(player.account.clone());
+                (shared.zone.clone(), None)
+            }
         };
         // This zone follows in the list, so that the client asks here again if no live zone can take it.
         let first = live.into_iter().chain(shared.directory.find(&shared.zone)).map(|entry| entry.invite.clone());
@@ -175,16 +185,26 @@ impl Logins {
         }
     }
 
-    fn admit(&mut self, world: &mut World, pending: &PendingLogin, player: Player, objects: Stored) {
-        let Some(peer) = ZoneHooks(world).accept(pending, &player.account) else { return };
-        ZoneHooks(world).send_redirect_targets(peer, self.redirect_targets(&player, None));
+    /// Lets a player join with all of its objects. Returns false if the player was refused, or has gone.
+    fn admit(&mut self, world: &mut World, pending: &PendingLogin, player: &Player, objects: Stored) -> bool {
+        // Without one of its objects, the game would take the player for a new one, and spawn that object again.
+        let unreadable = objects.iter().find_map(|(id, bytes)| Some((*id, ZoneHooks(world).check(*id, bytes).err()?)));
+        if let Some((id, why)) = unreadable {
+            let why = format!("the account `{}` was refused, because {why}", Escaped(&player.account));
+            ZoneHooks(world).fault("load".into(), Some(id), Reason::Storage(why));
+            ZoneHooks(world).reject(pending, LeaveReason::Refused(Refusal::Denied(UNREADABLE.into())), None);
+            return false;
+        }
+        let Some(peer) = ZoneHooks(world).accept(pending, &player.account) else { return false };
+        ZoneHooks(world).send_redirect_targets(peer, self.redirect_targets(player, None));
         for (id, bytes) in objects {
             if let Err(why) = ZoneHooks(world).restore(id, &bytes, peer) {
                 ZoneHooks(world).fault("load".into(), Some(id), Reason::Storage(why));
             }
         }
         zone_shared(world).peers.insert(player.account.clone(), peer);
-        zone_shared(world).players.insert(peer, player);
+        zone_shared(world).players.insert(peer, player.clone());
+        true
     }
 }
 

@@ -1,36 +1,25 @@
-//! The options of a zone, and the steps that start one.
+//! The options of a zone.
 
-use std::{fmt, panic::resume_unwind, thread, time::Duration};
+use std::{fmt, time::Duration};
 
 use farcall::{Address, Error, ErrorKind, Escaped, Result, ServerOptions};
-use farcall_core::internal::zone::ZoneHooks;
 
-use crate::{
-    bus,
-    bus_router::BusRouter,
-    commit_scheduler::CommitScheduler,
-    directory::{Directory, Entry, ZoneInfo},
-    ledger::Ledger,
-    ledger_worker::LedgerHandle,
-    logins::Logins,
-    shared::ZoneShared,
-    standby,
-    transfer_tokens::TransferTokens,
-    zone::Zone,
-};
+use crate::{ledger, startup, zone::Zone};
 
 /// How to start a [`Zone`].
 #[must_use = "it does nothing until `start`"]
 pub struct ZoneOptions {
-    name: String,
-    ledger: String,
-    bus: Option<String>,
-    server: ServerOptions,
-    commit_period: Duration,
-    lease_time: Duration,
-    pass_lifetime: Duration,
-    is_service: bool,
-    is_standby: bool,
+    pub(crate) name: String,
+    pub(crate) ledger: String,
+    pub(crate) bus: Option<String>,
+    pub(crate) server: ServerOptions,
+    pub(crate) commit_period: Duration,
+    pub(crate) lease_time: Duration,
+    pub(crate) pass_lifetime: Duration,
+    pub(crate) is_service: bool,
+    pub(crate) is_standby: bool,
+    pub(crate) fallback: Option<String>,
+    pub(crate) watchdog: Option<Duration>,
 }
 
 impl ZoneOptions {
@@ -47,6 +36,8 @@ impl ZoneOptions {
             pass_lifetime: Duration::from_secs(60),
             is_service: false,
             is_standby: false,
+            fallback: None,
+            watchdog: None,
         }
     }
 
@@ -107,13 +98,32 @@ impl ZoneOptions {
         self
     }
 
+    /// Makes this an instance: a zone that exists only for a while, such as a dungeon. When it closes, its accounts go to
+    /// the zone `fallback`, and the instance and its own objects are deleted from the ledger.
+    ///
+    /// `fallback` must have been started at least once.
+    pub fn instance(mut self, fallback: impl Into<String>) -> Self {
+        self.fallback = Some(fallback.into());
+        self
+    }
+
+    /// Gives the zone up if the game calls no `poll` for this long, so that a standby can replace a process that hangs.
+    /// The players are disconnected and look for the zone again, and every later `poll` fails.
+    ///
+    /// The time also runs between `start` and the first `poll`. It must be at least 100 ms. The default is no watchdog.
+    pub fn watchdog(mut self, timeout: Duration) -> Self {
+        self.watchdog = Some(timeout);
+        self
+    }
+
     /// Listens on `address`, takes the zone over from any process that holds it, and loads its objects.
     /// It blocks while it talks to the ledger and the bus.
+    ///
+    /// If this build cannot read one of the zone's singletons, it fails, and the running process keeps the zone.
     pub fn start(self, address: impl Address) -> Result<Zone> {
+        self.check()?;
         let address = address.as_text();
-        // The database's driver blocks, and would panic on a thread of an async runtime. So this uses a new thread.
-        thread::scope(|scope| scope.spawn(|| self.start_on_this_thread(&address)).join())
-            .unwrap_or_else(|panic| resume_unwind(panic))
+        ledger::on_own_thread(|| startup::start(self, &address))
     }
 
     fn check(&self) -> Result<()> {
@@ -122,60 +132,12 @@ impl ZoneOptions {
             format!("`{}` cannot name a zone; use up to 64 of `a` to `z`, digits, `-` and `_`", Escaped(&self.name))
         } else if !(Duration::from_millis(100)..=Duration::from_secs(3_600)).contains(&self.lease_time) {
             "a zone's lease must be from 100 ms to an hour".into()
+        } else if self.watchdog.is_some_and(|timeout| timeout < Duration::from_millis(100)) {
+            "a zone's watchdog must wait for at least 100 ms".into()
         } else {
             return Ok(());
         };
         Err(Error::new(ErrorKind::Invalid, problem))
-    }
-
-    fn start_on_this_thread(self, address: &str) -> Result<Zone> {
-        self.check()?;
-        let unusable =
-            |what: &str, why: String| Error::new(ErrorKind::Cluster, format!("cannot use the {what}: {why}"));
-        let mut ledger = Ledger::new(&self.ledger, self.lease_time).map_err(|why| unusable("ledger", why))?;
-        let ledger_name = format!("ledger {}", ledger.name());
-        let failed = |why| unusable(&ledger_name, why);
-        let bus = bus::connect(self.bus.as_deref()).map_err(|why| unusable("bus", why))?;
-        let membership = ledger.register().map_err(failed)?;
-
-        // The server is bound before the takeover, so that a mistake in the options cannot fence a running zone.
-        let mut server = self.server.name(&self.name).start_number(membership.start).bind(address)?;
-        let tokens = TransferTokens::new(&membership.secret, self.pass_lifetime);
-        let wake_signal = ZoneHooks(&mut server).wake_signal();
-        let reader = tokens.clone();
-        ZoneHooks(&mut server).become_zone(Box::new(move |pass| reader.read(pass)));
-        let info = ZoneInfo {
-            name: self.name.clone(),
-            players: 0,
-            max_players: server.status().max_players,
-            is_service: self.is_service,
-        };
-        let own = Entry {
-            info,
-            epoch: 0,
-            heartbeat: 0,
-            lease_time: self.lease_time,
-            is_live: true,
-            invite: server.invite(),
-            standby: String::new(),
-        };
-        let (lease, objects) = if self.is_standby {
-            standby::take_over_when_silent(&mut ledger, &mut server, &own)
-        } else {
-            ledger.take_over(&own, None).and_then(|taken| taken.ok_or("it did not take".into())).map_err(failed)?
-        };
-        let router =
-            BusRouter::open(bus, membership.world, &lease, wake_signal.clone()).map_err(|why| unusable("bus", why))?;
-        server.insert_state(ZoneShared::new(
-            self.name,
-            wake_signal.clone(),
-            Directory(ledger.directory().map_err(failed)?),
-        ));
-        let scheduler = CommitScheduler::new(self.commit_period, lease.commits);
-        let is_new = lease.commits == 0;
-        let ledger = LedgerHandle::start(ledger, lease, self.lease_time, !self.is_service, wake_signal)?;
-        let logins = Logins::new(&mut server, tokens);
-        Zone::new(server, ledger, router, scheduler, logins, is_new).load(objects)
     }
 }
 

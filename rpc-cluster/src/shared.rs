@@ -25,6 +25,12 @@ pub(crate) struct HandOff {
     pub(crate) responder: Responder<Result<(), HandOffError>>,
 }
 
+/// A request to move all players to another zone.
+pub(crate) struct DrainRequest {
+    pub(crate) to: String,
+    pub(crate) responder: Responder<Result<(), HandOffError>>,
+}
+
 pub(crate) struct ZoneShared {
     pub(crate) zone: String,
     pub(crate) wake_signal: Arc<WakeSignal>,
@@ -34,6 +40,7 @@ pub(crate) struct ZoneShared {
     pub(crate) peers: HashMap<String, PeerId>,
     /// The hand-offs that the game has requested, and that the zone has not started yet.
     pub(crate) hand_offs: Vec<HandOff>,
+    pub(crate) drain_requests: Vec<DrainRequest>,
     pub(crate) waiters: Vec<CommitWaiter>,
 }
 
@@ -46,6 +53,7 @@ impl ZoneShared {
             players: HashMap::new(),
             peers: HashMap::new(),
             hand_offs: Vec::new(),
+            drain_requests: Vec::new(),
             waiters: Vec::new(),
         }
     }

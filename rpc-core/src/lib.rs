@@ -46,8 +46,8 @@ pub mod internal {
         pub use crate::{
             client::{ClientConfig, RecordingSink},
             link::{
-                Backpressure, ClientLink, CloseCause, ConnId, DATAGRAM_BYTES, DATAGRAM_TTL, LINGER, Link, LinkContext,
-                LinkEvent, LinkStats, Platform, ServerLink, WIRE_VERSION, WakeSignal, plain_invite,
+                Backpressure, ClientLink, CloseCause, ConnId, DATAGRAM_BYTES, DATAGRAM_TTL, LINGER, Link, LinkCloser,
+                LinkContext, LinkEvent, LinkStats, Platform, ServerLink, WIRE_VERSION, WakeSignal, plain_invite,
                 plain_invite_ticket,
             },
             server::{BanStore, ServerConfig},
@@ -63,9 +63,14 @@ pub mod internal {
             link::WakeSignal,
             rpc::{ZoneTarget, fail_responder},
             server::{Changes, OutgoingZoneCall, PassReader, PendingLogin, Written, ZoneCall, ZoneHooks},
-            types::{id_from_bits, id_to_bits},
+            types::{first_id_of_start, id_from_bits, id_to_bits},
             wire::RedirectTargets,
         };
+
+        /// Reads stored objects without a world.
+        pub mod saved {
+            pub use crate::store::saved::{MIGRATIONS_FIELD, VERSION, check, part, value};
+        }
 
         /// As the target of a call to an account, it means that account's oldest object of the method's type.
         pub const THEIRS: crate::AnyId = crate::AnyId::THEIRS;

@@ -69,6 +69,24 @@ fn share_a_world(north_build: &str, south_build: &str) {
     run(north_build, &["audit", &north.invite, &south.invite]);
 }
 
+/// A released world is taken over by standbys of this build, one zone at a time, and then rolled back.
+#[test]
+#[ignore = "needs the released build, PostgreSQL and NATS"]
+fn a_released_world_gets_a_rolling_deploy_and_a_rollback() {
+    let (postgres, nats) = servers::shared();
+    let ledger = postgres.new_database();
+    let released = &released();
+    let start = |build, role, name| Host::start(build, &[role, name, &ledger, &nats.url()]);
+    let mut zones = vec![start(released, "zone", "north"), start(released, "zone", "south")];
+    run(released, &["travel", &zones[0].invite]);
+    for (index, name, build) in [(0, "north", CURRENT), (1, "south", CURRENT), (0, "north", released)] {
+        drop(zones.remove(index));
+        zones.insert(index, start(build, "standby", name));
+        run(released, &["travel", &zones[0].invite]);
+    }
+    run(released, &["audit", &zones[0].invite, &zones[1].invite]);
+}
+
 /// If this test fails too, the fault is not one of compatibility.
 #[test]
 fn a_current_client_plays_on_a_current_server() {

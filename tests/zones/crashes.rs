@@ -162,8 +162,7 @@ fn a_standby_takes_over_only_from_a_silent_zone(mut rig: Rig) {
     let (ada, hero) = rig.join("ada", "north");
     let heard = rig.clients[ada].inbox::<PeerEvent>();
     rig.commit("north");
-    let start = std::time::Instant::now();
-    rig.until(|_| (start.elapsed() > LEASE * 3 / 2).then_some(()));
+    rig.run(LEASE * 3 / 2);
     assert!(!standby.is_finished());
     rig.crash("north");
     rig.until(|_| standby.is_finished().then_some(()));

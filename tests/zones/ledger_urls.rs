@@ -144,7 +144,7 @@ fn the_grants_in_the_manual_are_enough_and_a_missing_one_is_explained() {
     owner.run("CREATE ROLE zones LOGIN PASSWORD 'hunter2'");
     let url = rig.ledger.replace(LOGIN, "zones:hunter2");
     let error = start_error(&rig, &url);
-    assert!(error.contains("start once as the database's owner"), "{error}");
+    assert!(error.contains("`farcall ledger init` as the database's owner"), "{error}");
 
     rig.options("north").start("127.0.0.1:0").unwrap().close().unwrap();
     let error = start_error(&rig, &url);

@@ -14,6 +14,8 @@ mod crashes;
 mod game;
 mod hand_off;
 #[cfg(unix)]
+mod health;
+#[cfg(unix)]
 mod ledger_deadlines;
 #[cfg(unix)]
 mod ledger_urls;
@@ -21,6 +23,8 @@ mod logins;
 #[cfg(unix)]
 mod logs;
 mod migrations;
+mod moving;
+mod offline;
 #[cfg(unix)]
 mod real_servers;
 #[cfg(unix)]
@@ -29,3 +33,4 @@ mod rollback;
 mod saves;
 mod saving;
 mod servers;
+mod standby;

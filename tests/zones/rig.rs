@@ -8,7 +8,7 @@ use std::{
 };
 
 use farcall::{CallError, ClientOptions, ConnectionState, Limits, prelude::*};
-use farcall_cluster::{InZone, Zone, ZoneOptions};
+use farcall_cluster::{InZone, Ledger, Zone, ZoneOptions};
 use tempfile::TempDir;
 
 use crate::{game::*, servers};
@@ -92,6 +92,10 @@ impl Rig {
             return Sql::Postgres(postgres::Client::connect(&self.ledger, postgres::NoTls).unwrap().into());
         }
         Sql::Sqlite(rusqlite::Connection::open(&self.ledger).unwrap())
+    }
+
+    pub(crate) fn open_ledger(&self) -> Ledger {
+        Ledger::open(&self.ledger).unwrap()
     }
 
     /// Returns the options of a zone that commits only when something asks for a commit.
@@ -197,6 +201,18 @@ impl Rig {
             self.step();
         }
         panic!("it never happened: {:?}", self.clients);
+    }
+
+    pub(crate) fn run(&mut self, time: Duration) {
+        let began = Instant::now();
+        self.until(|_| (began.elapsed() >= time).then_some(()));
+    }
+
+    /// Drops all clients, and waits until their leaving is saved.
+    pub(crate) fn log_out_everyone(&mut self) {
+        self.clients.clear();
+        let mut ledger = self.open_ledger();
+        self.until(|_| ledger.accounts().all(|account| !account.unwrap().is_playing).then_some(()));
     }
 
     #[track_caller]

@@ -101,6 +101,10 @@ fn a_version_1_ledger_opens_and_nothing_in_it_is_lost(mut rig: Rig) {
     let zone = rig.start("north");
     let faults = zone.inbox::<Fault>();
     assert_eq!(zone.get(Board::ID).unwrap().notes, [3]);
+    // One of her objects is damaged, so she is refused until an operator has taken it from her.
+    let ada = rig.dial("ada", "north");
+    rig.until(|rig| matches!(rig.clients[ada].connection(), farcall::ConnectionState::Closed(_)).then_some(()));
+    sql.run("UPDATE farcall_objects SET holder = 'zone:attic' WHERE value = X'9201'");
     let (_, hero) = rig.join("ada", "north");
     let zone = rig.zone("north");
     assert_eq!(

@@ -22,7 +22,6 @@ pub(crate) trait Bus: Send + Sync {
     /// Sends a message without blocking. Returns false if the message was certainly not sent.
     fn send(&self, mailbox: &str, message: Vec<u8>) -> bool;
     /// Returns what is wrong with the bus, or `None` while it works. The bus itself logs each change.
-    #[allow(dead_code, reason = "the zone's health is built on it")]
     fn problem(&self) -> Option<String>;
 }
 

@@ -13,14 +13,15 @@ enum Backend {
     Postgres(Box<PostgresUrl>),
 }
 
-pub(super) struct Database {
+pub(crate) struct Database {
     backend: Backend,
     lease_time: Duration,
     connection: Option<Box<dyn Sql>>,
 }
 
 impl Database {
-    pub(super) fn new(url: &str, lease_time: Duration) -> Outcome<Self> {
+    /// Checks the URL. The connection is opened later, by the first statement.
+    pub(crate) fn new(url: &str, lease_time: Duration) -> Outcome<Self> {
         let url = url.trim();
         let backend = match url.split_once(':').map(|(scheme, rest)| (scheme.to_lowercase(), rest)) {
             Some((scheme, rest)) if scheme == "postgres" || scheme == "postgresql" => {
@@ -41,6 +42,11 @@ impl Database {
             other => other,
         };
         Ok(Self { backend, lease_time, connection: None })
+    }
+
+    /// Returns whether this is a SQLite file that does not exist. Connecting would create it.
+    pub(super) fn is_missing_file(&self) -> bool {
+        matches!(&self.backend, Backend::File(path) if !path.exists())
     }
 
     /// Runs `work` on the connection. Each statement is its own transaction.

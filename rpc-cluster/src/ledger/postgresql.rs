@@ -66,7 +66,7 @@ impl Postgres {
         if let Some(known) = self.prepared.get(statement) {
             return Ok(known.clone());
         }
-        let text = statement.replace("{now}", NOW).replace("{bytes}", "BYTEA");
+        let text = statement.replace("{now}", NOW).replace("{bytes}", "BYTEA").replace("{each}", "ANY($2::TEXT[])");
         let prepared = self.connection.run(SILENCE_LIMIT, async |client| client.prepare(&text).await)?;
         self.prepared.insert(statement, prepared.clone());
         Ok(prepared)
@@ -135,6 +135,14 @@ impl Sql for Postgres {
             Param::Text(text) => text,
         });
         self.query(statement, &params.collect::<Vec<_>>(), read_row)
+    }
+
+    fn run_for_each(&mut self, statement: &'static str, first: &str, names: &[String]) -> Outcome<()> {
+        let mut requests: Vec<Request<'_>> = Vec::new();
+        for rows in batches(names.iter().map(String::len)) {
+            requests.push((self.prepare(statement)?, vec![Box::new(first), Box::new(&names[rows])]));
+        }
+        self.pipeline(requests)
     }
 
     fn put(&mut self, Objects { ids, scopes, holders, values }: &Objects<'_>) -> Outcome<()> {

@@ -55,6 +55,8 @@ pub(super) trait Sql: Send {
     /// Returns whether the table exists. Unlike `CREATE TABLE IF NOT EXISTS`, this needs no right to create tables.
     fn has_table(&mut self, name: &str) -> Outcome<bool>;
     fn run(&mut self, statement: &'static str, params: &[Param<'_>]) -> Outcome<Vec<Row>>;
+    /// Runs a statement for many names. `$1` is `first`, and `column = {each}` matches each of the names.
+    fn run_for_each(&mut self, statement: &'static str, first: &str, names: &[String]) -> Outcome<()>;
     /// Inserts each object, or replaces it if it exists.
     fn put(&mut self, objects: &Objects<'_>) -> Outcome<()>;
     /// Deletes each object, by its id and scope.

@@ -59,7 +59,7 @@ impl Sql for Sqlite {
     }
 
     fn run(&mut self, statement: &'static str, params: &[Param<'_>]) -> Outcome<Vec<Row>> {
-        let text = statement.replace('$', "?").replace("{now}", NOW).replace("{bytes}", "BLOB");
+        let text = statement.replace('$', "?").replace("{now}", NOW).replace("{bytes}", "BLOB").replace("{each}", "?2");
         let mut statement = self.0.prepare_cached(&text).map_err(describe_error)?;
         let values = params.iter().map(|param| match *param {
             Param::Int(int) => Value::Integer(int),
@@ -77,6 +77,10 @@ impl Sql for Sqlite {
             Ok(Row(cells.collect::<Result<Vec<_>, _>>()?.into_iter()))
         });
         rows.and_then(Iterator::collect).map_err(describe_error)
+    }
+
+    fn run_for_each(&mut self, statement: &'static str, first: &str, names: &[String]) -> Outcome<()> {
+        names.iter().try_for_each(|name| self.run(statement, &[Param::Text(first), Param::Text(name)]).map(drop))
     }
 
     fn put(&mut self, Objects { ids, scopes, holders, values }: &Objects<'_>) -> Outcome<()> {

@@ -1,8 +1,11 @@
-//! The ledger's tables, version 1. docs/zones.md describes them.
+//! The ledger's tables, version 1. docs/ledger-and-bus.md describes them.
 
 use data_encoding::HEXLOWER;
 
-use super::sql::{Outcome, Param::Text, Sql};
+use super::{
+    Database,
+    sql::{Outcome, Param::Text, Sql},
+};
 
 const VERSION: i64 = 1;
 
@@ -20,6 +23,15 @@ const CREATE_OTHERS: [&str; 4] = [
     "CREATE INDEX farcall_objects_by_holder ON farcall_objects (holder)",
 ];
 
+/// A ledger of the first release lacks these. Its zones ignore them, so adding them does not change the version.
+const CREATE_SESSIONS: [&str; 4] = [
+    "CREATE TABLE farcall_leases (
+        zone TEXT PRIMARY KEY, epoch BIGINT NOT NULL, fallback TEXT NOT NULL, drain_to TEXT NOT NULL)",
+    "CREATE TABLE farcall_sessions (account TEXT PRIMARY KEY, zone TEXT NOT NULL)",
+    "CREATE INDEX farcall_sessions_by_zone ON farcall_sessions (zone)",
+    "CREATE INDEX farcall_accounts_by_zone ON farcall_accounts (zone)",
+];
+
 /// The name and the secret that all zones of a world share, and the start number of this process.
 pub(crate) struct Membership {
     /// The world's name. It is random, so that two worlds can share a bus.
@@ -28,27 +40,47 @@ pub(crate) struct Membership {
     pub(crate) start: u64,
 }
 
-/// Creates the tables if they are missing, and counts this start of a process. Call it inside a transaction.
-pub(super) fn register(sql: &mut dyn Sql) -> Outcome<Membership> {
-    sql.lock_tables()?;
-    if !sql.has_table("farcall_world")? {
-        sql.run(CREATE_WORLD, &[])?;
-    }
-    match sql.run("SELECT version FROM farcall_world", &[])?.pop().map(|mut row| row.int()).transpose()? {
-        Some(VERSION) => {}
-        Some(other) => return Err(format!("it is of version {other}, and this release reads version {VERSION}")),
-        None => {
-            for statement in CREATE_OTHERS {
-                sql.run(statement, &[])?;
-            }
-            let name = random_text()?;
-            let secret = random_text()?;
-            sql.run("INSERT INTO farcall_world VALUES (1, $1, $2, 0)", &[Text(&name[..16]), Text(&secret)])?;
+/// Creates the tables that are missing.
+pub(crate) fn create(database: &mut Database) -> Outcome<()> {
+    database.transaction(|sql| {
+        sql.lock_tables()?;
+        if !sql.has_table("farcall_world")? {
+            sql.run(CREATE_WORLD, &[])?;
         }
+        match sql.run("SELECT version FROM farcall_world", &[])?.pop().map(|mut row| row.int()).transpose()? {
+            Some(VERSION) => {}
+            Some(other) => return Err(format!("it is of version {other}, and this release reads version {VERSION}")),
+            None => {
+                run_all(sql, &CREATE_OTHERS)?;
+                let name = random_text()?;
+                let secret = random_text()?;
+                sql.run("INSERT INTO farcall_world VALUES (1, $1, $2, 0)", &[Text(&name[..16]), Text(&secret)])?;
+            }
+        }
+        if sql.has_table("farcall_sessions")? { Ok(()) } else { run_all(sql, &CREATE_SESSIONS) }
+    })
+}
+
+/// Like [`create`], but fails if the database holds no ledger, because its name is then probably mistyped.
+pub(crate) fn open(database: &mut Database) -> Outcome<()> {
+    if database.is_missing_file() {
+        return Err("there is no such file".into());
     }
-    let counted = sql.run("UPDATE farcall_world SET starts = starts + 1 RETURNING name, secret, starts", &[])?.pop();
-    let mut row = counted.ok_or("`farcall_world` is empty")?;
+    if !database.with(|sql| sql.has_table("farcall_world"))? {
+        return Err("it holds no ledger; the first zone creates one, and so does `farcall ledger init`".into());
+    }
+    create(database)
+}
+
+/// Counts this start of a process.
+pub(crate) fn register(database: &mut Database) -> Outcome<Membership> {
+    let statement = "UPDATE farcall_world SET starts = starts + 1 RETURNING name, secret, starts";
+    let mut row = database.with(|sql| sql.run(statement, &[]))?.pop().ok_or("`farcall_world` is empty")?;
     Ok(Membership { world: row.text()?, secret: row.text()?, start: row.int()?.cast_unsigned() })
+}
+
+fn run_all(sql: &mut dyn Sql, statements: &[&'static str]) -> Outcome<()> {
+    statements.iter().try_for_each(|statement| sql.run(statement, &[]).map(drop))
 }
 
 fn random_text() -> Outcome<String> {

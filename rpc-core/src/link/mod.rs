@@ -10,7 +10,7 @@ pub use self::{
     plain_invite::{plain_invite, plain_invite_ticket},
     platform::{LinkContext, Platform, WakeSignal},
     traits::{
-        Backpressure, ClientLink, CloseCause, ConnId, DATAGRAM_BYTES, DATAGRAM_TTL, LINGER, Link, LinkEvent, LinkStats,
-        ServerLink, WIRE_VERSION,
+        Backpressure, ClientLink, CloseCause, ConnId, DATAGRAM_BYTES, DATAGRAM_TTL, LINGER, Link, LinkCloser,
+        LinkEvent, LinkStats, ServerLink, WIRE_VERSION,
     },
 };

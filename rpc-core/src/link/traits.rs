@@ -114,10 +114,17 @@ pub trait Link: Send + Sync {
     fn local_addr(&self) -> SocketAddr;
 }
 
+/// Ends all connections of a link, and refuses new ones. Any thread may call it.
+pub type LinkCloser = Box<dyn FnOnce() + Send>;
+
 /// A link that accepts connections. A server can have several.
 pub trait ServerLink: Link {
     /// Returns the invite with which a client joins. With a `ticket`, the client takes the seat that is held for it.
     fn invite(&self, ticket: Option<u128>) -> String;
+    /// Returns a closer, if the link keeps its connections alive while the game's thread does not use it.
+    fn closer(&self) -> Option<LinkCloser> {
+        None
+    }
 }
 
 /// A link that dials one server at a time. The first dial starts by itself.

@@ -8,7 +8,7 @@ use std::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    link::{ConnId, Link, LinkContext, LocalConnector, LocalLink, ServerLink},
+    link::{ConnId, Link, LinkCloser, LinkContext, LocalConnector, LocalLink, ServerLink},
     types::{Limit, Limits, PeerKey, Result, address_group, count_down},
     wire::{HandshakeResponse, handshake},
 };
@@ -49,6 +49,10 @@ impl Connections {
     /// The link that invites name. For an offline server, that is the one for local clients.
     pub(super) fn main_link(&self) -> &dyn ServerLink {
         &*self.links[0]
+    }
+
+    pub(super) fn link_closers(&self) -> Vec<LinkCloser> {
+        self.links.iter().filter_map(|link| link.closer()).collect()
     }
 
     pub(super) fn link_ids(&self) -> impl Iterator<Item = LinkId> + use<> {

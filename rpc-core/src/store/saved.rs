@@ -12,18 +12,21 @@ mod migrations;
 mod shape;
 mod unknown_members;
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{any::Any, borrow::Cow, collections::BTreeMap};
 
 use rmp::encode::{write_array_len, write_map_len, write_str, write_uint};
 
 use self::{field_codec::FieldCodec, unknown_members::UnknownMembers};
 use crate::{
-    codec::{self, CodecOptions},
-    schema::{Fielded, TypeDescriptor, registry},
+    codec::{self, CodecOptions, Value},
+    schema::{Fielded, Remote, TypeDescriptor, registry},
     types::{Reason, Result},
 };
 
-const VERSION: u8 = 1;
+/// The version of the stored form.
+pub const VERSION: u8 = 1;
+/// The name under which a part stores its count of migrations.
+pub const MIGRATIONS_FIELD: &str = "#migrations";
 const TRUE: u8 = 0xc3;
 
 /// The name and the encoded value of a field.
@@ -89,7 +92,7 @@ pub(crate) fn write_part(
         out.extend_from_slice(bytes);
     }
     if has_migrations {
-        let _ = write_str(out, migrations::COUNT_FIELD);
+        let _ = write_str(out, MIGRATIONS_FIELD);
         let _ = write_uint(out, descriptor.migrations.len() as u64);
     }
     Ok(())
@@ -100,16 +103,44 @@ fn entries(map: &[u8]) -> Result<Vec<StoredField<'_>>, String> {
     codec::entries(map).and_then(|entries| entries.map(named).collect()).ok_or_else(|| "it is damaged".into())
 }
 
+/// Returns the map of a stored object's parts, and whether the object was in a room.
+fn split(bytes: &[u8]) -> Result<(&[u8], bool), String> {
+    let whole = codec::elements(bytes).filter(|_| codec::value_len(bytes) == Some(bytes.len()));
+    match whole.ok_or("it is damaged")?.collect::<Vec<_>>()[..] {
+        [[VERSION], parts] => Ok((parts, false)),
+        [[VERSION], parts, [TRUE]] => Ok((parts, true)),
+        _ => Err(format!("it is not of version {VERSION}, the one that this release reads")),
+    }
+}
+
+/// Returns a stored object's parts as they are stored.
+pub fn value(bytes: &[u8]) -> Result<Value, String> {
+    split(bytes).map(|(parts, _)| Value(parts.to_vec()))
+}
+
+/// Says why this build cannot load a stored object, if it cannot.
+pub fn check(bytes: &[u8]) -> Result<(), String> {
+    read(bytes, CodecOptions::default().of_any_size()).map(drop)
+}
+
+/// Decodes one part of a stored object, and migrates it. Returns `None` if the object has no part of that type.
+pub fn part<T: Remote>(bytes: &[u8]) -> Result<Option<T>, String> {
+    let descriptor = T::descriptor();
+    let is_wanted = |name: &str| descriptor.name == name || descriptor.aliases.contains(&name);
+    let Some((name, fields)) = entries(split(bytes)?.0)?.into_iter().find(|(name, _)| is_wanted(name)) else {
+        return Ok(None);
+    };
+    let value: Box<dyn Any> = read_part(&name, &fields, CodecOptions::default().of_any_size())?.value;
+    value.downcast().map(|value| Some(*value)).map_err(|_| format!("this build has two types named `{name}`"))
+}
+
 /// Decodes a stored object, and migrates it. Returns its parts, and whether it was in a room.
 pub(crate) fn read(bytes: &[u8], options: CodecOptions) -> Result<(Vec<SavedPart>, bool), String> {
-    let whole = codec::elements(bytes).filter(|_| codec::value_len(bytes) == Some(bytes.len()));
-    let (parts, is_in_room) = match whole.ok_or("it is damaged")?.collect::<Vec<_>>()[..] {
-        [[VERSION], parts] => (entries(parts)?, false),
-        [[VERSION], parts, [TRUE]] => (entries(parts)?, true),
-        _ => return Err(format!("it is not of version {VERSION}, the one that this release reads")),
-    };
-    let parts: Vec<SavedPart> =
-        parts.into_iter().map(|(name, fields)| read_part(&name, &fields, options)).collect::<Result<_, _>>()?;
+    let (parts, is_in_room) = split(bytes)?;
+    let parts: Vec<SavedPart> = entries(parts)?
+        .into_iter()
+        .map(|(name, fields)| read_part(&name, &fields, options))
+        .collect::<Result<_, _>>()?;
     let is_duplicate =
         |index: usize| parts[..index].iter().any(|other| std::ptr::eq(other.descriptor, parts[index].descriptor));
     if parts.is_empty() || (0..parts.len()).any(is_duplicate) {

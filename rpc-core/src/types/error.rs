@@ -37,6 +37,8 @@ pub enum ErrorKind {
     Call,
     /// The other side could not be reached, or ended the connection.
     Disconnected,
+    /// A save cannot be edited now, because its account is playing or its zone is running. Nothing was changed.
+    InUse,
 }
 
 impl Error {

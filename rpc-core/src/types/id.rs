@@ -50,6 +50,11 @@ pub const fn id_from_bits(bits: u64) -> AnyId {
     AnyId(bits)
 }
 
+/// Returns the first id that the process with this start number would give an object.
+pub fn first_id_of_start(start: u64) -> AnyId {
+    IdBase::of_start(start).object(1)
+}
+
 /// The FNV-1a hash. It is the same in every build, and can be computed at compile time.
 pub(crate) const fn fnv1a(bytes: &[u8]) -> u64 {
     let mut hash = 0xcbf2_9ce4_8422_2325_u64;

@@ -22,7 +22,7 @@ pub use self::{
     address::address_group,
     delivery::{Callers, Delivery, Holders, LANES, Lane, RunsOn},
     error::{Error, ErrorKind, Result},
-    id::{AnyId, Id, PeerId, Room, id_from_bits, id_to_bits, singleton_id},
+    id::{AnyId, Id, PeerId, Room, first_id_of_start, id_from_bits, id_to_bits, singleton_id},
     index::grown,
     invisible::is_blank,
     limits::{Limit, Limits},

@@ -12,9 +12,11 @@ use bytes::Bytes;
 use farcall_core::{
     Result,
     internal::link::{
-        Backpressure, ClientLink, ConnId, LINGER, Lane, Link, LinkContext, LinkEvent, LinkStats, ServerLink, lock,
+        Backpressure, ClientLink, ConnId, LINGER, Lane, Link, LinkCloser, LinkContext, LinkEvent, LinkStats,
+        ServerLink, lock,
     },
 };
+use quinn::Endpoint;
 use tokio::task::AbortHandle;
 
 use super::{
@@ -22,6 +24,7 @@ use super::{
     dial::{self, DialConfig},
     driver::Driver,
     local_servers::{self, LocalServer},
+    settings::CLOSE_NORMAL,
     shared::{ConnectionShared, LinkShared, LockedState, TaskGuard},
     system::{System, now},
 };
@@ -37,6 +40,7 @@ pub(super) enum Role {
         keys: Arc<KeyRing>,
         _renewal: Option<RenewalWatcher>,
         acceptor: AbortHandle,
+        endpoint: Arc<Endpoint>,
         registration: Arc<LocalServer>,
     },
     Client {
@@ -177,6 +181,17 @@ impl ServerLink for QuicLink {
             }
             _ => self.address.to_string(),
         }
+    }
+
+    fn closer(&self) -> Option<LinkCloser> {
+        let Role::Server { endpoint, .. } = &self.role else { return None };
+        // The reference is weak, because the port stays bound while any handle of the endpoint exists.
+        let endpoint = Arc::downgrade(endpoint);
+        Some(Box::new(move || {
+            if let Some(endpoint) = endpoint.upgrade() {
+                endpoint.close(CLOSE_NORMAL, &[]);
+            }
+        }))
     }
 }
 

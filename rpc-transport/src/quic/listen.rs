@@ -80,9 +80,9 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<QuicLink> {
         socket::endpoint(&driver, socket, endpoint_config(&credentials), server, config.conditions.as_ref())?;
     let (guard, tasks_ended) = TaskGuard::new(config.conditions, config.wake_signal);
     let shared = guard.link.clone();
-    let acceptor = driver.handle.spawn(accept::run(endpoint, config.limits, limiter, guard)).abort_handle();
+    let acceptor = driver.handle.spawn(accept::run(endpoint.clone(), config.limits, limiter, guard)).abort_handle();
     let registration = LocalServer::register(ips, bound.port());
-    let role = Role::Server { invite, keys, _renewal: renewal, acceptor, registration };
+    let role = Role::Server { invite, keys, _renewal: renewal, acceptor, endpoint: endpoint.into(), registration };
     Ok(QuicLink::new(role, shared, bound, tasks_ended, driver))
 }
 

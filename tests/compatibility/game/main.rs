@@ -18,7 +18,7 @@ fn main() -> farcall::Result<()> {
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["server"] => session::serve(),
         ["client", invite] => session::play(invite),
-        ["zone", name, ledger, bus] => zones::serve(name, ledger, bus),
+        [role @ ("zone" | "standby"), name, ledger, bus] => zones::serve(name, ledger, bus, role == "standby"),
         ["travel", north] => zones::travel(north),
         ["audit", north, south] => zones::audit(north, south),
         _ => panic!("unknown arguments: {args:?}"),

@@ -62,8 +62,9 @@ impl Herald {
     }
 }
 
-pub(crate) fn serve(name: &str, ledger: &str, bus: &str) -> Result<()> {
-    let mut zone = ZoneOptions::new(name).ledger(ledger).bus(bus).start("127.0.0.1:0")?;
+pub(crate) fn serve(name: &str, ledger: &str, bus: &str, is_standby: bool) -> Result<()> {
+    let options = ZoneOptions::new(name).ledger(ledger).bus(bus);
+    let mut zone = if is_standby { options.standby() } else { options }.start("127.0.0.1:0")?;
     if zone.is_new() {
         for item in if name == "north" { NORTH_ITEMS } else { SOUTH_ITEMS } {
             zone.spawn(Loot { item });

@@ -42,7 +42,7 @@ const MIN_IDLE_LIMIT: Duration = Duration::from_secs(1);
 const MAX_IDLE_LIMIT: Duration = Duration::from_secs(5);
 
 const RIGHTS_ADVICE: &str = "GRANT the role CONNECT on the database, USAGE on the schema, and SELECT, INSERT, UPDATE and \
-    DELETE on each `farcall_` table. If a table is missing, start once as the database's owner, who may create it";
+    DELETE on each `farcall_` table. If a table is missing, run `farcall ledger init` as the database's owner";
 
 pub(super) struct Connection {
     session: Session,

@@ -11,10 +11,10 @@ use super::{
 use crate::{
     codec::Value,
     events::{Emitter, Fault},
-    link::WakeSignal,
+    link::{LinkCloser, WakeSignal},
     rpc::{Reply, ZoneTarget},
     server::{admission::PassReader, state::ServerState},
-    store::saved,
+    store::saved::{self, SavedPart},
     types::{AnyId, CallError, LeaveReason, PeerId, Reason, Refusal, Result},
     wire::{HandshakeResponse, RedirectTargets},
     world::{Caller, ServerSide, SpawnData, World},
@@ -34,23 +34,35 @@ impl<'a> ZoneHooks<'a> {
         self.0.env.wake().clone()
     }
 
+    /// Returns what another thread needs to disconnect all players.
+    pub fn link_closers(&self) -> Vec<LinkCloser> {
+        self.0.side.connections.link_closers()
+    }
+
     /// Runs the queued jobs, and returns what has changed since the last time, or why it cannot be saved.
     pub fn take_changes(&mut self) -> Result<Changes, String> {
         self.0.run_queued(None);
         self.0.ordered().take_saved_changes()
     }
 
+    /// Says why [`restore`](Self::restore) would fail, if it would.
+    pub fn check(&self, id: AnyId, bytes: &[u8]) -> Result<(), String> {
+        self.read(id, bytes).map(drop)
+    }
+
+    fn read(&self, id: AnyId, bytes: &[u8]) -> Result<(Vec<SavedPart>, bool), String> {
+        let stored = match self.0.store.find_object(id) {
+            None => saved::read(bytes, self.0.env.options().of_any_size()),
+            Some(_) => Err("another object has its id".into()),
+        };
+        stored.map_err(|why| format!("the stored object {id} is kept, but cannot be read: {why}"))
+    }
+
     /// Brings a stored object into the world, or says why it cannot be read. An unreadable object stays in the ledger
     /// as it is.
     pub fn restore(&mut self, id: AnyId, bytes: &[u8], owner: PeerId) -> Result<(), String> {
+        let (parts, is_hidden) = self.read(id, bytes)?;
         let world = &mut *self.0;
-        let stored = match world.store.find_object(id) {
-            None => saved::read(bytes, world.env.options().of_any_size()),
-            Some(_) => Err("another object has its id".into()),
-        };
-        let row = id.0.cast_signed();
-        let (parts, is_hidden) =
-            stored.map_err(|why| format!("the stored object {row} is kept, but cannot be read: {why}"))?;
         let is_migrated = parts.iter().any(|part| part.is_migrated);
         let (parts, unknown_fields) =
             parts.into_iter().map(|part| ((part.descriptor, part.value), part.unknown_fields)).unzip();

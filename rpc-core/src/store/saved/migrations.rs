@@ -4,15 +4,12 @@ use std::borrow::Cow;
 
 use rmp::encode::{write_map_len, write_str};
 
+use super::MIGRATIONS_FIELD;
 use super::{StoredField, entries};
 use crate::{
     codec::{self, CodecOptions},
     schema::{Migration, TypeDescriptor},
 };
-
-/// The name under which a part stores how many migrations it has had. No field can have this name, and a build that
-/// knows nothing of migrations keeps it as it keeps any unknown field.
-pub(super) const COUNT_FIELD: &str = "#migrations";
 
 /// Runs the migrations that the part has not had, and returns whether there were any.
 pub(super) fn run(
@@ -21,9 +18,9 @@ pub(super) fn run(
     options: CodecOptions,
 ) -> Result<bool, String> {
     let TypeDescriptor { name, migrations, .. } = descriptor;
-    let done: usize = match fields.iter().position(|(name, _)| name == COUNT_FIELD) {
+    let done: usize = match fields.iter().position(|(name, _)| name == MIGRATIONS_FIELD) {
         Some(position) => codec::decode(&fields.remove(position).1, options)
-            .map_err(|reason| format!("`{name}.{COUNT_FIELD}` is not a count: {reason}"))?,
+            .map_err(|reason| format!("`{name}.{MIGRATIONS_FIELD}` is not a count: {reason}"))?,
         None => 0,
     };
     // A migration may have changed what a value means, so an older build must not play with it.
