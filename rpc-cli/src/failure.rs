@@ -13,6 +13,7 @@ pub(crate) enum Code {
     Connection = 3,
     File = 4,
     ReturnedErr = 5,
+    InUse = 6,
 }
 
 #[derive(Debug)]
@@ -65,7 +66,7 @@ impl From<LeaveReason> for Failure {
 
 impl From<farcall::Error> for Failure {
     fn from(error: farcall::Error) -> Self {
-        Self::new(Code::Failed, error)
+        Self::new(if error.kind() == ErrorKind::InUse { Code::InUse } else { Code::Failed }, error)
     }
 }
 

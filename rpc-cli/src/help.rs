@@ -12,7 +12,18 @@ Exit codes:
   2  wrong usage, or a wrong name or argument
   3  cannot join, or the connection ended
   4  a file cannot be read or written
-  5  the method ran, and returned an Err";
+  5  the method ran, and returned an Err
+  6  the account is playing, or the zone is running";
+
+pub(crate) const LEDGER: &str = "\
+Examples:
+  farcall ledger show ada
+  farcall ledger edit ada Hero.gold=500 --wait 10m
+  farcall ledger give ada Sword damage=7
+  farcall ledger saves Hero | jq -s 'sort_by(-.fields.gold)[:10]'
+  farcall ledger drain north south
+
+Exit codes: 0 success, 1 the ledger fails or lacks the account, 2 wrong usage, 6 the account is playing.";
 
 pub(crate) const STATUS: &str = "\
 It does not join, so it needs no password and takes no seat. With an invite, it also checks the server's key.

@@ -7,6 +7,7 @@ mod event_printer;
 mod failure;
 mod filter;
 mod help;
+mod ledger;
 mod list;
 mod matchmaker;
 mod objects;
@@ -101,6 +102,9 @@ enum Command {
     /// Save a server's schema, or compare two for compatibility
     #[command(subcommand, after_help = help::SCHEMA)]
     Schema(schema::Command),
+    /// Read and edit the saves of a world of zones, and move its players
+    #[command(after_help = help::LEDGER)]
+    Ledger(ledger::Args),
     /// Run a server list and quick matches for any number of games
     ///
     /// Prints the invite that game servers and players connect to, then runs until Ctrl-C or SIGTERM.
@@ -135,6 +139,7 @@ fn run(command: Command, output: Output) -> Outcome {
         Command::Replay(args) => replay::run(args, output),
         Command::Profile { source, args, join_options } => profile::run(&source, &join_options, &args, output),
         Command::Schema(command) => schema::run(&command, output),
+        Command::Ledger(args) => ledger::run(&args, output),
         Command::Matchmaker(args) => matchmaker::run(args, output),
     }
 }
