@@ -25,6 +25,8 @@ use quinn_proto::RttEstimator;
 /// The size of a packet, for the window's arithmetic.
 const PACKET: u64 = 1_200;
 const INITIAL_WINDOW: u64 = 12 * PACKET;
+/// A smaller window would block even a sender of a few small calls, and quinn holds back the acknowledgements of a
+/// blocked sender too.
 const MIN_WINDOW: u64 = 4 * PACKET;
 /// A shorter queueing delay cannot be told from noise.
 const MIN_QUEUE: Duration = Duration::from_millis(10);
@@ -164,7 +166,7 @@ impl Flight {
 #[derive(Clone)]
 pub(super) struct GameController {
     window: u64,
-    /// How much the window grows in one round. It rises for as long as no queue forms.
+    /// How much the window grows in one round. It rises for as long as the window is used and no queue forms.
     growth: u64,
     mode: Mode,
     round: Round,
@@ -247,7 +249,7 @@ impl GameController {
 
     /// Returns the part of the window that is in use. Cutting the rest would have no effect.
     fn used_window(&self) -> u64 {
-        self.window.min(self.max_in_flight() + PACKET)
+        self.window.min(self.max_in_flight() + PACKET).max(MIN_WINDOW)
     }
 
     fn end_round(&mut self, now: Instant) {
@@ -262,7 +264,10 @@ impl GameController {
                 if !matches!(self.mode, Mode::Competing { until } if now < until) {
                     self.mode = Mode::Normal;
                 }
-                self.growth = (self.growth * 3 / 2).min(self.window);
+                // A round that left much of the window unused does not show that the path has room for more.
+                if self.round.max_in_flight >= self.window * 3 / 4 {
+                    self.growth = (self.growth * 3 / 2).min(self.window);
+                }
             }
             Mode::Draining { .. } if queue <= MAX_QUEUE => self.mode = Mode::Normal,
             Mode::Draining { window_before, may_cut_again: false } => {

@@ -8,7 +8,7 @@ use std::{
 
 use quinn::congestion::Controller;
 
-use super::{GameController, PACKET};
+use super::{GameController, MIN_WINDOW, PACKET};
 
 /// One megabit a second, in packets a second.
 const MEGABIT: f64 = 104.0;
@@ -288,4 +288,18 @@ fn a_blackout_gets_only_probes_and_its_backlog_is_sent_within_a_second() {
     assert!(flow.dropped < 130, "{}", flow.dropped);
     // This is the traffic of the blackout and of the second after it.
     assert!(flow.rate(8_000..9_000) >= 3.9 * GAME, "{}", flow.rate(8_000..9_000));
+}
+
+#[test]
+fn a_sender_of_small_calls_keeps_its_window_while_the_other_direction_queues() {
+    let start = Instant::now();
+    let mut controller = GameController::new(start, start);
+    for call in 0..400 {
+        let sent = start + Duration::from_millis(call * 50);
+        let now = sent + Duration::from_millis(if call < 20 { 100 } else { 200 + call % 3 * 40 });
+        controller.on_sent(sent, 50, call);
+        controller.handle_ack(now, sent, 50);
+        controller.on_end_acks(now, 0, true, Some(call));
+        assert!(controller.window >= MIN_WINDOW, "{} bytes after call {call}", controller.window);
+    }
 }
