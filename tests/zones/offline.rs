@@ -94,7 +94,8 @@ fn an_edit_is_refused_if_the_account_has_played_meanwhile(mut rig: Rig) {
 
 fn an_edit_that_would_lose_an_object_stores_nothing(mut rig: Rig) {
     let (mut ledger, hero) = begin(&mut rig);
-    let mistakes: [(fn(&mut farcall::World<farcall::ServerSide>), _); 3] = [
+    type Edit = fn(&mut farcall::World<farcall::ServerSide>);
+    let mistakes: [(Edit, _); 3] = [
         (|world| _ = world.spawn(Glow(1)), "durable"),
         (|world| _ = world.spawn_singleton(Board::default()), "singleton"),
         (|world| _ = world.spawn(Cursed::default()), "cannot be saved"),

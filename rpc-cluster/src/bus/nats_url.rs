@@ -215,7 +215,10 @@ fn split_list(text: &str) -> Result<Vec<String>, String> {
 async fn try_one(options: ConnectOptions, address: &ServerAddr) -> Result<Connection, ConnectError> {
     let (event_sender, events) = mpsc::unbounded_channel();
     let sender = event_sender.clone();
-    let options = options.event_callback(move |event| std::future::ready(sender.send(event).unwrap_or_default()));
+    let options = options.event_callback(move |event| {
+        _ = sender.send(event);
+        std::future::ready(())
+    });
     // The driver's own time-out is for one address, and does not cover the look-up of the name.
     let client = timeout(TIMEOUT * 3, options.connect(address)).await.map_err(|_| ConnectErrorKind::TimedOut)??;
     Ok(Connection { client, events, event_sender })

@@ -108,7 +108,7 @@ impl Play {
                         assert!(!matches!(error.reason(), Reason::OverLimit(_)), "{error}");
                         // Only repeated cuts of the player's own link may use up the time for a reply.
                         let while_waiting = time.saturating_sub(CUT)..*time + Limits::default().reply_timeout;
-                        let cuts = player.cuts.iter().filter(|cut| while_waiting.contains(cut)).count();
+                        let cuts = player.cuts.iter().filter(|&cut| while_waiting.contains(cut)).count();
                         assert!(*error.reason() != Reason::TimedOut || cuts > 1, "{error}");
                     }
                 }
