@@ -145,6 +145,14 @@ impl ClientOptions {
         self
     }
 
+    /// Makes the client speak wire version 1, as the first release does.
+    #[cfg(feature = "test-hooks")]
+    #[doc(hidden)]
+    pub fn wire_version_1(mut self) -> Self {
+        self.config.speaks_version_1 = true;
+        self
+    }
+
     /// Starts to connect, as [`connect`] does.
     pub fn connect(mut self, server: impl Address) -> Result<Client> {
         let server = server.as_text();

@@ -103,7 +103,7 @@ fn print(observed: &ObservedEvent, formatter: ValueFormatter<'_>) -> Outcome {
         ("id", Datum::Text(formatter.object(observed.object))),
         ("label", Datum::Text(label)),
         ("type", Datum::text(&type_info.name)),
-        ("bytes", Datum::count(observed.bytes)),
+        ("bytes", Datum::count(observed.bits.div_ceil(8))),
     ];
     formatter.output.json(Datum::record(common.into_iter().chain(details)))
 }

@@ -71,7 +71,14 @@ pub(crate) fn live(session: &mut Session, args: &Args, output: Output) -> Outcom
 #[derive(Default)]
 struct Cost {
     count: usize,
-    bytes: usize,
+    /// A quantized field can take less than a byte.
+    bits: usize,
+}
+
+impl Cost {
+    fn bytes(&self) -> usize {
+        self.bits.div_ceil(8)
+    }
 }
 
 /// The costs, by name and kind. An index would not do as the key, because each world of a recording has its own schema.
@@ -79,47 +86,46 @@ struct Cost {
 struct Costs(BTreeMap<(String, &'static str), Cost>);
 
 impl Costs {
-    fn add(&mut self, name: String, kind: &'static str, bytes: usize) {
+    fn add(&mut self, name: String, kind: &'static str, bits: usize) {
         let cost = self.0.entry((name, kind)).or_default();
         cost.count += 1;
-        cost.bytes += bytes;
+        cost.bits += bits;
     }
 
     fn count(&mut self, world: &mut World<'_>) {
         for observed in world.inspector.take_events() {
             let type_info = &world.types()[observed.type_index];
-            let mut bytes = observed.bytes;
+            let mut bits = observed.bits;
             match &observed.what {
                 Observed::Called { method, .. } => {
-                    self.add(format!("{}.{}", type_info.name, type_info.methods[*method].name), "method", bytes);
+                    self.add(format!("{}.{}", type_info.name, type_info.methods[*method].name), "method", bits);
                 }
                 Observed::Changed(fields) => {
+                    // A change that repeats the one before takes less than its fields, and they share the saving.
+                    let listed = fields.iter().map(|entry| entry.bits).sum::<usize>().max(observed.bits).max(1);
                     for entry in fields {
-                        self.add(
-                            format!("{}.{}", type_info.name, type_info.fields[entry.field].name),
-                            "field",
-                            entry.bytes,
-                        );
-                        bytes = bytes.saturating_sub(entry.bytes);
+                        let share = (entry.bits as u64 * observed.bits as u64 / listed as u64) as usize;
+                        self.add(format!("{}.{}", type_info.name, type_info.fields[entry.field].name), "field", share);
+                        bits -= share;
                     }
-                    self.add(type_info.name.clone(), "overhead", bytes);
+                    self.add(type_info.name.clone(), "overhead", bits);
                 }
-                Observed::Appeared(_) => self.add(type_info.name.clone(), "appearing", bytes),
-                _ => self.add(type_info.name.clone(), "overhead", bytes),
+                Observed::Appeared(_) => self.add(type_info.name.clone(), "appearing", bits),
+                _ => self.add(type_info.name.clone(), "overhead", bits),
             }
         }
     }
 
     fn print(&self, time: Duration, top: Option<usize>, output: Output) -> Outcome {
         let seconds = time.as_millis() as f64 / 1e3;
-        let total = self.0.values().map(|cost| cost.bytes).sum::<usize>();
+        let total = self.0.values().map(Cost::bytes).sum::<usize>();
         let mut costs: Vec<_> = self.0.iter().collect();
-        costs.sort_by_key(|(_, cost)| Reverse(cost.bytes));
+        costs.sort_by_key(|(_, cost)| Reverse(cost.bits));
         costs.truncate(top.unwrap_or(usize::MAX));
         if output.is_json {
             let costs = costs.iter().map(|((name, kind), cost)| {
                 let count = Datum::count(cost.count);
-                let bytes = Datum::count(cost.bytes);
+                let bytes = Datum::count(cost.bytes());
                 Datum::record([
                     ("name", Datum::text(name)),
                     ("kind", Datum::text(kind)),
@@ -132,7 +138,8 @@ impl Costs {
             return output.json(Datum::record(report));
         }
         let mut rows = vec![["bytes", "share", "bytes/s", "count", "each", "kind", "name"].map(String::from)];
-        for ((name, kind), &Cost { count, bytes }) in costs {
+        for ((name, kind), cost) in costs {
+            let (count, bytes) = (cost.count, cost.bytes());
             rows.push([
                 bytes.to_string(),
                 format!("{:.1}%", 100.0 * bytes as f64 / total.max(1) as f64),

@@ -80,7 +80,7 @@ pub mod internal {
     pub mod inspect {
         pub use crate::{
             client::{Inspector, JoinProgress, Observed, ObservedEvent, ObservedField, ObservedObject, ObservedPart},
-            schema::{Aliased, Comparison, SCHEMA_VERSION, pair, unknown},
+            schema::{Aliased, Comparison, Definitions, Member, SCHEMA_VERSION, Shape, Variant, pair, unknown},
             types::{id_from_bits, id_to_bits},
         };
     }
@@ -103,8 +103,8 @@ pub mod __private {
         events::{EventRecord, Topic},
         rpc::AnswerWriter,
         schema::{
-            FieldDescriptor, Fielded, MethodDescriptor, Migration, RegistryIndex, SerdeWitness, SubmittedMethod,
-            SubmittedType, TypeDescriptor, migrate, recoder, witness,
+            FieldDescriptor, Fielded, MethodDescriptor, Migration, Probe, RegistryIndex, SerdeWitness, Stop,
+            SubmittedMethod, SubmittedType, Trace, TypeDescriptor, migrate, recoder, tracer, witness,
         },
         types::singleton_id,
         world::{

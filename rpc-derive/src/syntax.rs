@@ -1,6 +1,8 @@
 //! Helpers that read and rewrite Rust syntax, for both macros.
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use std::{fmt::Display, str::FromStr};
+
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Attribute, Expr, ExprLit, Lit, Meta, Path, Type, meta::ParseNestedMeta};
 
@@ -40,18 +42,40 @@ pub(crate) fn serde_checked(fc: &TokenStream, ty: impl ToTokens, how: &str, valu
     quote!(#fc::SerdeWitness::#how(#fc::witness::<#ty>(), #value))
 }
 
+/// Returns an expression for the function that traces the shape of a type.
+pub(crate) fn tracer(fc: &TokenStream, ty: impl ToTokens) -> TokenStream {
+    let value = Ident::new("value", Span::mixed_site());
+    let restored = serde_checked(fc, ty, "restore", &value);
+    quote!(#fc::tracer(|#value| { let _ = #restored; }))
+}
+
+pub(crate) fn option(value: Option<impl ToTokens>) -> TokenStream {
+    value.map_or_else(|| quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
+}
+
 /// Reads `= 5` or `= 0.5`.
 pub(crate) fn positive_number(key: &ParseNestedMeta<'_>) -> syn::Result<f32> {
     let wanted = format!("a number from 0.00001 up, as in `{} = 5`", key_name(key));
-    let value: Expr = value(key, &wanted)?;
+    number(key, &wanted, |number: &f32| number.is_finite() && *number >= 0.000_01)
+}
+
+/// Reads the value of `precision`.
+pub(crate) fn step_size(key: &ParseNestedMeta<'_>) -> syn::Result<f64> {
+    number(key, "a number above 0, as in `precision = 0.01`", |number: &f64| number.is_normal() && *number > 0.0)
+}
+
+fn number<N: FromStr<Err: Display>>(
+    key: &ParseNestedMeta<'_>,
+    wanted: &str,
+    is_valid: impl FnOnce(&N) -> bool,
+) -> syn::Result<N> {
+    let value: Expr = value(key, wanted)?;
     let number = match &value {
         Expr::Lit(ExprLit { lit: Lit::Int(number), .. }) => number.base10_parse().ok(),
         Expr::Lit(ExprLit { lit: Lit::Float(number), .. }) => number.base10_parse().ok(),
         _ => None,
     };
-    number
-        .filter(|number: &f32| number.is_finite() && *number >= 0.000_01)
-        .ok_or_else(|| syn::Error::new_spanned(value, format!("`{}` takes {wanted}", key_name(key))))
+    number.filter(is_valid).ok_or_else(|| syn::Error::new_spanned(value, format!("`{}` takes {wanted}", key_name(key))))
 }
 
 pub(crate) fn doc_text(attrs: &[Attribute]) -> String {

@@ -39,7 +39,7 @@ impl SideImpl for ClientSide {
 
     fn answer(world: &mut World<Self>, to: ReplyTo, outcome: Result<&[u8], Reason>) {
         if world.side.connection.close_reason().is_none() {
-            to.write(&mut world.side.connection.session_mut().outbound, outcome);
+            to.write(&mut world.side.connection.session_mut().outbound, outcome, world.side.replica.forms());
         }
     }
 }
@@ -82,11 +82,10 @@ impl World<ClientSide> {
         let Some(handle) = self.store.handle_of(call.target, method.type_index) else { return Err(Reason::NoTarget) };
         // A queued call was measured before the server's limit was known.
         method.check_args_size(&call.args, self.env.max_send_bytes())?;
-        let kind = self.pending.expect_answer(call, PeerId::SERVER)?;
-        self.side
-            .connection
-            .session_mut()
-            .queue_call(method, CallFrame { method: remote.number, handle, kind, args: &call.args });
+        let kind = self.pending.expect_answer(call, PeerId::SERVER, remote.number)?;
+        let ClientState { connection, replica, compact_args, .. } = &mut self.side;
+        let args = replica.forms().args(remote.number).compact(&call.args, compact_args);
+        connection.session_mut().queue_call(method, CallFrame { method: remote.number, handle, kind, args });
         Ok(())
     }
 }
@@ -96,9 +95,14 @@ impl World<ClientSide> {
     pub(super) fn run_call(&mut self, received: ReceivedCall<'_>, state: UserState<'_>) {
         let ReceivedCall { frame, sent, wire_bytes } = received;
         let reply_to = ReplyTo::new(PeerId::SERVER, &frame, 0);
+        let mut expanded = Vec::new();
+        let limit = (Limit::MessageBytes, self.env.limits().message_bytes);
+        let args = self.side.replica.forms().args(frame.method).expand(frame.args, &mut expanded, limit);
         if self.side.replica.dynamic().is_some() {
-            if self.side.is_newest(&self.objects.store, &frame) {
-                self.side.replica.observe_call(&frame, sent, wire_bytes);
+            if let Ok(args) = args
+                && self.side.is_newest(&self.objects.store, &frame)
+            {
+                self.side.replica.observe_call(&CallFrame { args, ..frame }, sent, wire_bytes);
             }
             // A tool has no method to answer with.
             if let CallKind::Ask { .. } = frame.kind {
@@ -114,8 +118,9 @@ impl World<ClientSide> {
             Err(error) => return self.refuse(reply_to, error),
         };
         let reply_to = ReplyTo { lane: method.lane, ..reply_to };
-        let part = match self.check_call(method, &frame) {
-            Ok(part) if self.side.is_newest(&self.objects.store, &frame) => part,
+        let checked = args.and_then(|args| Ok((self.check_call(method, &CallFrame { args, ..frame })?, args)));
+        let (part, args) = match checked {
+            Ok(checked) if self.side.is_newest(&self.objects.store, &frame) => checked,
             Ok(_) => return,
             // A datagram may cross its target's despawn on the way, which is nobody's fault.
             Err(Reason::NoTarget) if method.descriptor.delivery != Delivery::Reliable => return,
@@ -123,10 +128,10 @@ impl World<ClientSide> {
         };
         let mut fitted = Vec::new();
         if self.side.replica.schema_map().remote_method(method).is_ok_and(|remote| remote.other_arity.is_some()) {
-            codec::fit_arguments(frame.args, method.descriptor.args.len(), &mut fitted);
+            codec::fit_arguments(args, method.descriptor.args.len(), &mut fitted);
         }
         let info = CallInfo { target: self.store.part(part).id, caller: self.side.replica.caller_of(&frame), sent };
-        let call = ResolvedCall { part, method, info, args: if fitted.is_empty() { frame.args } else { &fitted } };
+        let call = ResolvedCall { part, method, info, args: if fitted.is_empty() { args } else { &fitted } };
         let mut answer = Answer::default();
         let result = self.run_in_turn(state, |world, state| world.invoke(&call, state, &mut answer));
         self.side.replica.revert_local_writes(&mut self.objects.store);

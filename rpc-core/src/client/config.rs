@@ -23,6 +23,8 @@ pub struct ClientConfig {
     pub observes: bool,
     /// The client's link plays a recording.
     pub is_replay: bool,
+    /// The client asks for nothing of wire version 2. This is for tests.
+    pub speaks_version_1: bool,
 }
 
 impl ClientConfig {

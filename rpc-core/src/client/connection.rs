@@ -277,8 +277,17 @@ impl Connection {
     }
 
     /// Hands everything that is queued to the link.
-    pub(super) fn flush(&mut self, time: FlushTime, ping: Option<Frame<'_>>) {
-        self.session.flush(&mut *self.link, time, ping, false, |_, _| {});
+    pub(super) fn flush(
+        &mut self,
+        time: FlushTime,
+        ping: Option<Frame<'_>>,
+        acks: impl Iterator<Item = Frame<'static>>,
+    ) {
+        self.session.flush(&mut *self.link, time, ping, false, |packer, _| {
+            for ack in acks {
+                packer.pack(ack);
+            }
+        });
         self.link.commit();
     }
 

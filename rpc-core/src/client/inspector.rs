@@ -54,8 +54,9 @@ impl<'a> Inspector<'a> {
             _ if args.0.len() > env.max_send_bytes() => cell.end(Err(Reason::OverLimit(Limit::MessageBytes))),
             (Some((handle, method)), None) => {
                 let reply = ExpectedReply { cell: cell.clone(), deadline: env.reply_deadline(None) };
-                let kind = CallKind::Ask { request: pending.open_request(reply, PeerId::SERVER) };
-                side.connection.session_mut().outbound.write_call(0, CallFrame { method, handle, kind, args: &args.0 });
+                let kind = CallKind::Ask { request: pending.open_request(reply, PeerId::SERVER, method) };
+                let args = side.replica.forms().args(method).compact(&args.0, &mut side.compact_args);
+                side.connection.session_mut().outbound.write_call(0, CallFrame { method, handle, kind, args });
             }
         }
         Reply::untyped(cell)

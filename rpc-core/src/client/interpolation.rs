@@ -48,6 +48,8 @@ pub(super) struct LatestValue<'a> {
     pub(super) sent: Duration,
     pub(super) arrival: Arrival,
     pub(super) teleport_count: u64,
+    /// The field's `precision` on the server.
+    pub(super) precision: Option<f64>,
     pub(super) bytes: &'a [u8],
 }
 

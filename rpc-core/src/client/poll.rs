@@ -1,12 +1,13 @@
 //! The order of the steps in a client's `poll`, `flush` and shutdown, and where each frame goes.
 
-use std::{mem, time::Duration};
+use std::{iter, mem, time::Duration};
 
 use super::{
     call_queue::ReceivedCall,
     clock::ServerClock,
     connection::ConnectionEvent,
     replica::{BatchContext, MISPLACED_FRAME},
+    state::ClientState,
 };
 use crate::{
     events::{Emitter, PeerEvent},
@@ -63,7 +64,8 @@ impl World<ClientSide> {
         self.read_clock();
         self.flush_deferred();
         let time = FlushTime { now: self.env.now(), server_time: self.server_time, stamp: 0 };
-        self.side.connection.flush(time, self.side.clock.ping_if_due(time.now));
+        let ClientState { connection, clock, replica, .. } = &mut self.side;
+        connection.flush(time, clock.ping_if_due(time.now), iter::from_fn(|| replica.poll_ack()));
         // The game's own calls fail at the limit, so only answers to a server that never reads can get this far.
         if self.side.connection.backlog_bytes() / 2 > self.env.limits().backlog_bytes {
             self.close(LeaveReason::OverLimit(Limit::BacklogBytes));
@@ -191,7 +193,7 @@ impl World<ClientSide> {
         let round_trip = self.side.connection.stats().round_trip;
         self.side.clock.start(welcome.time_us, self.env.now(), round_trip);
         self.env.set_remote_message_limit(welcome.message_bytes);
-        self.side.replica.start(peer, welcome.id_base, welcome.table);
+        self.side.replica.start(peer, welcome.id_base, welcome.table, welcome.shapes);
         self.read_clock();
         self.side.replica.start_render_time(self.objects.server_time, round_trip / 2);
         let name = self.name().unwrap_or_default().into();
@@ -250,7 +252,7 @@ impl World<ClientSide> {
                     )?;
                 }
                 (Frame::Answer { request, value }, Source::Lane(_)) => {
-                    self.pending.handle_answer(PeerId::SERVER, request, Ok(value))
+                    self.pending.handle_answer(PeerId::SERVER, request, Ok(value), side.replica.forms())
                 }
                 (Frame::Refusal { request, method, handle, reason }, Source::Lane(_)) => {
                     let method = side

@@ -22,6 +22,8 @@ pub struct ClientState {
     pub(super) calls: CallQueue,
     pub(super) clock: ServerClock,
     pub(super) recorder: Option<Recorder>,
+    /// Working space for the compact form of a call's arguments.
+    pub(super) compact_args: Vec<u8>,
     pub(super) is_replay: bool,
     /// The client is being dropped, so no game code may run.
     pub(super) is_dropping: bool,
@@ -29,20 +31,34 @@ pub struct ClientState {
 
 impl ClientState {
     pub(super) fn new(link: Box<dyn ClientLink>, config: ClientConfig) -> Self {
-        let ClientConfig { limits, hello, never_resumes, first_stamp, recording, observes, is_replay } = config;
+        let ClientConfig {
+            limits,
+            hello,
+            never_resumes,
+            first_stamp,
+            recording,
+            observes,
+            is_replay,
+            speaks_version_1,
+        } = config;
+        let replica = Replica::new(&limits, observes);
         let hello = Hello {
             schema: if observes { 0 } else { registry().hash },
             resumable: !never_resumes && !is_replay,
             wants_docs: observes,
             rounds_floats: observes,
+            patches: if speaks_version_1 { 0 } else { replica.max_value_bytes() },
+            shapes: (!speaks_version_1).then(|| if observes { 0 } else { registry().shapes_hash }),
+            motion: !speaks_version_1,
             ..hello
         };
         Self {
             connection: Connection::new(link, hello, &limits, first_stamp),
-            replica: Replica::new(&limits, observes),
+            replica,
             calls: CallQueue::default(),
             clock: ServerClock::default(),
             recorder: recording.map(Recorder::new),
+            compact_args: Vec::new(),
             is_replay,
             is_dropping: false,
         }

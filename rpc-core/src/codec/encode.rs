@@ -1,4 +1,4 @@
-//! The MessagePack serializer. It limits nesting, and packs sequences of `u8` as byte strings.
+//! The MessagePack serializer. It limits nesting, packs sequences of `u8` as byte strings, and sorts hash maps and sets.
 
 use std::any::type_name;
 
@@ -109,6 +109,12 @@ fn is_tag_type<T: ?Sized>() -> bool {
     type_name::<T>() == "str" || type_name::<T>().ends_with("::AdjacentlyTaggedEnumVariant")
 }
 
+/// Whether serde passes a collection that has no order of its own as a `T`.
+#[inline]
+fn is_hashed<T>() -> bool {
+    type_name::<T>().starts_with("&std::collections::hash::") || type_name::<T>().starts_with("&hashbrown::")
+}
+
 /// Gives the string that begins at `start` the longest form of header.
 #[cold]
 fn mark_tag(out: &mut Vec<u8>, start: usize) {
@@ -160,6 +166,33 @@ impl Compound<'_, '_> {
             mark_tag(self.encoder.out, start);
         }
         Ok(())
+    }
+
+    /// Sorts the items, which begin at `starts`, by their bytes. So equal collections have equal encodings.
+    fn sort_items(&mut self, starts: &[usize]) {
+        let unsorted = self.encoder.out.split_off(self.body);
+        let ends = starts.iter().skip(1).map(|start| start - self.body).chain([unsorted.len()]);
+        let mut items: Vec<_> = starts.iter().zip(ends).map(|(start, end)| &unsorted[start - self.body..end]).collect();
+        items.sort_unstable();
+        for item in items {
+            self.encoder.out.extend_from_slice(item);
+        }
+    }
+
+    /// Writes all items of a collection with `write`, and ends it.
+    #[inline]
+    fn collect<I: Iterator>(mut self, items: I, is_hashed: bool, write: impl Fn(&mut Self, I::Item) -> Done) -> Done {
+        let mut starts = Vec::new();
+        for item in items {
+            if is_hashed {
+                starts.push(self.encoder.out.len());
+            }
+            write(&mut self, item)?;
+        }
+        if starts.len() > 1 {
+            self.sort_items(&starts);
+        }
+        self.close()
     }
 
     #[inline]
@@ -319,6 +352,19 @@ impl<'e, 'a> ser::Serializer for &'e mut Encoder<'a> {
 
     fn serialize_seq(self, len: Option<usize>) -> Result<Compound<'e, 'a>, CodecError> {
         self.open(Shape::Bytes, len.unwrap_or(0), 1)
+    }
+
+    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Done {
+        let items = items.into_iter();
+        self.open(Shape::Bytes, items.size_hint().0, 1)?
+            .collect(items, is_hashed::<I>(), |seq, item| seq.element(&item))
+    }
+
+    fn collect_map<K: Serialize, V: Serialize, I: IntoIterator<Item = (K, V)>>(self, entries: I) -> Done {
+        let entries = entries.into_iter();
+        self.open(Shape::Map, entries.size_hint().0, 1)?.collect(entries, is_hashed::<I>(), |map, (key, value)| {
+            ser::SerializeMap::serialize_entry(map, &key, &value)
+        })
     }
 
     #[inline]

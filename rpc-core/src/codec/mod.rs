@@ -3,8 +3,10 @@
 //! rmp-serde reads and writes most scalars. Nested values are handled here, for three reasons: rmp-serde does not limit
 //! recursion through enums, options and newtypes, it turns `Some(None)` into `None`, and it rounds floats.
 
+mod compact;
 mod decode;
 mod encode;
+mod floats;
 mod scan;
 mod value;
 
@@ -15,6 +17,8 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
+pub(crate) use compact::{Form, MAX_GROWTH_BYTES, NameTable, Names, Node, NodeId};
+pub(crate) use floats::{Steps, dequantize, float_ranges, quantize, rounds_to, value_of_template};
 pub(crate) use scan::{copy_without_marks, elements, entries, fit_arguments, is_tag, text, value_len};
 pub use value::Value;
 
@@ -41,6 +45,8 @@ const EXT_SOME: u8 = 1;
 const FIXEXT16: u8 = 0xd8;
 const EXT_I128: u8 = 2;
 const EXT_U128: u8 = 3;
+/// An extension of this type holds a value that has kept its names, where a compact value is expected.
+const EXT_NAMED: u8 = 4;
 /// The marker of the longest form of a string. A short string in this form is a marked tag.
 const STR32: u8 = 0xdb;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     codec,
     invoke::{CallInfo, ReplyCell},
-    schema::Method,
+    schema::{Method, ValueForms},
     session::Outbound,
     store::PartKey,
     types::{AnyId, CallError, Handle, Lane, PeerId, Reason, Result},
@@ -52,15 +52,18 @@ impl ReplyTo {
     }
 
     /// Writes the call's return value, or the reason why it failed.
-    pub(crate) fn write(self, outbound: &mut Outbound, outcome: Result<&[u8], Reason>) {
+    pub(crate) fn write(self, outbound: &mut Outbound, outcome: Result<&[u8], Reason>, forms: &ValueForms) {
         let Self { request, method, handle, lane, .. } = self;
+        let mut bytes = Vec::new();
         let reason = match outcome {
-            Ok(value) => return outbound.write(lane, Frame::Answer { request, value }),
+            Ok(value) => {
+                return outbound
+                    .write(lane, Frame::Answer { request, value: forms.answer(method).compact(value, &mut bytes) });
+            }
             // A panic's message may hold a secret.
             Err(Reason::Panicked(_)) => Reason::Panicked("its message is on the other machine".into()),
             Err(reason) => reason,
         };
-        let mut bytes = Vec::new();
         codec::encode_own(&reason, &mut bytes);
         outbound.write(lane, Frame::Refusal { request, method, handle, reason: &bytes });
     }

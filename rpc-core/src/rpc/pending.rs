@@ -19,6 +19,7 @@ use crate::{
     events::{Emitter, Fault},
     invoke::ReplyCell,
     link::WakeSignal,
+    schema::ValueForms,
     types::{CallError, Delivery, LeaveReason, Limit, Limits, PeerId, Reason, Result},
     wire::CallKind,
 };
@@ -81,7 +82,12 @@ impl PendingCalls {
 
     /// Notes that `peer` must answer a call that is about to be sent, and returns the kind of the call's frame.
     #[inline(always)] // For the `oneway` benchmark.
-    pub(crate) fn expect_answer(&mut self, call: &mut OutgoingCall, peer: PeerId) -> Result<CallKind, Reason> {
+    pub(crate) fn expect_answer(
+        &mut self,
+        call: &mut OutgoingCall,
+        peer: PeerId,
+        method: usize,
+    ) -> Result<CallKind, Reason> {
         self.check_can_ask(call, peer)?;
         let Some(reply) = call.reply.take() else { return Ok(CallKind::Plain) };
         if call.method.descriptor.delivery != Delivery::Reliable {
@@ -89,7 +95,7 @@ impl PendingCalls {
             reply.cell.end(Ok(Encoded::from_slice(&[NIL])));
             return Ok(CallKind::Plain);
         }
-        Ok(CallKind::Ask { request: self.open_request(reply, peer) })
+        Ok(CallKind::Ask { request: self.open_request(reply, peer, method) })
     }
 
     /// Fails if the call expects an answer, and `peer` has too many calls to answer already.
@@ -103,17 +109,33 @@ impl PendingCalls {
 
     /// Starts to wait for an answer from `peer`, and returns the number that the answer must carry.
     #[inline]
-    pub(crate) fn open_request(&mut self, ExpectedReply { cell, deadline }: ExpectedReply, peer: PeerId) -> u64 {
-        self.requests.open(PendingRequest { cell, peer, deadline })
+    pub(crate) fn open_request(
+        &mut self,
+        ExpectedReply { cell, deadline }: ExpectedReply,
+        peer: PeerId,
+        method: usize,
+    ) -> u64 {
+        self.requests.open(PendingRequest { cell, peer, deadline, method })
     }
 
     /// Ends the reply that waits for this answer. An answer that nobody waits for is ignored.
-    pub(crate) fn handle_answer(&mut self, from: PeerId, number: u64, outcome: Result<&[u8], Reason>) {
+    pub(crate) fn handle_answer(
+        &mut self,
+        from: PeerId,
+        number: u64,
+        outcome: Result<&[u8], Reason>,
+        forms: &ValueForms,
+    ) {
         let Some(request) = self.requests.close(number, from) else { return };
-        match outcome {
+        let received = match outcome {
+            Ok(received) => received,
+            Err(reason) => return self.fail_reply(&request.cell, from, reason, true),
+        };
+        let limit = (Limit::MessageBytes, self.max_answer_bytes);
+        match forms.answer(request.method).expand(received, &mut Vec::new(), limit) {
             Ok(value) if value.len() <= self.max_answer_bytes => request.cell.end(Ok(Encoded::from_slice(value))),
             Ok(_) => self.fail_reply(&request.cell, from, Reason::OverLimit(Limit::MessageBytes), false),
-            Err(reason) => self.fail_reply(&request.cell, from, reason, true),
+            Err(reason) => self.fail_reply(&request.cell, from, reason, false),
         }
     }
 
@@ -129,7 +151,7 @@ impl PendingCalls {
         if request == 0 {
             events.remote_fault(from, Fault::refused(label.error(reason)));
         } else {
-            self.handle_answer(from, request, Err(reason));
+            self.handle_answer(from, request, Err(reason), ValueForms::plain());
         }
     }
 

@@ -14,6 +14,8 @@ pub(crate) struct PendingRequest {
     /// The peer that must answer.
     pub(crate) peer: PeerId,
     pub(crate) deadline: Duration,
+    /// The method's number on the wire, which tells the form of the answer.
+    pub(crate) method: usize,
 }
 
 /// The calls of this machine that await an answer.

@@ -1,9 +1,12 @@
 //! The rules that decide whether two builds are compatible. docs/versions.md states them.
 
-use super::info::{ArgInfo, FieldInfo, MethodInfo, Schema, TypeInfo};
+use super::{
+    info::{ArgInfo, FieldInfo, MethodInfo, Schema, TypeInfo},
+    shape::Member,
+};
 use crate::types::truncate;
 
-/// A type, a field or a method. Each has a name, and may have aliases from before a rename.
+/// A type, a field, a method or a member of a struct. Each has a name, and may have aliases from before a rename.
 pub trait Aliased {
     /// Returns the name, and then the aliases.
     fn names(&self) -> impl Iterator<Item = &str>;
@@ -19,7 +22,7 @@ macro_rules! aliased {
     )*};
 }
 
-aliased!(TypeInfo, FieldInfo, MethodInfo);
+aliased!(TypeInfo, FieldInfo, MethodInfo, Member);
 
 /// For each item of `theirs`, returns the index of the matching item of `ours`. No index is used twice. A match by name
 /// has priority over a match by alias.

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::migration::Migration;
+use super::{migration::Migration, trace::Trace};
 use crate::{
     codec::{self, CodecOptions},
     invoke::{Invocation, InvokeResult},
@@ -128,6 +128,8 @@ pub struct FieldDescriptor {
     pub doc: &'static str,
     pub holders: Holders,
     pub latest: bool,
+    pub precision: Option<f64>,
+    pub trace: Trace,
     pub offset: usize,
     pub type_id: fn() -> TypeId,
 }
@@ -159,8 +161,9 @@ pub struct MethodDescriptor {
     pub name: &'static str,
     pub aliases: &'static [&'static str],
     pub doc: &'static str,
-    /// The name and the type of each argument.
-    pub args: &'static [(&'static str, &'static str)],
+    /// The name of each argument, the name of its type, and the function that traces that type.
+    pub args: &'static [(&'static str, &'static str, Trace)],
+    pub trace_returns: Option<Trace>,
     pub channel: Option<&'static str>,
     pub recode: Recode,
 }

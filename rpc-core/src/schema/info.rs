@@ -4,13 +4,17 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::descriptor::{FieldDescriptor, MethodDescriptor, TypeDescriptor};
+use super::{
+    descriptor::{FieldDescriptor, MethodDescriptor, TypeDescriptor},
+    shape::{Definitions, Shape},
+    trace::{Trace, Tracer},
+};
 use crate::types::{
     AnyId, Callers, Delivery, Error, ErrorKind, Escaped, Holders, Result, RunsOn, TypeIndex, nearest, truncate,
 };
 
-/// The version of a serialized [`Schema`].
-pub const SCHEMA_VERSION: u32 = 1;
+/// The version of a serialized [`Schema`]. Version 1 lacks the shapes and `precision`.
+pub const SCHEMA_VERSION: u32 = 2;
 
 /// Every remote type of one build, with its fields, methods and events.
 ///
@@ -20,6 +24,9 @@ pub struct Schema {
     #[serde(default, rename = "farcall_schema")]
     pub(crate) version: u32,
     pub(crate) types: Vec<TypeInfo>,
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Definitions::is_empty")]
+    pub shapes: Definitions,
 }
 
 impl Schema {
@@ -51,6 +58,23 @@ impl Schema {
             }
         }
         bare
+    }
+
+    /// Removes what version 1 lacks.
+    pub(crate) fn into_version_1(mut self) -> Self {
+        for info in &mut self.types {
+            for field in &mut info.fields {
+                field.precision = None;
+                field.shape = Shape::Any;
+            }
+            for method in &mut info.methods {
+                method.returns_shape = Shape::Any;
+                for arg in &mut method.args {
+                    arg.shape = Shape::Any;
+                }
+            }
+        }
+        Self { version: 1, types: self.types, shapes: Definitions::new() }
     }
 }
 
@@ -85,14 +109,14 @@ pub struct TypeInfo {
 }
 
 impl TypeInfo {
-    pub(super) fn new(descriptor: &TypeDescriptor, methods: &[&MethodDescriptor]) -> Self {
+    pub(super) fn new(descriptor: &TypeDescriptor, methods: &[&MethodDescriptor], tracer: &mut Tracer) -> Self {
         Self {
             name: descriptor.name.into(),
             aliases: owned(descriptor.aliases),
             doc: descriptor.doc.into(),
             singleton: descriptor.singleton,
-            fields: descriptor.fields.iter().map(FieldInfo::new).collect(),
-            methods: methods.iter().map(|method| MethodInfo::new(method)).collect(),
+            fields: descriptor.fields.iter().map(|field| FieldInfo::new(field, tracer)).collect(),
+            methods: methods.iter().map(|method| MethodInfo::new(method, tracer)).collect(),
         }
     }
 
@@ -126,11 +150,17 @@ pub struct FieldInfo {
     pub holders: Holders,
     /// Whether it is marked `latest`.
     pub latest: bool,
+    /// Its `precision`, if it has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub precision: Option<f64>,
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Shape::is_any")]
+    pub shape: Shape,
 }
 
 impl FieldInfo {
-    fn new(descriptor: &FieldDescriptor) -> Self {
-        let FieldDescriptor { name, doc, type_name, holders, latest, .. } = *descriptor;
+    fn new(descriptor: &FieldDescriptor, tracer: &mut Tracer) -> Self {
+        let FieldDescriptor { name, doc, type_name, holders, latest, precision, .. } = *descriptor;
         Self {
             name: name.into(),
             aliases: owned(descriptor.aliases),
@@ -138,6 +168,8 @@ impl FieldInfo {
             type_name: type_name.into(),
             holders,
             latest,
+            precision,
+            shape: tracer.trace(descriptor.trace),
         }
     }
 }
@@ -158,6 +190,9 @@ pub struct MethodInfo {
     pub args: Vec<ArgInfo>,
     /// The type of the method's reply, if it returns a value.
     pub returns: Option<String>,
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Shape::is_any")]
+    pub returns_shape: Shape,
     /// The name of the method's event, if it has one.
     pub event: Option<String>,
     /// Where it runs.
@@ -177,14 +212,19 @@ pub struct MethodInfo {
 }
 
 impl MethodInfo {
-    fn new(descriptor: &MethodDescriptor) -> Self {
-        let arg = |&(name, type_name): &(&str, &str)| ArgInfo { name: name.into(), type_name: type_name.into() };
+    fn new(descriptor: &MethodDescriptor, tracer: &mut Tracer) -> Self {
+        let arg = |&(name, type_name, trace): &(&str, &str, Trace)| ArgInfo {
+            name: name.into(),
+            type_name: type_name.into(),
+            shape: tracer.trace(trace),
+        };
         Self {
             name: descriptor.name.into(),
             aliases: owned(descriptor.aliases),
             doc: descriptor.doc.into(),
             args: descriptor.args.iter().map(arg).collect(),
             returns: descriptor.returns.map(Into::into),
+            returns_shape: descriptor.trace_returns.map(|trace| tracer.trace(trace)).unwrap_or_default(),
             event: descriptor.event.map(Into::into),
             to: descriptor.to,
             from: descriptor.from,
@@ -214,6 +254,9 @@ pub struct ArgInfo {
     /// Its Rust type as written, without module paths.
     #[serde(rename = "type")]
     pub type_name: String,
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Shape::is_any")]
+    pub shape: Shape,
 }
 
 impl ArgInfo {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     compat::{Comparison, pair},
+    forms::ValueForms,
     info::{Schema, TypeInfo},
     registry::{Method, registry},
 };
@@ -36,6 +37,11 @@ pub(crate) struct SchemaMap {
     inbound: Vec<Result<&'static Method, Incompatibility>>,
     /// The server's method for each of ours, or why there is none.
     outbound: Table<MethodIndex, Result<RemoteMethod, String>>,
+    /// The server's number for each of our types that it has.
+    type_numbers: Table<TypeIndex, usize>,
+    /// The `precision` of each field of each of the server's types.
+    precisions: Vec<Vec<Option<f64>>>,
+    forms: ValueForms,
     is_identical: bool,
     incompatibilities: Vec<Incompatibility>,
 }
@@ -56,6 +62,13 @@ impl SchemaMap {
             fields: ours.types.iter().map(|_| vec![]).collect(),
             inbound: vec![],
             outbound: ours.methods.iter().map(missing_on_server).collect(),
+            type_numbers: ours.types.iter().map(|_| usize::MAX).collect(),
+            precisions: server
+                .types
+                .iter()
+                .map(|info| info.fields.iter().map(|field| field.precision).collect())
+                .collect(),
+            forms: ValueForms::new(server),
             is_identical: false,
             incompatibilities: vec![],
         };
@@ -99,6 +112,24 @@ impl SchemaMap {
         self.fields[type_index].get(number).copied().flatten()
     }
 
+    /// The server's number for one of our types.
+    #[inline]
+    pub(crate) fn type_number(&self, type_index: TypeIndex) -> usize {
+        self.type_numbers[type_index]
+    }
+
+    /// The `precision` that a field has on the server, by the server's numbers.
+    #[inline]
+    pub(crate) fn precision(&self, type_number: usize, field_number: usize) -> Option<f64> {
+        *self.precisions.get(type_number)?.get(field_number)?
+    }
+
+    /// The compact forms that follow from the server's shapes.
+    #[inline]
+    pub(crate) fn forms(&self) -> &ValueForms {
+        &self.forms
+    }
+
     /// The types and methods that both builds have, but in forms that do not fit together.
     pub(crate) fn incompatibilities(&self) -> &[Incompatibility] {
         &self.incompatibilities
@@ -108,6 +139,7 @@ impl SchemaMap {
         let ours = &registry().schema.types[local.get()];
         let type_problem = comparison.types(theirs, ours).map(|why| Incompatibility { name: ours.name.clone(), why });
         self.incompatibilities.extend(type_problem.clone());
+        self.type_numbers[local] = self.types.len();
         self.types.push(type_problem.clone().map_or(Ok(local), Err));
         self.fields[local] = pair(&theirs.fields, &ours.fields);
 

@@ -2,10 +2,13 @@
 
 mod compat;
 mod descriptor;
+mod forms;
 mod info;
 mod map;
 mod migration;
 mod registry;
+mod shape;
+mod trace;
 mod witness;
 
 pub use self::{
@@ -17,9 +20,12 @@ pub use self::{
     info::{ArgInfo, FieldInfo, MethodInfo, SCHEMA_VERSION, Schema, TypeInfo, unknown},
     migration::{Migration, migrate},
     registry::schema,
+    shape::{Definitions, Member, Shape, Variant},
+    trace::{Probe, Stop, Trace, tracer},
     witness::{SerdeWitness, witness},
 };
 pub(crate) use self::{
+    forms::ValueForms,
     map::{Incompatibility, SchemaMap},
     registry::{Method, TypeEntry, registry, type_index},
 };

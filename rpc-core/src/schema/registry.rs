@@ -5,7 +5,10 @@ use std::{collections::HashMap, sync::LazyLock};
 use super::{
     compat::Aliased,
     descriptor::{MethodDescriptor, Remote, SubmittedMethod, SubmittedType, TypeDescriptor},
+    forms::ValueForms,
     info::{MethodInfo, SCHEMA_VERSION, Schema, TypeInfo},
+    shape::Shape,
+    trace::Tracer,
 };
 use crate::{
     codec,
@@ -29,7 +32,12 @@ pub(crate) struct TypeEntry {
 
 impl TypeEntry {
     fn new(descriptor: &'static TypeDescriptor) -> Self {
-        Self { descriptor, masks: FieldMasks::new(descriptor.fields.iter().map(|field| (field.holders, field.latest))) }
+        Self {
+            descriptor,
+            masks: FieldMasks::new(
+                descriptor.fields.iter().map(|field| (field.holders, field.latest, field.precision)),
+            ),
+        }
     }
 
     /// A field's name for error messages, as `Type.field`.
@@ -47,10 +55,12 @@ pub(crate) struct Method {
     pub(crate) name: String,
     /// 0 for the main log, or the number of the method's channel.
     pub(crate) lane: Lane,
+    /// Whether its arguments hold a struct or an enum, and so have a compact form.
+    pub(crate) has_names: bool,
 }
 
 impl Method {
-    fn new(descriptor: &'static MethodDescriptor, channels: &[&str]) -> Self {
+    fn new(descriptor: &'static MethodDescriptor, channels: &[&str], forms: &ValueForms) -> Self {
         let channel = channels.iter().position(|&name| Some(name) == descriptor.channel);
         Self {
             descriptor,
@@ -58,6 +68,7 @@ impl Method {
             type_index: type_of(descriptor),
             name: format!("{}.{}", (descriptor.type_descriptor)().name, descriptor.name),
             lane: channel.map_or(0, |channel| channel as Lane + 1),
+            has_names: !forms.args(descriptor.method_index().get()).is_plain(),
         }
     }
 
@@ -83,8 +94,11 @@ pub(crate) struct Registry {
     /// The priority of each lane.
     pub(crate) priorities: Vec<i8>,
     pub(crate) schema: Schema,
-    /// The hash of the schema. Two builds with the same hash need no translation.
+    pub(crate) forms: ValueForms,
+    /// The hash of the schema in version 1. Two builds with the same hash number their items alike.
     pub(crate) hash: u64,
+    /// The hash of the schema with its shapes.
+    pub(crate) shapes_hash: u64,
     problems: Vec<String>,
 }
 
@@ -136,10 +150,11 @@ impl Registry {
             problems.extend(alias_clash(&prefix, &info.fields));
             problems.extend(alias_clash(&prefix, &info.methods));
         }
-        let mut table = Vec::new();
-        codec::encode_own(&schema.without_docs(), &mut table);
+        problems.extend(useless_precision(&schema));
+        let forms = ValueForms::new(&schema);
 
-        let methods: Table<_, _> = methods.into_iter().map(|descriptor| Method::new(descriptor, &channels)).collect();
+        let methods: Table<_, _> =
+            methods.into_iter().map(|descriptor| Method::new(descriptor, &channels, &forms)).collect();
         let mut methods_by_name = HashMap::<_, Vec<_>>::new();
         for method in methods.iter() {
             for name in [method.descriptor.name, &method.name] {
@@ -152,8 +167,10 @@ impl Registry {
             methods_by_name,
             types: types.into_iter().map(TypeEntry::new).collect(),
             priorities,
+            forms,
+            hash: hash_of(&schema.without_docs().into_version_1()),
+            shapes_hash: hash_of(&schema.without_docs()),
             schema,
-            hash: fnv1a(&table),
             problems,
         }
     }
@@ -194,13 +211,36 @@ fn type_of(method: &MethodDescriptor) -> TypeIndex {
 
 /// Builds the schema from sorted types and methods.
 fn describe(types: &[&TypeDescriptor], mut methods: &[&MethodDescriptor]) -> Schema {
+    let mut tracer = Tracer::default();
     let describe_type = |descriptor: &&TypeDescriptor| {
         let (own, rest) =
             methods.split_at(methods.partition_point(|method| type_of(method) == descriptor.type_index()));
         methods = rest;
-        TypeInfo::new(descriptor, own)
+        TypeInfo::new(descriptor, own, &mut tracer)
     };
-    Schema { version: SCHEMA_VERSION, types: types.iter().map(describe_type).collect() }
+    let types = types.iter().map(describe_type).collect();
+    Schema { version: SCHEMA_VERSION, types, shapes: tracer.into_definitions() }
+}
+
+fn hash_of(schema: &Schema) -> u64 {
+    let mut table = Vec::new();
+    codec::encode_own(schema, &mut table);
+    fnv1a(&table)
+}
+
+fn useless_precision(schema: &Schema) -> impl Iterator<Item = String> {
+    let may_be_float = |shape: &Shape| matches!(shape, Shape::F32 | Shape::F64 | Shape::Any);
+    let fields = schema.types.iter().flat_map(|info| info.fields.iter().map(move |field| (info, field)));
+    fields
+        .filter(move |(_, field)| {
+            field.precision.is_some() && !field.shape.descendants(&schema.shapes).any(may_be_float)
+        })
+        .map(|(info, field)| {
+            format!(
+                "`{}.{}` is a `{}`, which holds no float; remove its `precision`",
+                info.name, field.name, field.type_name
+            )
+        })
 }
 
 fn name_clash(one: &TypeDescriptor, other: &TypeDescriptor) -> Option<String> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::{
+    arguments::ArgumentBuffers,
     authorize::authorize,
     metrics::Direction,
     peers::TurnEnd,
@@ -18,12 +19,12 @@ use crate::{
     events::Emitter,
     invoke::{Answer, CallInfo, InvokeResult, ReplyCell, UserState},
     rpc::{CallLabel, ExpectedReply, OutgoingCall, Reply, ReplyTo, ResolvedCall},
-    schema::{Method, registry},
+    schema::{Method, ValueForms, registry},
     session::{Batch, Source},
     store::PartKey,
     types::{AnyId, CallError, Delivery, Handle, LeaveReason, ObjectKey, PeerId, PeerKey, Reason, Result, RunsOn},
     wire::{CallFrame, Cursor, Frame, Malformed, Notice, read_refusal},
-    world::{Env, ServerSide, SideImpl, World},
+    world::{ServerSide, SideImpl, World},
 };
 
 /// How many calls are read, and prefetched, before the first of them runs.
@@ -111,7 +112,7 @@ impl World<ServerSide> {
         peer.limiter().count_bytes(cursor.0.len() - rest.0.len()).map_err(LeaveReason::OverLimit)?;
         match (frame, source) {
             (Frame::Answer { request, value }, Source::Lane(_)) => {
-                self.pending.handle_answer(peer.id(), request, Ok(value));
+                self.pending.handle_answer(peer.id(), request, Ok(value), peer.capabilities().server_forms());
                 self.run_reply_callbacks(state);
             }
             (Frame::Refusal { request, method, handle, reason }, Source::Lane(_)) => {
@@ -137,6 +138,7 @@ impl World<ServerSide> {
                 self.side.peers.mark_for_flush(key).handle_ping(sent, arrived)
             }
             (Frame::Ack { lane, batches }, _) => self.side.peers.mark_for_flush(key).handle_ack(lane, batches),
+            (Frame::MotionAck { first, frames }, _) => self.side.replicator.handle_motion_ack(key, first, frames),
             _ => return Err(Malformed("a frame that a client may not send there").into()),
         }
         Ok(rest)
@@ -152,7 +154,7 @@ impl World<ServerSide> {
         mut state: UserState<'_>,
     ) -> Result<usize, LeaveReason> {
         let mut answer = Answer::default();
-        let mut rounded = Vec::new();
+        let mut arguments = ArgumentBuffers::default();
         for (turn, &(call, bytes)) in calls.iter().enumerate() {
             let guess = |(call, _): &(CallFrame<'_>, usize)| *self.store.cached_location(call.handle);
             prefetch_parts(&self.store, self.side.replicator.interest(), Work::Call, calls, turn, guess);
@@ -165,21 +167,21 @@ impl World<ServerSide> {
                 break;
             }
             peer.limiter().count_bytes(bytes).map_err(LeaveReason::OverLimit)?;
-            let args = if peer.rounds_floats() { round_floats(call, &self.env, &mut rounded) } else { call.args };
-            self.handle_call(key, CallFrame { args, ..call }, sent, state.as_deref_mut(), &mut answer);
+            self.handle_call(key, call, sent, state.as_deref_mut(), &mut answer, &mut arguments);
         }
         Ok(calls.len())
     }
 
     /// Checks a client's call, and then runs, delays or refuses it.
     #[inline(always)] // For the `oneway` benchmark.
-    fn handle_call(
+    fn handle_call<'a>(
         &mut self,
         key: PeerKey,
-        frame: CallFrame<'_>,
+        mut frame: CallFrame<'a>,
         sent: Duration,
         state: UserState<'_>,
         answer: &mut Answer,
+        buffers: &'a mut ArgumentBuffers,
     ) {
         let peer = &mut self.side.peers[key];
         let method = registry().methods.get(frame.method);
@@ -192,6 +194,12 @@ impl World<ServerSide> {
         self.side.metrics.count(method, Direction::In, 1, frame.args.len());
         if let Err(limit) = within_limits {
             return self.reject_call(reply_to, method, Reason::OverLimit(limit));
+        }
+        if method.has_names || peer.rounds_floats() {
+            match buffers.translate(method, frame.args, peer, &self.env) {
+                Ok(args) => frame.args = args,
+                Err(reason) => return self.reject_call(reply_to, method, reason),
+            }
         }
         let call = match self.resolve_call(key, reply_to, method, frame.args, sent) {
             Ok(call) => call,
@@ -305,20 +313,11 @@ impl World<ServerSide> {
         self.executor.emit_call(call, &self.env);
         if is_broadcast {
             let (replicator, context) = self.replication();
-            let recipients = replicator.broadcast(context, call, only);
-            self.side.metrics.count(call.method, Direction::Out, recipients, call.args.len());
+            let (recipients, bytes) = replicator.broadcast(context, call, only);
+            self.side.metrics.count(call.method, Direction::Out, recipients, bytes);
         }
         Ok(())
     }
-}
-
-/// Converts a tool's arguments to their exact types. Arguments that do not fit stay as they are, and are refused later.
-#[cold]
-fn round_floats<'a>(call: CallFrame<'a>, env: &Env, buffer: &'a mut Vec<u8>) -> &'a [u8] {
-    buffer.clear();
-    let method = registry().methods.get(call.method).filter(|_| call.args.len() <= env.limits().message_bytes);
-    let fits = method.is_some_and(|method| (method.descriptor.recode)(call.args, buffer, env.options()).is_ok());
-    if fits { buffer } else { call.args }
 }
 
 // The calls that the server makes itself.
@@ -345,7 +344,7 @@ impl World<ServerSide> {
         self.run_here(&resolved, only, state, &mut answer).map_err(|reason| *reason)?;
         if let Some(reply) = call.reply.take() {
             // The server answers itself as it would answer a client, so a deferred answer can time out here too.
-            let request = self.pending.open_request(reply, PeerId::SERVER);
+            let request = self.pending.open_request(reply, PeerId::SERVER, method.index.get());
             let reply_to =
                 ReplyTo { peer: PeerId::SERVER, request, method: method.index.get(), handle: Handle(0), lane: 0 };
             self.finish_call(&reply_to, &resolved, &mut answer);
@@ -365,12 +364,12 @@ impl World<ServerSide> {
 
     fn send_to_peer(&mut self, call: &mut OutgoingCall, part: PartKey, id: PeerId) -> Result<(), Reason> {
         let peer = self.find_recipient(id, self.store.part(part).object)?;
-        let kind = self.pending.expect_answer(call, id)?;
+        let kind = self.pending.expect_answer(call, id, call.method.index.get())?;
         let frame =
             CallFrame { method: call.method.index.get(), handle: self.store.part(part).handle, kind, args: &call.args };
         let (replicator, context) = self.replication();
-        replicator.send_call(context, peer, call.method, frame);
-        self.side.metrics.count(call.method, Direction::Out, 1, call.args.len());
+        let bytes = replicator.send_call(context, peer, call.method, frame);
+        self.side.metrics.count(call.method, Direction::Out, 1, bytes);
         Ok(())
     }
 
@@ -419,7 +418,7 @@ impl SideImpl for ServerSide {
 
     fn answer(world: &mut World<Self>, to: ReplyTo, outcome: Result<&[u8], Reason>) {
         if to.peer == PeerId::SERVER {
-            world.pending.handle_answer(to.peer, to.request, outcome);
+            world.pending.handle_answer(to.peer, to.request, outcome, ValueForms::plain());
         } else if let Some(peer) = world.side.peers.find().by_id(to.peer) {
             world.ordered().write_answer(peer, to, outcome);
         }

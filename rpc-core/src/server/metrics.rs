@@ -42,10 +42,16 @@ impl Metrics {
     }
 
     #[inline]
-    pub(super) fn count(&mut self, method: &Method, direction: Direction, calls: usize, bytes_each: usize) {
+    pub(super) fn count(&mut self, method: &Method, direction: Direction, calls: usize, bytes: usize) {
         let traffic = &mut self.by_method[method.index][direction as usize];
         traffic.calls += calls as u64;
-        traffic.bytes += (calls * bytes_each) as u64;
+        traffic.bytes += bytes as u64;
+    }
+
+    /// Counts the bytes that connections have received and sent, with all of QUIC's overhead.
+    pub(super) fn count_traffic([received, sent]: [u64; 2]) {
+        counter!("farcall_bytes_total", "direction" => "in").increment(received);
+        counter!("farcall_bytes_total", "direction" => "out").increment(sent);
     }
 
     pub(super) fn time_in_poll(took: Duration) {

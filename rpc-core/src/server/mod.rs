@@ -3,6 +3,7 @@
 
 mod admission;
 mod api;
+mod arguments;
 mod authorize;
 mod calls;
 mod config;

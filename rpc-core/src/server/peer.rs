@@ -7,6 +7,7 @@ use bytes::Bytes;
 use super::{
     config::ServerConfig,
     connections::{ConnectionKey, Connections, LinkId},
+    metrics::Metrics,
     rate_limit::{DelayedCall, RateLimiter, Turn},
     replication::{MergedChanges, WritePermit},
 };
@@ -17,7 +18,8 @@ use crate::{
     store::Store,
     types::{Delivery, LeaveReason, Limit, PeerId, Result},
     wire::{
-        CallFrame, CallKind, Frame, HandshakeResponse, Hello, Notice, RedirectTargets, micros, millis, read_goodbye,
+        CallFrame, CallKind, Capabilities, Frame, HandshakeResponse, Hello, Notice, RedirectTargets, micros, millis,
+        read_goodbye,
     },
     world::Env,
 };
@@ -79,6 +81,9 @@ pub(super) struct Peer {
     ping: Option<(u64, Duration)>,
     /// It is a tool that sends decimal numbers, so an `f32` argument takes the nearest value.
     rounds_floats: bool,
+    capabilities: Capabilities,
+    /// The bytes received and sent that the metrics have been told of.
+    counted_traffic: [u64; 2],
     has_reported_incompatibilities: bool,
     /// Whether its backlog is large. `flow_control.rs` says what follows from that.
     is_behind: bool,
@@ -110,10 +115,12 @@ impl Peer {
             status: PeerStatus::Connected,
             ping: None,
             rounds_floats: hello.rounds_floats,
+            capabilities: Capabilities::granted_for(hello),
+            counted_traffic: [0; 2],
             has_reported_incompatibilities: false,
             is_behind: false,
             answer_bytes: 0,
-            merged_changes: MergedChanges::new(),
+            merged_changes: MergedChanges::new(Capabilities::granted_for(hello)),
         }
     }
 
@@ -141,6 +148,19 @@ impl Peer {
 
     pub(super) fn stats(&self, connections: &Connections) -> Stats {
         self.session.stats(connections.link(self.link))
+    }
+
+    /// Returns the bytes received and sent since the last time. A local client causes no traffic.
+    pub(super) fn take_traffic(&mut self, connections: &Connections) -> [u64; 2] {
+        let Stats { bytes_received, bytes_sent, .. } = self.stats(connections);
+        let total = if self.profile.address.is_some() { [bytes_received, bytes_sent] } else { self.counted_traffic };
+        let counted = mem::replace(&mut self.counted_traffic, total);
+        [0, 1].map(|direction| total[direction].saturating_sub(counted[direction]))
+    }
+
+    #[inline]
+    pub(super) fn capabilities(&self) -> Capabilities {
+        self.capabilities
     }
 
     #[inline]
@@ -174,7 +194,7 @@ impl Peer {
     /// leaving already.
     pub(super) fn abandon(&mut self) -> bool {
         self.session.discard();
-        self.merged_changes = MergedChanges::new();
+        self.merged_changes = MergedChanges::new(self.capabilities);
         !matches!(mem::replace(&mut self.status, PeerStatus::Leaving(LeaveReason::TooSlow)), PeerStatus::Leaving(_))
     }
 
@@ -349,6 +369,7 @@ impl Peer {
         server_time: Duration,
         connections: &mut Connections,
     ) -> Profile {
+        Metrics::count_traffic(self.take_traffic(connections));
         if let Some(connection) = self.connection() {
             self.session.close(connections.link_mut(self.link), server_time, reason);
             connections.remove(connection);

@@ -328,6 +328,12 @@ impl Peers {
         self.to_flush.len() > 0 || self.to_poll.len() > 0
     }
 
+    /// Returns the bytes that all peers have received and sent since the last time.
+    pub(super) fn take_traffic(&mut self, connections: &Connections) -> [u64; 2] {
+        let each = self.peers.iter_mut().map(|(_, peer)| peer.take_traffic(connections));
+        each.fold([0; 2], |sum, traffic| [sum[0] + traffic[0], sum[1] + traffic[1]])
+    }
+
     pub(super) fn backlog_bytes(&self) -> usize {
         self.peers.iter().map(|(_, peer)| peer.session().backlog_bytes()).sum()
     }

@@ -196,7 +196,7 @@ impl World<ServerSide> {
         self.executor.emit_peer(id, PeerEvent::Joined { name: peer.profile().name.clone() });
         let key = self.side.peers.insert(peer);
         self.side.connections.assign(connection, key);
-        self.side.replicator.add_peer(key, &self.objects.store);
+        self.side.replicator.add_peer(key, self.side.peers[key].capabilities(), &self.objects.store);
         Some(id)
     }
 

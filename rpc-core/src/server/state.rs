@@ -153,6 +153,7 @@ impl ServerState {
     }
 
     pub(super) fn export_metrics(&mut self, store: &Store, env: &Env) {
+        Metrics::count_traffic(self.peers.take_traffic(&self.connections));
         self.metrics.export(env.now(), self.peers.len(), store.object_keys().len(), self.peers.backlog_bytes());
     }
 

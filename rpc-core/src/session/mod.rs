@@ -22,7 +22,7 @@ pub(crate) use self::{
     log_pacer::LogPacer,
     outbound::{BATCH_BYTES, Outbound},
     pacer::DEFAULT_BUDGET,
-    packer::{FRAME_BYTES, Packer},
+    packer::{FRAME_BYTES, Packer, RepeatableChange},
 };
 use crate::{
     link::{ConnId, Link},

@@ -80,6 +80,8 @@ pub(crate) struct Outbound {
     pub(crate) is_resumable: bool,
     kept_bytes: usize,
     unflushed_bytes: usize,
+    /// The size of the values that the patches since the last flush stand for.
+    patched_bytes: usize,
     /// The last stamp that was written to the main log.
     stamp: Option<u64>,
     /// The main log's number of batches and of buffered bytes at the end of the last snapshot.
@@ -95,6 +97,7 @@ impl Outbound {
             is_resumable: false,
             kept_bytes: 0,
             unflushed_bytes: 0,
+            patched_bytes: 0,
             stamp: None,
             snapshot_end: (0, 0),
             overtaking: registry().priorities.iter().any(|&priority| priority > 0).then(Box::default),
@@ -179,9 +182,20 @@ impl Outbound {
         self.stamp.replace(stamp) != Some(stamp)
     }
 
+    /// Counts values that are about to be sent as patches. Returns false, and counts nothing, if this flush would then
+    /// make the receiver build more than `allowance` bytes.
+    pub(crate) fn reserve_patches(&mut self, value_bytes: usize, allowance: usize) -> bool {
+        let fits = self.patched_bytes + value_bytes <= allowance;
+        if fits {
+            self.patched_bytes += value_bytes;
+        }
+        fits
+    }
+
     /// Hands each lane's new batches to `send`, with the lane's priority.
     pub(crate) fn flush(&mut self, time_ms: u64, mut send: impl FnMut(Lane, i8, Bytes)) {
         self.unflushed_bytes = 0;
+        self.patched_bytes = 0;
         for (number, lane) in self.lanes.iter_mut().enumerate().filter(|(_, lane)| !lane.frames.is_empty()) {
             lane.cut();
             let chunk = lane.take_chunk(number == 0, time_ms);

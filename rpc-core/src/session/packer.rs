@@ -4,11 +4,27 @@ use std::mem;
 
 use crate::{
     link::{ConnId, DATAGRAM_BYTES, Link},
-    wire::{Frame, varint},
+    wire::{Frame, REPEAT_HEADER, set_repeat_length, varint},
 };
 
 /// The largest frame that fits in a datagram together with the datagram's header.
 pub(crate) const FRAME_BYTES: usize = DATAGRAM_BYTES - 30;
+
+/// A `Change` frame, and the same change as an entry of a `Repeat` frame.
+pub(crate) struct RepeatableChange<'a> {
+    pub(crate) frame: &'a [u8],
+    pub(crate) entry: &'a [u8],
+    /// Changes with the same number can repeat each other.
+    pub(crate) template_number: u64,
+}
+
+/// A `Change` frame in the open datagram, and the `Repeat` frame after it if there is one yet.
+#[derive(Clone, Copy)]
+struct Run {
+    template_number: u64,
+    repeat_start: usize,
+    end: usize,
+}
 
 /// Packs the frames of one flush into as few datagrams as it can.
 pub(crate) struct Packer<'a> {
@@ -18,6 +34,7 @@ pub(crate) struct Packer<'a> {
     header: [u64; 3],
     /// The datagram that is being filled.
     open: Vec<u8>,
+    run: Option<Run>,
     allowance: usize,
     spent: usize,
     /// How many more bytes may go on the main log in place of datagrams.
@@ -32,7 +49,7 @@ impl<'a> Packer<'a> {
         allowance: usize,
         log_room: usize,
     ) -> Self {
-        Self { link, conn, header, open: Vec::new(), allowance, spent: 0, log_room }
+        Self { link, conn, header, open: Vec::new(), run: None, allowance, spent: 0, log_room }
     }
 
     /// Returns how many bytes of the allowance are left.
@@ -81,6 +98,32 @@ impl<'a> Packer<'a> {
         self.spent += frame.len();
     }
 
+    /// Adds a change. If the last frame was a change with the same template, only the entry is needed.
+    #[inline]
+    pub(crate) fn pack_repeatable(&mut self, RepeatableChange { frame, entry, template_number }: RepeatableChange<'_>) {
+        let start = self.open.len();
+        let fits = start + REPEAT_HEADER.len() + entry.len() <= DATAGRAM_BYTES;
+        let Some(run) =
+            self.run.as_mut().filter(|run| fits && run.end == start && run.template_number == template_number)
+        else {
+            self.pack_encoded(frame);
+            self.run = Some(Run { template_number, repeat_start: self.open.len(), end: self.open.len() });
+            return;
+        };
+        if run.repeat_start == start {
+            self.open.extend_from_slice(&REPEAT_HEADER);
+        }
+        self.open.extend_from_slice(entry);
+        set_repeat_length(&mut self.open[run.repeat_start..]);
+        run.end = self.open.len();
+        self.spent += run.end - start;
+    }
+
+    /// Ends the run of changes, because the next template numbers come from another source.
+    pub(crate) fn end_run(&mut self) {
+        self.run = None;
+    }
+
     fn begin(&mut self) {
         // UDP and QUIC add about this many bytes to each datagram.
         self.spent += 60;
@@ -91,6 +134,7 @@ impl<'a> Packer<'a> {
     }
 
     fn send(&mut self) {
+        self.end_run();
         self.link.send_datagram(self.conn, mem::take(&mut self.open).into());
     }
 

@@ -2,7 +2,7 @@
 
 use std::{any::type_name, cmp::Ordering, fmt, hash, marker::PhantomData};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::error::Result;
 
@@ -11,7 +11,7 @@ const SINGLETON_BIT: u64 = 1 << 63;
 /// The id of an object of any type. No two objects ever have the same id, even across restarts of the server.
 ///
 /// An id prints as `#` and its whole number, which the `farcall` command accepts.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(transparent)]
 pub struct AnyId(pub(crate) u64);
 
@@ -148,13 +148,44 @@ impl<'de, T> Deserialize<'de> for Id<T> {
 /// The id of a machine in the game: the server, or one client from joining until leaving. An id is never reused.
 ///
 /// The default is [`PeerId::SERVER`].
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(transparent)]
 pub struct PeerId(pub(crate) u64);
 
 impl PeerId {
     /// The server.
     pub const SERVER: Self = Self(0);
+}
+
+/// Reads an id as a `u64`. A derived `Deserialize` would not do, because tracing finds ids by their visitor's type.
+struct IdVisitor<T>(fn(u64) -> T);
+
+impl<T> de::Visitor<'_> for IdVisitor<T> {
+    type Value = T;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an id, which is a u64")
+    }
+
+    fn visit_u64<E>(self, bits: u64) -> Result<T, E> {
+        Ok(self.0(bits))
+    }
+
+    fn visit_i64<E: de::Error>(self, bits: i64) -> Result<T, E> {
+        u64::try_from(bits).map(self.0).map_err(|_| E::invalid_value(de::Unexpected::Signed(bits), &self))
+    }
+}
+
+impl<'de> Deserialize<'de> for AnyId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_u64(IdVisitor(Self))
+    }
+}
+
+impl<'de> Deserialize<'de> for PeerId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_u64(IdVisitor(Self))
+    }
 }
 
 impl fmt::Debug for PeerId {

@@ -21,16 +21,19 @@ pub(crate) struct FieldMasks {
     pub(crate) shared: Mask,
     pub(crate) owner_only: Mask,
     pub(crate) latest: Mask,
+    /// The `latest` fields that have a `precision`.
+    pub(crate) quantized: Mask,
 }
 
 impl FieldMasks {
-    /// Builds the masks from each field's holders and its `latest` flag, in the order of the fields.
-    pub(crate) fn new(fields: impl Iterator<Item = (Holders, bool)>) -> Self {
+    /// Builds the masks from each field's holders, `latest` flag and precision, in the order of the fields.
+    pub(crate) fn new(fields: impl Iterator<Item = (Holders, bool, Option<f64>)>) -> Self {
         let mut masks = Self::default();
-        for (index, (holders, is_latest)) in fields.take(Mask::BITS as usize).enumerate() {
+        for (index, (holders, is_latest, precision)) in fields.take(Mask::BITS as usize).enumerate() {
             masks.shared |= Mask::from(holders == Holders::Everyone) << index;
             masks.owner_only |= Mask::from(holders == Holders::Owner) << index;
             masks.latest |= Mask::from(is_latest) << index;
+            masks.quantized |= Mask::from(is_latest && precision.is_some()) << index;
         }
         masks
     }

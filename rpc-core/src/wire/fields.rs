@@ -1,7 +1,15 @@
 //! The list of field values inside a `Part` or a `Change` frame.
 
-use super::varint::{Cursor, Malformed, put};
-use crate::types::Result;
+use std::ops::Range;
+
+use super::{
+    patch::Patch,
+    varint::{Cursor, Malformed, put},
+};
+use crate::{codec, types::Result};
+
+/// The codes of patches, one for each field.
+const PATCH_CODES: Range<usize> = 130..194;
 
 /// An encoded list of [`FieldEntry`], including the 0 that ends it.
 #[derive(Clone, Copy)]
@@ -18,30 +26,44 @@ pub(crate) enum FieldEntry<'a> {
         field: usize,
         position: usize,
     },
+    /// The field's value is what this patch makes of the value before.
+    Patch {
+        field: usize,
+        patch: Patch<'a>,
+    },
     /// How many times the part has been teleported. This entry comes first, and is left out while the count is 0.
     TeleportCount(u64),
 }
 
-impl<'a> Fields<'a> {
-    /// Encodes the entries into `out`, replacing its content.
-    pub(crate) fn write<'e>(out: &'a mut Vec<u8>, entries: impl Iterator<Item = FieldEntry<'e>>) -> Self {
-        out.clear();
-        for entry in entries {
-            match entry {
-                FieldEntry::TeleportCount(teleport_count) => {
-                    put(out, 1);
-                    put(out, teleport_count);
-                }
-                FieldEntry::Value { field, bytes } => {
-                    put(out, 2 + field as u64 * 2);
-                    out.extend_from_slice(bytes);
-                }
-                FieldEntry::Argument { field, position } => {
-                    put(out, 3 + field as u64 * 2);
-                    put(out, position as u64);
-                }
+impl FieldEntry<'_> {
+    /// Appends the entry to a list.
+    #[inline]
+    pub(crate) fn write(self, out: &mut Vec<u8>) {
+        match self {
+            Self::TeleportCount(teleport_count) => {
+                put(out, 1);
+                put(out, teleport_count);
+            }
+            Self::Value { field, bytes } => {
+                put(out, 2 + field as u64 * 2);
+                out.extend_from_slice(bytes);
+            }
+            Self::Argument { field, position } => {
+                put(out, 3 + field as u64 * 2);
+                put(out, position as u64);
+            }
+            Self::Patch { field, patch } => {
+                put(out, (PATCH_CODES.start + field) as u64);
+                out.extend_from_slice(patch.0);
             }
         }
+    }
+}
+
+impl<'a> Fields<'a> {
+    /// Ends the list whose entries have been written to `out`.
+    #[inline]
+    pub(crate) fn finish(out: &'a mut Vec<u8>) -> Self {
         out.push(0);
         Self(out)
     }
@@ -56,13 +78,39 @@ impl<'a> Fields<'a> {
         Ok(Some(match input.index()? {
             0 => return Ok(None),
             1 => FieldEntry::TeleportCount(input.number()?),
+            code if PATCH_CODES.contains(&code) => {
+                FieldEntry::Patch { field: code - PATCH_CODES.start, patch: Patch::read(input)? }
+            }
             code if code % 2 == 0 => FieldEntry::Value { field: code / 2 - 1, bytes: input.value()? },
             code => FieldEntry::Argument { field: code / 2 - 1, position: input.index()? },
         }))
     }
 
+    /// Takes back what [`as_bytes`](Self::as_bytes) gave.
+    pub(crate) fn from_bytes(bytes: &'a [u8]) -> Self {
+        Self(bytes)
+    }
+
+    pub(crate) fn as_bytes(self) -> &'a [u8] {
+        self.0
+    }
+
     pub(crate) fn len(self) -> usize {
         self.0.len()
+    }
+
+    /// Calls `visit` with the place of each float of the values, counted from the start of the list.
+    #[inline]
+    pub(super) fn for_each_float(self, mut visit: impl FnMut(Range<usize>)) {
+        let mut input = Cursor(self.0);
+        while let Ok(Some(entry)) = Self::next(&mut input) {
+            if let FieldEntry::Value { bytes, .. } = entry {
+                let start = self.0.len() - input.0.len() - bytes.len();
+                for float in codec::float_ranges(bytes) {
+                    visit(start + float.start..start + float.end);
+                }
+            }
+        }
     }
 
     pub(crate) fn entries(self) -> impl Iterator<Item = FieldEntry<'a>> {

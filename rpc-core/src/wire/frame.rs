@@ -25,6 +25,23 @@ const ACK: u64 = 15;
 /// The first code for calls. Each method has four codes, one for each [`CallKind`].
 const FIRST_CALL: u64 = 16;
 
+/// The frames of version 2 begin with the code of a notice and one of these, because a notice is never a number.
+const REPEAT: u8 = 0;
+const MOTION: u8 = 1;
+const MOTION_ACK: u8 = 2;
+
+/// The start of a `Repeat` frame. Its last two bytes are the length of the entries: see [`set_repeat_length`].
+pub(crate) const REPEAT_HEADER: [u8; 4] = [NOTICE as u8, REPEAT, 0x80, 0];
+/// The most bytes that a `Motion` frame adds to its entries.
+pub(crate) const MOTION_HEADER_BYTES: usize = 26;
+
+/// Writes the length into a `Repeat` frame that has grown. A length of two bytes is enough for any datagram.
+#[inline]
+pub(crate) fn set_repeat_length(frame: &mut [u8]) {
+    let len = frame.len() - REPEAT_HEADER.len();
+    frame[2..4].copy_from_slice(&[len as u8 | 0x80, (len >> 7) as u8]);
+}
+
 /// One message. Methods and types are numbered by the server's schema.
 #[derive(Clone, Copy)]
 pub(crate) enum Frame<'a> {
@@ -61,6 +78,11 @@ pub(crate) enum Frame<'a> {
         lane: usize,
         batches: u64,
     },
+    /// Acknowledges `Motion` frames. Bit `n` of `frames` stands for the number `first + n`.
+    MotionAck {
+        first: u64,
+        frames: u64,
+    },
 }
 
 /// A frame that changes the client's copy of the world. Objects and peers are given as offsets from the `IdBase`.
@@ -95,6 +117,15 @@ pub(crate) enum StateFrame<'a> {
         despawned: bool,
     },
     Detach(Handle),
+    /// Further changes like the last `Change` in the datagram. `repeat.rs` describes the entries.
+    Repeat(&'a [u8]),
+    /// Quantized fields. `motion.rs` describes the entries. Their values belong to the server's flush number `tick`.
+    Motion {
+        number: u64,
+        tick: u64,
+        count: usize,
+        entries: &'a [u8],
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -149,7 +180,17 @@ impl<'a> Frame<'a> {
                 Self::State(StateFrame::Remove { object: input.number()?, despawned: code == DESPAWN })
             }
             DETACH => Self::State(StateFrame::Detach(Handle(input.number()?))),
-            NOTICE => Self::Notice(input.value()?),
+            NOTICE => match input.value()? {
+                [REPEAT] => Self::State(StateFrame::Repeat(input.sized_bytes()?)),
+                [MOTION] => Self::State(StateFrame::Motion {
+                    number: input.number()?,
+                    tick: input.number()?,
+                    count: input.index()?,
+                    entries: input.sized_bytes()?,
+                }),
+                [MOTION_ACK] => Self::MotionAck { first: input.number()?, frames: input.number()? },
+                notice => Self::Notice(notice),
+            },
             PING => Self::Ping { sent: input.number()? },
             PONG => Self::Pong { ping_sent: input.number()?, held: input.number()?, server_time: input.number()? },
             ACK => Self::Ack { lane: input.index()?, batches: input.number()? },
@@ -171,6 +212,7 @@ impl<'a> Frame<'a> {
             Self::Ping { sent } => write_frame(out, &[PING, sent], &[]),
             Self::Pong { ping_sent, held, server_time } => write_frame(out, &[PONG, ping_sent, held, server_time], &[]),
             Self::Ack { lane, batches } => write_frame(out, &[ACK, lane as u64, batches], &[]),
+            Self::MotionAck { first, frames } => write_frame(out, &[NOTICE, MOTION_ACK.into(), first, frames], &[]),
         }
     }
 
@@ -212,6 +254,10 @@ impl StateFrame<'_> {
                 write_frame(out, &[if despawned { DESPAWN } else { HIDE }, object], &[])
             }
             Self::Detach(handle) => write_frame(out, &[DETACH, handle.0], &[]),
+            Self::Repeat(entries) => write_frame(out, &[NOTICE, REPEAT.into(), entries.len() as u64], entries),
+            Self::Motion { number, tick, count, entries } => {
+                write_frame(out, &[NOTICE, MOTION.into(), number, tick, count as u64, entries.len() as u64], entries);
+            }
         }
     }
 }

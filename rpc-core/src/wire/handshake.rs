@@ -39,6 +39,15 @@ pub struct Hello {
     /// Whether the client acknowledges batches, so that the server may keep them for a resume.
     pub(crate) resumable: bool,
     pub(crate) resume: Option<Resume>,
+    /// The largest value to which the client can apply a patch.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) patches: usize,
+    /// The hash of the client's schema with its shapes. A client that sends one reads and writes compact values.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) shapes: Option<u64>,
+    /// Whether the client reads `Repeat` and `Motion` frames.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) motion: bool,
 }
 
 /// A client's request to continue its session on a new connection.
@@ -84,6 +93,17 @@ pub(crate) struct Welcome {
     /// How long the server waits for a resume. It is 0 if the client cannot resume.
     pub(crate) resume_grace_ms: u64,
     pub(crate) table: Option<Schema>,
+    /// The capabilities that the server grants. A server of version 1 knows none of them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) patches: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) shapes: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) motion: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 /// Public information about a server. Anyone can ask for it without joining.

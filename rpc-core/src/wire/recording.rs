@@ -11,7 +11,8 @@ use super::{
 use crate::types::{Error, ErrorKind, LANES, Lane, Result};
 
 const MAGIC: &[u8] = b"farcall recording\0";
-const VERSION: u64 = 1;
+/// Version 2 has the same records as version 1, but their messages may use wire version 2.
+const VERSION: u64 = 2;
 const DATAGRAM: u64 = 16;
 const WELCOME: u64 = 17;
 
@@ -61,8 +62,8 @@ pub(crate) fn write_record(out: &mut Vec<u8>, taken: Duration, carrier: Carrier,
 pub fn read_recording(file: &Bytes) -> Result<(Vec<Record>, bool)> {
     let invalid = |what: &str| Error::new(ErrorKind::Invalid, what);
     let mut rest = Cursor(file.strip_prefix(MAGIC).ok_or_else(|| invalid("it is not a farcall recording"))?);
-    if let Some(version) = rest.number().ok().filter(|&version| version != VERSION) {
-        return Err(invalid(&format!("it is of version {version}, and this release reads version {VERSION}")));
+    if let Some(version) = rest.number().ok().filter(|version| !(1..=VERSION).contains(version)) {
+        return Err(invalid(&format!("it is of version {version}, and this release reads versions 1 to {VERSION}")));
     }
     let mut records: Vec<Record> = Vec::new();
     // After a power cut a file may end in zeros. They look like an empty record, which `read_record` refuses.

@@ -33,6 +33,17 @@ pub(crate) fn len(number: u64) -> usize {
     (number | 1).ilog2() as usize / 7 + 1
 }
 
+/// Maps 0, -1, 1, -2 to 0, 1, 2, 3, so that a small number is short whatever its sign.
+#[inline]
+pub(super) fn zigzag(number: i64) -> u64 {
+    (number << 1 ^ number >> 63).cast_unsigned()
+}
+
+#[inline]
+pub(super) fn unzigzag(number: u64) -> i64 {
+    (number >> 1).cast_signed() ^ -(number & 1).cast_signed()
+}
+
 /// Reads from the front of a slice.
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'a>(pub(crate) &'a [u8]);
@@ -75,6 +86,17 @@ impl<'a> Cursor<'a> {
     #[inline]
     pub(crate) fn index(&mut self) -> Result<usize, Malformed> {
         Ok(usize::try_from(self.number()?).unwrap_or(usize::MAX))
+    }
+
+    #[inline]
+    pub(super) fn bytes(&mut self, len: u64) -> Result<&'a [u8], Malformed> {
+        usize::try_from(len).ok().and_then(|len| self.0.split_off(..len)).ok_or(Malformed("a frame is cut short"))
+    }
+
+    /// Reads a length, and then that many bytes.
+    pub(super) fn sized_bytes(&mut self) -> Result<&'a [u8], Malformed> {
+        let len = self.number()?;
+        self.bytes(len)
     }
 
     /// Reads one MessagePack value without decoding it.

@@ -9,7 +9,7 @@ use super::{
     events,
     parse::{Arg, Block, Rpc, Validity, context_name},
 };
-use crate::syntax::{doc_text, private_module, serde_checked, type_name, without_self};
+use crate::syntax::{doc_text, option, private_module, serde_checked, tracer, type_name, without_self};
 
 /// The paths that all generated code of one block uses.
 pub(super) struct Names<'a> {
@@ -120,10 +120,6 @@ impl ToTokens for Arg {
     }
 }
 
-fn option(value: Option<impl ToTokens>) -> TokenStream {
-    value.map_or_else(|| quote!(::core::option::Option::None), |value| quote!(::core::option::Option::Some(#value)))
-}
-
 fn variant(word: &str) -> Ident {
     format_ident!("{}{}", word[..1].to_uppercase(), word[1..])
 }
@@ -138,9 +134,11 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
     let args = rpc.args.iter().map(|arg| {
         let name = arg.name.unraw().to_string();
         let ty = type_name(&arg.ty);
-        quote!((#name, #ty))
+        let trace = tracer(fc, arg);
+        quote!((#name, #ty, #trace))
     });
     let returns = option(rpc.returns.as_ref().map(|returns| type_name(&returns.value)));
+    let trace_returns = option(rpc.returns.as_ref().map(|returns| tracer(fc, &returns.value)));
     let event = option(keys.event.as_ref().map(Ident::to_string));
     let to = variant(&keys.to());
     let from = variant(&keys.from());
@@ -179,6 +177,7 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
             doc: #doc,
             args: &[#(#args),*],
             returns: #returns,
+            trace_returns: #trace_returns,
             event: #event,
             to: #fc::RunsOn::#to,
             from: #fc::Callers::#from,

@@ -8,7 +8,7 @@ use super::{
     migrations,
     parse::{MAX_FIELDS, RemoteField, RemoteType},
 };
-use crate::syntax::{doc_text, private_module, serde_checked, type_name, without_self};
+use crate::syntax::{doc_text, option, private_module, serde_checked, tracer, type_name, without_self};
 
 pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
     let ty = &remote.input.ident;
@@ -123,7 +123,7 @@ fn visibility_macro(remote: &RemoteType<'_>) -> TokenStream {
 }
 
 fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> TokenStream {
-    let RemoteField { field, member, holders, latest, aliases } = field;
+    let RemoteField { field, member, holders, latest, precision, aliases } = field;
     let name = match member {
         Member::Named(ident) => ident.unraw().to_string(),
         Member::Unnamed(index) => index.index.to_string(),
@@ -132,6 +132,8 @@ fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> To
     let doc = doc_text(&field.attrs);
     let holders = format_ident!("{holders}");
     let type_name = type_name(&field_type);
+    let precision = option(*precision);
+    let trace = tracer(fc, &field_type);
     quote! {
         #fc::FieldDescriptor {
             name: #name,
@@ -140,6 +142,8 @@ fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> To
             doc: #doc,
             holders: #fc::Holders::#holders,
             latest: #latest,
+            precision: #precision,
+            trace: #trace,
             offset: ::core::mem::offset_of!(#ty, #member),
             type_id: ::core::any::TypeId::of::<#field_type>,
         }

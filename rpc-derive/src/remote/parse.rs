@@ -5,12 +5,13 @@ use syn::{Attribute, Data, DeriveInput, Field, LitStr, Member, Path, ext::IdentE
 use super::migrations::{self, Migration};
 use crate::{
     errors::{Errors, set_once, unknown},
-    syntax::{alias, flag, key_name, positive_number, value},
+    syntax::{alias, flag, key_name, positive_number, step_size, value},
 };
 
 pub(super) const MAX_FIELDS: usize = 64;
 const TYPE_KEYS: &[&str] = &["name", "singleton", "durable", "importance", "alias", "migrate", "crate"];
-const FIELD_KEYS: &[&str] = &["latest", "owner_only", "server_only", "skip", "position", "alias", "migrate"];
+const FIELD_KEYS: &[&str] =
+    &["latest", "precision", "owner_only", "server_only", "skip", "position", "alias", "migrate"];
 
 pub(super) struct RemoteType<'a> {
     pub(super) input: &'a DeriveInput,
@@ -31,6 +32,7 @@ pub(super) struct RemoteField<'a> {
     /// The name of the field's variant of `Holders`.
     pub(super) holders: &'static str,
     pub(super) latest: bool,
+    pub(super) precision: Option<f64>,
     pub(super) aliases: Vec<LitStr>,
 }
 
@@ -102,11 +104,13 @@ fn wire_name(key: &ParseNestedMeta<'_>) -> syn::Result<String> {
 fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, errors: &mut Errors) {
     let mut holders = None::<String>;
     let mut latest = None;
+    let mut precision = None;
     let mut position = None;
     let mut aliases = Vec::new();
     let mut migrations = Vec::new();
     each_key(&field.attrs, errors, |key| match key_name(&key).as_str() {
         "latest" => set_once(&mut latest, &key, flag(&key)?),
+        "precision" => set_once(&mut precision, &key, (key.path.clone(), step_size(&key)?)),
         "alias" => alias(&mut aliases, &key),
         "migrate" => migrations::parse(&key, Some(remote.fields.len())).map(|migration| migrations.push(migration)),
         "position" => set_once(&mut position, &key, flag(&key)?),
@@ -125,6 +129,9 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
     if let (Some(key), Some(word @ ("server_only" | "skip"))) = (&latest, holders.as_deref()) {
         errors.add(key, format!("a `{word}` field is never sent; remove `latest`"));
     }
+    if let (Some((key, _)), None) = (&precision, &latest) {
+        errors.add(key, "`precision` is for a value that moves; write `#[remote(latest, precision = ..)]`");
+    }
     if let (Some(migration), Some("skip")) = (migrations.first(), holders.as_deref()) {
         errors.add(&migration.key, "a `skip` field is never saved; remove `migrate`");
     }
@@ -141,5 +148,6 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
         );
     }
     remote.migrations.append(&mut migrations);
-    remote.fields.push(RemoteField { field, member, holders, latest: latest.is_some(), aliases });
+    let precision = precision.map(|(_, precision)| precision);
+    remote.fields.push(RemoteField { field, member, holders, latest: latest.is_some(), precision, aliases });
 }

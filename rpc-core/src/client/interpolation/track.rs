@@ -6,7 +6,11 @@ use std::{
 };
 
 use super::{Arrival, Blend, LatestValue, render_clock::RenderClock};
-use crate::{codec::Encoded, session::IDLE_RESEND_DELAY, types::is_newer};
+use crate::{
+    codec::{Encoded, rounds_to},
+    session::IDLE_RESEND_DELAY,
+    types::is_newer,
+};
 
 /// What every `latest` field counts against `world_bytes` for its track. A track that takes more counts the rest too.
 pub(in crate::client) const TRACK_BYTES: usize = 1_024;
@@ -45,6 +49,13 @@ struct Sample {
 impl Sample {
     fn holds(&self, update: &LatestValue<'_>) -> bool {
         *self.bytes == *update.bytes && self.teleport_count == update.teleport_count
+    }
+
+    /// Takes the update's value, if the sample holds the quantized form of it.
+    fn make_exact(&mut self, update: &LatestValue<'_>) {
+        if update.precision.is_some_and(|precision| rounds_to(update.bytes, &self.bytes, precision)) {
+            self.bytes.copy_from_slice(update.bytes);
+        }
     }
 
     fn heap_bytes(&self) -> usize {
@@ -122,6 +133,9 @@ impl Track {
         let mut index = if is_newest { self.samples.len() } else { self.first_after(sent) };
         let mut time = sent;
         if let Some(before) = index.checked_sub(1).map(|index| &mut self.samples[index]) {
+            if update.arrival == Arrival::Resend {
+                before.make_exact(update);
+            }
             if before.holds(update) && (update.arrival == Arrival::Resend || sent <= before.time) {
                 before.is_settled |= update.arrival != Arrival::Datagram;
                 return None;

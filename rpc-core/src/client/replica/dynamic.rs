@@ -15,7 +15,7 @@ use super::{
 use crate::{
     codec::Value,
     schema::{Schema, TypeInfo},
-    types::{AnyId, FieldMasks, Handle, Mask, PeerId, Result, Table, TypeIndex},
+    types::{AnyId, FieldMasks, Handle, Mask, PeerId, Reason, Result, Table, TypeIndex},
     wire::{CallFrame, Malformed},
 };
 
@@ -35,7 +35,7 @@ pub(in crate::client) struct DynamicReplica {
 impl DynamicReplica {
     pub(super) fn new(schema: Schema) -> Self {
         let layout = |info: &TypeInfo| PartLayout {
-            masks: FieldMasks::new(info.fields.iter().map(|field| (field.holders, field.latest))),
+            masks: FieldMasks::new(info.fields.iter().map(|field| (field.holders, field.latest, field.precision))),
             base_bytes: info.fields.len() * FIELD_BYTES,
         };
         let methods_of = |(index, info): (usize, &TypeInfo)| (0..info.methods.len()).map(move |method| (index, method));
@@ -83,15 +83,15 @@ impl DynamicReplica {
     }
 
     /// Returns the sink for one frame.
-    pub(super) fn sink(&mut self, sent: Duration, wire_bytes: usize) -> DynamicSink<'_> {
-        DynamicSink { replica: self, sent, wire_bytes, values: Vec::new() }
+    pub(super) fn sink(&mut self, sent: Duration) -> DynamicSink<'_> {
+        DynamicSink { replica: self, sent, wire_bits: 0, values: Vec::new() }
     }
 }
 
 pub(super) struct DynamicSink<'a> {
     replica: &'a mut DynamicReplica,
     sent: Duration,
-    wire_bytes: usize,
+    wire_bits: usize,
     /// The values of the frame so far.
     values: Vec<ObservedField>,
 }
@@ -99,7 +99,8 @@ pub(super) struct DynamicSink<'a> {
 const IS_HERE: &str = "the reader has checked that it is here";
 
 impl DynamicSink<'_> {
-    pub(super) fn report_call(&mut self, call: &CallFrame<'_>, caller: PeerId) {
+    pub(super) fn report_call(&mut self, call: &CallFrame<'_>, caller: PeerId, wire_bytes: usize) {
+        self.note_cost(8 * wire_bytes);
         if let Some(((id, _), &(type_number, method))) =
             self.find_part(call.handle).zip(self.replica.methods.get(call.method))
         {
@@ -108,7 +109,7 @@ impl DynamicSink<'_> {
     }
 
     fn report(&mut self, object: AnyId, type_index: usize, what: Observed) {
-        self.replica.events.push(ObservedEvent { sent: self.sent, object, type_index, bytes: self.wire_bytes, what });
+        self.replica.events.push(ObservedEvent { sent: self.sent, object, type_index, bits: self.wire_bits, what });
     }
 
     fn object_mut(&mut self, id: AnyId) -> &mut ObservedObject {
@@ -186,6 +187,10 @@ impl ReplicaSink for DynamicSink<'_> {
         self.part(part).expect(IS_HERE).handle
     }
 
+    fn type_number(&self, (_, type_index): Self::Part) -> usize {
+        type_index.get()
+    }
+
     fn part_owner(&self, (id, _): Self::Part) -> PeerId {
         self.replica.objects[&id].owner
     }
@@ -202,17 +207,21 @@ impl ReplicaSink for DynamicSink<'_> {
         self.part(part).and_then(|part| part.fields.get(&field)).map_or(&[], |value| &value.0)
     }
 
-    fn set_field(&mut self, part: Self::Part, field: usize, bytes: &[u8]) -> bool {
+    fn set_field(&mut self, part: Self::Part, field: usize, bytes: &[u8]) -> Result<(), Reason> {
         self.part_mut(part).fields.insert(field, Value(bytes.to_vec()));
-        true
+        Ok(())
     }
 
     fn clear_fields(&mut self, part: Self::Part, fields: Mask) {
         self.part_mut(part).fields.retain(|field, _| fields & 1 << field == 0);
     }
 
-    fn note_value(&mut self, field: usize, bytes: &[u8], wire_bytes: usize, is_new: bool) {
-        self.values.push(ObservedField { field, value: Value(bytes.to_vec()), bytes: wire_bytes, is_new });
+    fn note_value(&mut self, field: usize, bytes: &[u8], wire_bits: usize, is_new: bool) {
+        self.values.push(ObservedField { field, value: Value(bytes.to_vec()), bits: wire_bits, is_new });
+    }
+
+    fn note_cost(&mut self, wire_bits: usize) {
+        self.wire_bits = wire_bits;
     }
 
     fn report_appeared(&mut self, (id, type_index): Self::Part) {

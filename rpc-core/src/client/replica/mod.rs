@@ -1,38 +1,41 @@
 //! A client's copy of the world.
 //!
-//! `reader.rs` is the only reader of state frames, and holds all the rules. It puts the values into a sink: the game's
-//! own types (`typed.rs`), or for a tool plain `Value`s (`dynamic.rs`).
+//! `reader.rs` is the only reader of state frames. It and `values.rs` hold all the rules. They put the values into a
+//! sink: the game's own types (`typed.rs`), or for a tool plain `Value`s (`dynamic.rs`).
 
+mod batch;
 mod dynamic;
+mod format;
+mod memory;
+mod motion;
 mod observed;
 mod reader;
 mod revert;
 mod sink;
 mod typed;
+mod values;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 pub use self::observed::{Observed, ObservedEvent, ObservedField, ObservedObject, ObservedPart};
-pub(super) use self::{
-    dynamic::DynamicReplica,
-    reader::{BatchContext, MISPLACED_FRAME},
-};
-use self::{reader::StateReader, revert::revert_dirty_parts, typed::TypedSink};
+pub(super) use self::{batch::BatchContext, dynamic::DynamicReplica, reader::MISPLACED_FRAME};
+use self::{format::ServerFormat, reader::StateReader, revert::revert_dirty_parts, typed::TypedSink};
 use super::interpolation::InterpolationBuffer;
 use crate::{
     codec::CodecOptions,
     events::{Emitter, GoneReason, remove_object},
-    schema::{Incompatibility, Schema, SchemaMap},
+    schema::{Incompatibility, Schema, SchemaMap, ValueForms},
     store::{PartKey, Store},
     types::{Handle, IdBase, LeaveReason, Limits, PeerId, Result},
-    wire::{CallFrame, CallKind, StateFrame},
+    wire::{CallFrame, CallKind, Frame, StateFrame},
 };
 
 pub(super) struct Replica {
     reader: StateReader,
-    schema_map: Arc<SchemaMap>,
+    format: ServerFormat,
     options: CodecOptions,
-    max_field_bytes: usize,
+    max_world_bytes: usize,
+    max_value_bytes: usize,
     /// Whether the client is a tool, which links none of the game's types.
     is_tool: bool,
     /// A tool's objects, once it has the server's schema.
@@ -44,11 +47,14 @@ pub(super) struct Replica {
 
 impl Replica {
     pub(super) fn new(limits: &Limits, is_tool: bool) -> Self {
+        // A tool does not know the game's limits, so it takes any value that can arrive.
+        let max_value_bytes = if is_tool { limits.backlog_bytes } else { limits.field_bytes };
         Self {
-            reader: StateReader::new(limits.world_bytes),
-            schema_map: SchemaMap::identical(),
+            reader: StateReader::new(limits.world_bytes, max_value_bytes),
+            format: ServerFormat::new(None, false),
             options: CodecOptions::new(limits),
-            max_field_bytes: limits.field_bytes,
+            max_world_bytes: limits.world_bytes,
+            max_value_bytes,
             is_tool,
             dynamic: None,
             dirty: Vec::new(),
@@ -56,11 +62,15 @@ impl Replica {
         }
     }
 
-    /// Begins a session. A server sends its schema only if it differs from the client's.
-    pub(super) fn start(&mut self, me: PeerId, id_base: IdBase, server_schema: Option<Schema>) {
+    /// The largest value that a field may have.
+    pub(super) fn max_value_bytes(&self) -> usize {
+        self.max_value_bytes
+    }
+
+    /// Begins a session.
+    pub(super) fn start(&mut self, me: PeerId, id_base: IdBase, server_schema: Option<Schema>, has_shapes: bool) {
         self.reader.start(me, id_base);
-        self.schema_map =
-            server_schema.as_ref().map_or_else(SchemaMap::identical, |schema| Arc::new(SchemaMap::new(schema)));
+        self.format = ServerFormat::new(server_schema.as_ref(), has_shapes);
         if let Some(schema) = server_schema.filter(|_| self.is_tool) {
             self.dynamic = Some(Box::new(DynamicReplica::new(schema)));
         }
@@ -79,7 +89,7 @@ impl Replica {
         if let Some(dynamic) = &mut self.dynamic {
             dynamic.clear_objects();
         }
-        self.reader.reset();
+        self.reader = StateReader::new(self.max_world_bytes, self.max_value_bytes);
     }
 
     /// Moves the render time forward, and discards the events that a tool did not take after the last poll.
@@ -90,20 +100,26 @@ impl Replica {
 
     /// Applies a state frame, whose length is `wire_bytes`.
     #[inline]
-    pub(super) fn handle_frame(
+    pub(super) fn handle_frame<'a>(
         &mut self,
         store: &mut Store,
         events: &mut dyn Emitter,
-        frame: StateFrame<'_>,
+        frame: StateFrame<'a>,
         wire_bytes: usize,
-        batch: &mut BatchContext<'_>,
+        batch: &mut BatchContext<'a>,
     ) -> Result<(), LeaveReason> {
+        let Self { reader, format, options, max_value_bytes, .. } = self;
         if let Some(dynamic) = &mut self.dynamic {
-            return self.reader.read(&mut dynamic.sink(batch.sent(), wire_bytes), frame, batch);
+            return reader.read(&mut dynamic.sink(batch.sent), format, (frame, wire_bytes), batch);
         }
-        let Self { schema_map, options, max_field_bytes, .. } = self;
-        let mut sink = TypedSink { store, events, schema_map, options: *options, max_field_bytes: *max_field_bytes };
-        self.reader.read(&mut sink, frame, batch)
+        let schema_map = &format.schema_map;
+        let mut sink = TypedSink { store, events, schema_map, options: *options, max_field_bytes: *max_value_bytes };
+        reader.read(&mut sink, format, (frame, wire_bytes), batch)
+    }
+
+    /// Returns the next acknowledgement that the server should be sent.
+    pub(super) fn poll_ack(&mut self) -> Option<Frame<'static>> {
+        self.reader.poll_ack()
     }
 
     /// Restores every field that is not `skip`, in the parts that game code has borrowed mutably.
@@ -128,12 +144,18 @@ impl Replica {
 
     #[inline]
     pub(super) fn schema_map(&self) -> &SchemaMap {
-        &self.schema_map
+        &self.format.schema_map
+    }
+
+    /// The forms in which values travel on this connection, in both directions.
+    #[inline]
+    pub(super) fn forms(&self) -> &ValueForms {
+        self.format.forms()
     }
 
     /// What this build cannot share with the server's. For a tool that is nothing, since it uses no types of its own.
     pub(super) fn incompatibilities(&self) -> &[Incompatibility] {
-        if self.is_tool { &[] } else { self.schema_map.incompatibilities() }
+        if self.is_tool { &[] } else { self.schema_map().incompatibilities() }
     }
 
     pub(super) fn interpolation(&self) -> &InterpolationBuffer {
@@ -148,7 +170,7 @@ impl Replica {
     pub(super) fn observe_call(&mut self, call: &CallFrame<'_>, sent: Duration, wire_bytes: usize) {
         let caller = self.caller_of(call);
         if let Some(dynamic) = &mut self.dynamic {
-            dynamic.sink(sent, wire_bytes).report_call(call, caller);
+            dynamic.sink(sent).report_call(call, caller, wire_bytes);
         }
     }
 

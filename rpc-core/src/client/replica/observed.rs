@@ -26,7 +26,7 @@ pub struct ObservedPart {
     pub(super) handle: Handle,
 }
 
-/// One frame about an object.
+/// One frame about an object, or one part's share of a frame about many.
 #[derive(Debug)]
 pub struct ObservedEvent {
     /// When it was sent, on the server's clock.
@@ -35,8 +35,8 @@ pub struct ObservedEvent {
     pub object: AnyId,
     /// The position of the part's type in the schema. For a frame about a whole object, that of its first part.
     pub type_index: usize,
-    /// The length of the frame.
-    pub bytes: usize,
+    /// The bits that it took on the wire.
+    pub bits: usize,
     /// What happened.
     pub what: Observed,
 }
@@ -66,8 +66,9 @@ pub struct ObservedField {
     pub field: usize,
     /// Its value.
     pub value: Value,
-    /// The bytes that it took on the wire.
-    pub bytes: usize,
+    /// The bits that its entry takes. In a `Repeat` frame it takes fewer, so the fields of one event can add up to more
+    /// than the event's own `bits`.
+    pub bits: usize,
     /// False if the value changed nothing, because it came late or was sent again.
     pub is_new: bool,
 }

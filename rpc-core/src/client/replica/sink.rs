@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::{
-    types::{AnyId, FieldMasks, Handle, Mask, PeerId, Result, TypeIndex},
+    types::{AnyId, FieldMasks, Handle, Mask, PeerId, Reason, Result, TypeIndex},
     wire::Malformed,
 };
 
@@ -35,6 +35,8 @@ pub(super) trait ReplicaSink {
     fn add_part(&mut self, id: AnyId, type_index: TypeIndex, handle: Handle) -> Self::Part;
     fn remove_part(&mut self, part: Self::Part);
     fn handle(&self, part: Self::Part) -> Handle;
+    /// The server's number for the part's type.
+    fn type_number(&self, part: Self::Part) -> usize;
     fn part_owner(&self, part: Self::Part) -> PeerId;
     fn layout(&self, part: Self::Part) -> PartLayout;
 
@@ -42,14 +44,17 @@ pub(super) trait ReplicaSink {
     fn local_field(&self, part: Self::Part, field_number: usize) -> Option<usize>;
     /// The field's encoded value, or an empty slice if it has none.
     fn field(&self, part: Self::Part, field: usize) -> &[u8];
-    /// Returns false if the value cannot be used, so that the field keeps the one before.
-    fn set_field(&mut self, part: Self::Part, field: usize, bytes: &[u8]) -> bool;
+    /// Fails if the value cannot be used. The field then keeps the one before.
+    fn set_field(&mut self, part: Self::Part, field: usize, bytes: &[u8]) -> Result<(), Reason>;
     fn clear_fields(&mut self, part: Self::Part, fields: Mask);
 
     /// Called for each value that the client may hold, even if it came late or changes nothing.
-    fn note_value(&mut self, _field: usize, _bytes: &[u8], _wire_bytes: usize, _is_new: bool) {}
+    fn note_value(&mut self, _field: usize, _bytes: &[u8], _wire_bits: usize, _is_new: bool) {}
+    /// Called before each report, with the number of bits that its cause took on the wire.
+    fn note_cost(&mut self, _wire_bits: usize) {}
+    fn report_unusable(&mut self, _part: Self::Part, _field: usize, _reason: Reason) {}
     fn report_appeared(&mut self, part: Self::Part);
-    /// Called after each `Change` frame. `changed` may be empty.
+    /// Called after each change of a part. `changed` may be empty.
     fn report_changed(&mut self, part: Self::Part, changed: Mask);
 }
 

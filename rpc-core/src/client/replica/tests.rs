@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::{BatchContext, Replica};
 use crate::{
-    schema::{FieldInfo, Schema, TypeInfo},
+    schema::{FieldInfo, Schema, Shape, TypeInfo},
     session::{Batch, Source},
     store::Store,
     testing::NoEvents,
@@ -25,6 +25,11 @@ fn datagram(stamp: u64) -> Source {
     Source::Datagram { stamp, arrived: Duration::ZERO }
 }
 
+fn one_field(buffer: &mut Vec<u8>, field: usize, value: u8) -> Fields<'_> {
+    FieldEntry::Value { field, bytes: &[value] }.write(buffer);
+    Fields::finish(buffer)
+}
+
 /// A tool's replica, since this crate has no remote types. The rules are the same for a game.
 struct Rig(Replica);
 
@@ -37,6 +42,8 @@ impl Rig {
             type_name: "u8".into(),
             holders,
             latest,
+            precision: None,
+            shape: Shape::U8,
         };
         let fields = [(Holders::Everyone, false), (Holders::Everyone, true), (Holders::Owner, true)].map(field).into();
         let ship = TypeInfo {
@@ -48,7 +55,12 @@ impl Rig {
             methods: vec![],
         };
         let mut replica = Replica::new(&Limits { world_bytes, ..Limits::default() }, true);
-        replica.start(PeerId(ME), IdBase::default(), Some(Schema { version: 1, types: vec![ship] }));
+        replica.start(
+            PeerId(ME),
+            IdBase::default(),
+            Some(Schema { version: 1, types: vec![ship], shapes: Default::default() }),
+            false,
+        );
         Self(replica)
     }
 
@@ -60,15 +72,14 @@ impl Rig {
     fn spawn(&mut self, object: u64) -> Result<(), LeaveReason> {
         self.apply(LOG, StateFrame::Appear { object, owner: ME })?;
         let mut buffer = Vec::new();
-        let fields = Fields::write(&mut buffer, [FieldEntry::Value { field: RELIABLE, bytes: &[1] }].into_iter());
+        let fields = one_field(&mut buffer, RELIABLE, 1);
         self.apply(LOG, StateFrame::Part { object, handle: Handle(object), type_number: 0, fields })
     }
 
     /// Sends a value for a field of object 1, and returns the value that the field has afterwards.
     fn change(&mut self, source: Source, field: usize, value: u8) -> Option<u8> {
         let mut buffer = Vec::new();
-        let bytes = [value];
-        let fields = Fields::write(&mut buffer, [FieldEntry::Value { field, bytes: &bytes }].into_iter());
+        let fields = one_field(&mut buffer, field, value);
         self.apply(source, StateFrame::Change { handle: HANDLE, fields, effect: false }).unwrap();
         let object = self.0.dynamic().unwrap().objects().values().next().unwrap();
         object.parts[0].fields.get(&field).map(|value| value.0[0])

@@ -92,6 +92,11 @@ impl ReplicaSink for TypedSink<'_> {
     }
 
     #[inline]
+    fn type_number(&self, part: PartKey) -> usize {
+        self.schema_map.type_number(part.type_index())
+    }
+
+    #[inline]
     fn part_owner(&self, part: PartKey) -> PeerId {
         self.store.object(self.store.part(part).object).owner
     }
@@ -113,21 +118,14 @@ impl ReplicaSink for TypedSink<'_> {
     }
 
     #[inline]
-    fn set_field(&mut self, key: PartKey, field: usize, bytes: &[u8]) -> bool {
-        let part = self.store.part_mut(key);
-        let Some(value) = &mut part.value else { return false };
-        let decoded = if bytes.len() > self.max_field_bytes {
-            Err(Reason::OverLimit(Limit::FieldBytes))
-        } else {
-            value.decode_field(field, bytes, self.options)
-        };
-        if let Err(reason) = decoded {
-            let error = CallError::new(key.type_entry().field_name(field), Some(part.id), reason);
-            self.events.fault(PeerId::SERVER, Fault::Dropped(error));
-            return false;
+    fn set_field(&mut self, key: PartKey, field: usize, bytes: &[u8]) -> Result<(), Reason> {
+        if bytes.len() > self.max_field_bytes {
+            return Err(Reason::OverLimit(Limit::FieldBytes));
         }
+        let part = self.store.part_mut(key);
+        part.value.as_mut().ok_or(Reason::NoTarget)?.decode_field(field, bytes, self.options)?;
         part.baseline.replace(field, bytes);
-        true
+        Ok(())
     }
 
     fn clear_fields(&mut self, part: PartKey, fields: Mask) {
@@ -138,6 +136,11 @@ impl ReplicaSink for TypedSink<'_> {
         if let Some(value) = part.value.as_mut().filter(|_| fields != 0) {
             value.reset_fields(fields);
         }
+    }
+
+    fn report_unusable(&mut self, part: PartKey, field: usize, reason: Reason) {
+        let error = CallError::new(part.type_entry().field_name(field), Some(self.store.part(part).id), reason);
+        self.events.fault(PeerId::SERVER, Fault::Dropped(error));
     }
 
     fn report_appeared(&mut self, part: PartKey) {

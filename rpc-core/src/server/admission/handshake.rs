@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     codec::CodecOptions,
-    schema::registry,
+    schema::{Schema, registry},
     server::{
         config::ServerConfig,
         connections::ConnectionKey,
@@ -199,8 +199,7 @@ impl Admission {
         };
         let peer = Peer::new(id_base.peer(number), profile, connection, &hello, cx.config, cx.env);
 
-        let schema = &registry().schema;
-        let has_docs = hello.wants_docs && !cx.config.withholds_docs;
+        let capabilities = peer.capabilities();
         let welcome = Welcome {
             server_name: cx.config.name.clone(),
             peer: peer.id(),
@@ -210,12 +209,26 @@ impl Admission {
             message_bytes: cx.env.limits().message_bytes,
             token: peer.token(),
             resume_grace_ms: if peer.session().outbound.is_resumable { millis(cx.config.resume_grace) } else { 0 },
-            table: (hello.schema != registry().hash)
-                .then(|| if has_docs { schema.clone() } else { schema.without_docs() }),
+            table: table_for(&hello, cx.config),
+            patches: capabilities.patch_bytes > 0,
+            shapes: capabilities.shapes,
+            motion: capabilities.motion,
         };
         cx.connections.respond(connection, &HandshakeResponse::Welcome(welcome));
         peer
     }
+}
+
+/// Returns the server's schema in the version that the client reads, unless the client's own is the same.
+fn table_for(hello: &Hello, config: &ServerConfig) -> Option<Schema> {
+    let ours = registry();
+    let reads_version_2 = hello.shapes.is_some() || hello.motion;
+    if hello.schema == ours.hash && (!reads_version_2 || hello.shapes == Some(ours.shapes_hash)) {
+        return None;
+    }
+    let table =
+        if hello.wants_docs && !config.withholds_docs { ours.schema.clone() } else { ours.schema.without_docs() };
+    Some(if reads_version_2 { table } else { table.into_version_1() })
 }
 
 /// Fails if the client is of another game or version, or of another build where the server requires the same.

@@ -4,11 +4,11 @@
 //! A reliable field that differs is written to the main log at once, unless the peer is behind. A `latest` field waits
 //! for the flush.
 
-use std::mem;
+use std::{mem, ops::Range};
 
 use super::{
-    ReplicationContext, Replicator,
-    frames::{Arguments, list_fields, write_stamped},
+    Buffers, ReplicationContext, Replicator,
+    frames::{Arguments, References, write_stamped},
     permit::PERMIT,
 };
 use crate::{
@@ -16,7 +16,7 @@ use crate::{
     server::prefetch::{Work, prefetch_parts},
     store::{Part, PartKey},
     types::{CallError, Limit, Mask, PeerId, PeerKey, Reason, catch_panic, indices},
-    wire::StateFrame,
+    wire::{Fields, MIN_PATCHED_BYTES, StateFrame, patch_allowance},
     world::Env,
 };
 
@@ -24,7 +24,8 @@ use crate::{
 pub(super) struct SentBroadcast<'a> {
     /// Sorted.
     pub(super) recipients: &'a [PeerKey],
-    pub(super) arguments: Arguments<'a>,
+    /// For the peers without `shapes`, and for those with them.
+    pub(super) arguments: [Arguments<'a>; 2],
 }
 
 impl Replicator {
@@ -32,7 +33,10 @@ impl Replicator {
     #[inline]
     pub(super) fn publish(&mut self, cx: &mut ReplicationContext<'_>) {
         if cx.store.has_dirty() {
-            self.publish_after(cx, &SentBroadcast { recipients: &[], arguments: Arguments::none() });
+            self.publish_after(
+                cx,
+                &SentBroadcast { recipients: &[], arguments: [Arguments::new(&[]), Arguments::new(&[])] },
+            );
         }
     }
 
@@ -78,14 +82,19 @@ impl Replicator {
     fn diff(&mut self, key: PartKey, part: &mut Part, events: &mut dyn Emitter, env: &Env) -> Mask {
         let Some(value) = &part.value else { return 0 };
         let entry = key.type_entry();
-        let bytes = &mut self.buffers.fields;
+        let Buffers { value: bytes, previous, .. } = &mut self.buffers;
         let mut changed = 0;
+        previous.clear();
         part.is_stale = false;
         for field in indices(entry.masks.held_by(true)) {
             bytes.clear();
             match catch_panic(|| value.encode_field(field, bytes, env.options())).unwrap_or_else(Err) {
                 Ok(()) if part.baseline.matches(field, bytes) => {}
                 Ok(()) if bytes.len() <= env.limits().field_bytes => {
+                    let old = part.baseline.get(field);
+                    if bytes.len().min(old.len()) >= MIN_PATCHED_BYTES && entry.masks.latest & 1 << field == 0 {
+                        previous.add(field, old.to_vec());
+                    }
                     part.baseline.overwrite(field, bytes);
                     changed |= 1 << field;
                 }
@@ -130,46 +139,90 @@ impl Replicator {
         let owner = self.interest.owner(object);
         // The recipients of a broadcast get all of its effects reliably, `latest` fields included.
         if changed & masks.latest != 0 && viewers != broadcast.recipients {
-            self.active_fields.note_change(handle, changed & masks.latest, cx.env.now());
+            self.active_fields.note_change(key, handle, changed & masks.latest, cx.env.now());
         }
         if changed & !masks.latest == 0 && broadcast.recipients.is_empty() {
             return;
         }
-        // The viewers fall into at most four groups, and each group's frame is encoded once.
-        for (effect, is_owner) in [(true, false), (true, true), (false, false), (false, true)] {
-            let mask = changed & masks.held_by(is_owner) & if effect { !0 } else { !masks.latest };
-            if mask == 0 || (effect && broadcast.recipients.is_empty()) || (is_owner && owner.is_none()) {
+        let Buffers { encoder, previous, lists, .. } = &mut self.buffers;
+        lists.clear();
+        for &peer in viewers {
+            let effect = broadcast.recipients.binary_search(&peer).is_ok();
+            let mask = changed & masks.held_by(Some(peer) == owner) & if effect { !0 } else { !masks.latest };
+            if mask == 0 {
                 continue;
             }
-            let is_in_group = |peer: &&PeerKey| {
-                (Some(**peer) == owner) == is_owner && broadcast.recipients.binary_search(peer).is_ok() == effect
-            };
-            let mut group = viewers.iter().filter(is_in_group).peekable();
-            if group.peek().is_none() {
-                continue;
-            }
-            let arguments = if effect { &broadcast.arguments } else { &Arguments::none() };
-            let fields = list_fields(&mut self.buffers.fields, key, cx.store.part(key), mask, arguments);
-            for &peer in group {
-                // Effects belong to their call, so they are merged only if the backlog leaves no choice.
-                let must_merge =
-                    if effect { cx.peers.is_far_behind(peer) } else { cx.peers.check_backlog(peer).merges_changes() };
-                if must_merge {
-                    let cause = cx.peers.relay_meter().cause_of(handle);
-                    cx.peers.mark_for_flush(peer).merged_changes(PERMIT).0.add(handle, mask & !masks.latest, cause);
-                    if mask & masks.latest != 0 {
-                        self.active_fields.note_change(handle, mask & masks.latest, cx.env.now());
-                    }
-                } else {
-                    write_stamped(
-                        &mut cx.session(peer).outbound,
-                        key,
-                        mask,
-                        self.stamp,
-                        StateFrame::Change { handle, fields, effect },
-                    );
+            // Effects belong to their call, so they are merged only if the backlog leaves no choice.
+            let must_merge =
+                if effect { cx.peers.is_far_behind(peer) } else { cx.peers.check_backlog(peer).merges_changes() };
+            if must_merge {
+                let cause = cx.peers.relay_meter().cause_of(handle);
+                cx.peers.mark_for_flush(peer).merged_changes(PERMIT).0.add(handle, mask & !masks.latest, cause);
+                if mask & masks.latest != 0 {
+                    self.active_fields.note_change(key, handle, mask & masks.latest, cx.env.now());
                 }
+                continue;
             }
+            let capabilities = cx.peers[peer].capabilities();
+            let is_patched = cx.reserve_patches(peer, key, previous.sizes(cx.store.part(key), mask));
+            let fields =
+                lists.get_or_encode(ListKind { mask, effect, has_shapes: capabilities.shapes, is_patched }, || {
+                    let arguments = effect.then(|| &broadcast.arguments[usize::from(capabilities.shapes)]);
+                    let references = References { arguments, previous: is_patched.then_some(previous) };
+                    encoder.list_with(key, cx.store.part(key), mask, capabilities, references)
+                });
+            let frame = StateFrame::Change { handle, fields, effect };
+            write_stamped(&mut cx.session(peer).outbound, key, mask, self.stamp, frame);
         }
+    }
+}
+
+impl ReplicationContext<'_> {
+    /// Decides whether a peer gets patches for a part's values of these [`sizes`](super::frames::PreviousValues::sizes).
+    #[inline]
+    fn reserve_patches(&mut self, peer: PeerKey, part: PartKey, sizes: Option<(usize, usize)>) -> bool {
+        let Some((largest, total)) = sizes else { return false };
+        let peer = &mut self.peers[peer];
+        let max_bytes = peer.capabilities().patch_bytes;
+        // A peer with merged changes has missed values, and a new viewer of a replaced part was sent none.
+        let holds_previous = !peer.has_merged_changes() && self.store.part(part).fields_for_new_holder(!0) != 0;
+        holds_previous
+            && largest <= max_bytes
+            && peer.session_mut(PERMIT).outbound.reserve_patches(total, patch_allowance(max_bytes))
+    }
+}
+
+/// Viewers with the same kind of list get the same bytes.
+#[derive(Clone, Copy, PartialEq)]
+struct ListKind {
+    mask: Mask,
+    effect: bool,
+    has_shapes: bool,
+    is_patched: bool,
+}
+
+/// The lists of fields of one change, so that each kind is encoded once.
+#[derive(Default)]
+pub(super) struct EncodedLists {
+    kinds: Vec<(ListKind, Range<usize>)>,
+    bytes: Vec<u8>,
+}
+
+impl EncodedLists {
+    fn clear(&mut self) {
+        self.kinds.clear();
+        self.bytes.clear();
+    }
+
+    #[inline]
+    fn get_or_encode<'e>(&mut self, kind: ListKind, encode: impl FnOnce() -> Fields<'e>) -> Fields<'_> {
+        let known = self.kinds.iter().position(|(other, _)| *other == kind);
+        let position = known.unwrap_or_else(|| {
+            let start = self.bytes.len();
+            self.bytes.extend_from_slice(encode().as_bytes());
+            self.kinds.push((kind, start..self.bytes.len()));
+            self.kinds.len() - 1
+        });
+        Fields::from_bytes(&self.bytes[self.kinds[position].1.clone()])
     }
 }

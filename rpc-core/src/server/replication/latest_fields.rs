@@ -1,42 +1,45 @@
 //! Decides when a `latest` field is sent: as a datagram in each flush in which it has changed, and once more, reliably,
 //! when it has come to rest. The reliable copy makes sure that the last value arrives whatever was lost.
 
-use std::{mem, ops::Range, time::Duration};
+use std::{mem, time::Duration};
 
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::frames::{Arguments, list_fields};
+use super::{frames::FieldEncoder, motion::MotionHistory, shared_changes::SharedChanges};
 use crate::{
+    codec::MAX_GROWTH_BYTES,
     interest::Viewers,
     session::{FRAME_BYTES, IDLE_RESEND_DELAY},
-    store::Store,
-    types::{Handle, Mask, PeerKey, indices},
-    wire::StateFrame,
+    store::{Part, PartKey, Store},
+    types::{Handle, Mask, PeerKey, TypeIndex, indices},
+    wire::FieldKey,
 };
 
 /// The most bytes that a `Change` frame adds to its list of fields.
 pub(super) const CHANGE_HEADER_BYTES: usize = 12;
 
+/// Whether a change of these fields surely fits a datagram, whatever form it takes.
+fn fits_datagram(part: &Part, fields: Mask) -> bool {
+    /// The teleport count, and the end of the list.
+    const LIST_BYTES: usize = 7;
+    let entries: usize = indices(fields).map(|field| 2 + MAX_GROWTH_BYTES + part.baseline.get(field).len()).sum();
+    CHANGE_HEADER_BYTES + LIST_BYTES + entries <= FRAME_BYTES
+}
+
 /// What one viewer must be sent about one part.
 #[derive(Clone, Copy)]
 pub(super) enum LatestUpdate {
-    /// The [`SharedChange`] at this position.
+    /// The shared change at this position.
     Shared(u32),
     /// Fields that must be encoded for this viewer alone.
     Fields { handle: Handle, changed: Mask, rested: Mask },
 }
 
-/// A change that every viewer gets alike, so that its frame is encoded once.
-pub(super) struct SharedChange {
-    pub(super) handle: Handle,
-    pub(super) changed: Mask,
-    frame: Range<usize>,
-}
-
 #[derive(Default)]
 struct ActivePart {
+    type_index: TypeIndex,
     /// The fields that have changed since the last flush.
     changed: Mask,
     /// Each field that has not come to rest, as a mask of one bit, and when it last changed.
@@ -66,14 +69,18 @@ impl ActivePart {
 #[derive(Default)]
 pub(super) struct ActiveFields {
     parts: IndexMap<Handle, ActivePart, FxBuildHasher>,
+    /// Whether parts have been added since they were last sorted.
+    is_unsorted: bool,
     /// The shared changes of the current flush.
-    shared: Vec<SharedChange>,
-    shared_frames: Vec<u8>,
+    pub(super) shared: SharedChanges,
 }
 
 impl ActiveFields {
-    pub(super) fn note_change(&mut self, handle: Handle, fields: Mask, now: Duration) {
-        let part = self.parts.entry(handle).or_default();
+    pub(super) fn note_change(&mut self, key: PartKey, handle: Handle, fields: Mask, now: Duration) {
+        let part = self.parts.entry(handle).or_insert_with(|| {
+            self.is_unsorted = true;
+            ActivePart { type_index: key.type_index(), ..ActivePart::default() }
+        });
         part.changed |= fields;
         for field in indices(fields).map(|index| 1 << index) {
             match part.changed_at.iter_mut().find(|(other, _)| *other == field) {
@@ -89,25 +96,29 @@ impl ActiveFields {
         store: &Store,
         viewers: &Viewers,
         now: Duration,
-        buffer: &mut Vec<u8>,
+        encoder: &mut FieldEncoder,
+        motion: &mut MotionHistory,
         mut queue: impl FnMut(PeerKey, LatestUpdate),
     ) {
         self.shared.clear();
-        self.shared_frames.clear();
+        // Changes take fewer bytes when those of one type follow each other, in the order of their handles.
+        if mem::take(&mut self.is_unsorted) {
+            self.parts.sort_by(|handle, one, other_handle, other| {
+                (one.type_index, handle).cmp(&(other.type_index, other_handle))
+            });
+        }
         self.parts.retain(|&handle, active| {
             let Some(key) = store.resolve(handle) else { return false };
             let part = store.part(key);
             let (changed, rested) = active.poll(now);
+            for field in indices(changed & key.masks().quantized) {
+                motion.note_change(FieldKey::new(handle, field));
+            }
             let is_alike_for_all = changed != 0 && rested == 0 && changed & key.masks().owner_only == 0;
-            let fields = is_alike_for_all.then(|| list_fields(buffer, key, part, changed, &Arguments::none()));
-            let update = match fields.filter(|fields| fields.len() + CHANGE_HEADER_BYTES <= FRAME_BYTES) {
-                Some(fields) => {
-                    let start = self.shared_frames.len();
-                    StateFrame::Change { handle, fields, effect: false }.write(&mut self.shared_frames);
-                    self.shared.push(SharedChange { handle, changed, frame: start..self.shared_frames.len() });
-                    LatestUpdate::Shared(self.shared.len() as u32 - 1)
-                }
-                None => LatestUpdate::Fields { handle, changed, rested },
+            let update = if is_alike_for_all && fits_datagram(part, changed) {
+                LatestUpdate::Shared(self.shared.add(key, part, changed, encoder))
+            } else {
+                LatestUpdate::Fields { handle, changed, rested }
             };
             if changed | rested != 0 {
                 for &peer in viewers.viewers(part.object) {
@@ -116,15 +127,6 @@ impl ActiveFields {
             }
             !active.changed_at.is_empty()
         });
-    }
-
-    pub(super) fn shared(&self, position: u32) -> &SharedChange {
-        &self.shared[position as usize]
-    }
-
-    #[inline]
-    pub(super) fn shared_frame(&self, position: u32) -> &[u8] {
-        &self.shared_frames[self.shared(position).frame.clone()]
     }
 
     pub(super) fn handles(&self) -> impl Iterator<Item = &Handle> {

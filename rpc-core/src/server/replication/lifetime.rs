@@ -4,7 +4,7 @@ use std::mem;
 
 use super::{
     Replicator,
-    frames::{Arguments, list_fields, write_stamped, write_state},
+    frames::{write_stamped, write_state},
     ordered::OrderedWriter,
     visibility::{AfterHandler, Urgency},
 };
@@ -149,7 +149,7 @@ impl OrderedWriter<'_> {
         for key in parts.into_iter().filter(|key| interest.owner(object) == Some(peer) && key.masks().owner_only != 0) {
             let part = self.cx.store.part(key);
             let mask = part.fields_for_new_holder(key.masks().owner_only);
-            let fields = list_fields(&mut buffers.fields, key, part, mask, &Arguments::none());
+            let fields = buffers.encoder.list(key, part, mask, self.cx.peers[peer].capabilities());
             let frame = StateFrame::Change { handle: part.handle, fields, effect: true };
             write_stamped(&mut self.cx.session(peer).outbound, key, mask, *stamp, frame);
         }

@@ -7,12 +7,12 @@ use std::collections::{VecDeque, hash_map::Entry};
 
 use rustc_hash::FxHashMap;
 
-use super::frames::{Arguments, list_fields, write_state};
+use super::frames::{FieldEncoder, write_state};
 use crate::{
     session::{LogPacer, Outbound},
     store::Store,
     types::{Handle, Limits, Mask, PeerId},
-    wire::StateFrame,
+    wire::{Capabilities, StateFrame},
 };
 
 struct MergedChange {
@@ -26,11 +26,12 @@ pub(in crate::server) struct MergedChanges {
     order: VecDeque<Handle>,
     changes: FxHashMap<Handle, MergedChange>,
     pacer: LogPacer,
+    capabilities: Capabilities,
 }
 
 impl MergedChanges {
-    pub(in crate::server) fn new() -> Self {
-        Self { order: VecDeque::new(), changes: FxHashMap::default(), pacer: LogPacer::FAST_START }
+    pub(in crate::server) fn new(capabilities: Capabilities) -> Self {
+        Self { order: VecDeque::new(), changes: FxHashMap::default(), pacer: LogPacer::FAST_START, capabilities }
     }
 
     #[inline]
@@ -58,8 +59,8 @@ impl MergedChanges {
         let MergedChange { fields, cause } = self.changes.remove(&handle)?;
         let before = log.unflushed_bytes();
         if let Some(key) = store.resolve(handle) {
-            let mut buffer = Vec::new();
-            let fields = list_fields(&mut buffer, key, store.part(key), fields, &Arguments::none());
+            let mut encoder = FieldEncoder::default();
+            let fields = encoder.list(key, store.part(key), fields, self.capabilities);
             write_state(log, StateFrame::Change { handle, fields, effect: false });
         }
         Some((cause, log.unflushed_bytes() - before))
@@ -71,7 +72,7 @@ impl MergedChanges {
             log.unflushed_bytes() + self.pacer.next_chunk(queued_bytes, log.kept_bytes(), limits.backlog_bytes);
         while log.unflushed_bytes() < enough && self.write_next(store, log).is_some() {}
         if self.is_empty() {
-            *self = Self::new();
+            *self = Self::new(self.capabilities);
         }
     }
 }

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | How a changed field is found, and when a reliable one is sent | `changes.rs` |
 //! | When a `latest` field is sent | `latest_fields.rs`, and for the bandwidth budget `send_queue.rs` |
+//! | How a field with a `precision` is coded | `motion/` |
 //! | Spawning, despawning, parts and owners | `lifetime.rs` |
 //! | Objects that come into sight or leave it | `visibility.rs`; the rule itself is in `interest/` |
 //! | What a client gets when it joins | `snapshot_queue.rs` |
@@ -15,9 +16,11 @@ mod frames;
 mod latest_fields;
 mod lifetime;
 mod merged_changes;
+mod motion;
 mod ordered;
 mod permit;
 mod send_queue;
+mod shared_changes;
 mod snapshot_queue;
 mod visibility;
 
@@ -27,9 +30,13 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use self::{
+    changes::EncodedLists,
+    frames::{FieldEncoder, PreviousValues},
     latest_fields::ActiveFields,
+    motion::MotionHistory,
     permit::PERMIT,
-    send_queue::{SendContext, SendQueue},
+    send_queue::{SendContext, SendQueue, SendTarget},
+    shared_changes::ChangeFrames,
     snapshot_queue::SnapshotQueue,
     visibility::AfterHandler,
 };
@@ -48,6 +55,7 @@ use crate::{
     session::{FlushTime, Session},
     store::{PartKey, Store},
     types::{AnyId, IdBase, ObjectKey, PeerId, PeerKey, Room, Table},
+    wire::Capabilities,
     world::Env,
 };
 
@@ -112,7 +120,11 @@ impl<'a> ReplicationContext<'a> {
 /// Buffers that are kept between uses, so that replication allocates nothing.
 #[derive(Default)]
 struct Buffers {
-    fields: Vec<u8>,
+    value: Vec<u8>,
+    previous: PreviousValues,
+    encoder: FieldEncoder,
+    lists: EncodedLists,
+    frames: ChangeFrames,
     dirty: Vec<PartKey>,
     recipients: Vec<PeerKey>,
     visibility_changes: Vec<VisibilityChange>,
@@ -121,6 +133,7 @@ struct Buffers {
 pub(super) struct Replicator {
     interest: Interest,
     active_fields: ActiveFields,
+    motion: MotionHistory,
     send_queues: Table<PeerKey, SendQueue>,
     snapshot_queues: IndexMap<PeerKey, SnapshotQueue, FxBuildHasher>,
     /// What peers must be sent about an object once its running handler has returned.
@@ -142,6 +155,7 @@ impl Replicator {
         Self {
             interest: Interest::new(config.cell_size),
             active_fields: ActiveFields::default(),
+            motion: MotionHistory::default(),
             send_queues: Table::default(),
             snapshot_queues: IndexMap::default(),
             after_handler: Vec::new(),
@@ -185,8 +199,9 @@ impl Replicator {
     }
 
     /// Adds a peer. It is sent nothing before the next flush, so the game can still hide objects from it.
-    pub(super) fn add_peer(&mut self, peer: PeerKey, store: &Store) {
+    pub(super) fn add_peer(&mut self, peer: PeerKey, capabilities: Capabilities, store: &Store) {
         self.send_queues.entry(peer);
+        self.active_fields.shared.add_peer(capabilities);
         let objects = self.interest.global_objects().map(|object| store.object(object).id);
         self.snapshot_queues.insert(peer, SnapshotQueue::initial_sync(objects));
         self.interest.add_peer(peer);
@@ -197,7 +212,7 @@ impl Replicator {
         for key in store.object(object).parts.clone().into_iter().filter(|key| key.masks().latest != 0) {
             let part = store.part_mut(key);
             part.teleport_count = part.teleport_count.wrapping_add(1);
-            self.active_fields.note_change(part.handle, key.masks().latest, now);
+            self.active_fields.note_change(key, part.handle, key.masks().latest, now);
         }
     }
 
@@ -213,8 +228,11 @@ impl Replicator {
         writer.send_queued_snapshots(connections);
         let ReplicationContext { store, peers, env, .. } = cx;
 
-        let Self { interest, active_fields, send_queues, buffers, stamp, .. } = self;
-        active_fields.queue_latest_fields(store, interest, env.now(), &mut buffers.fields, |peer, update| {
+        let Self {
+            interest, active_fields, motion, send_queues, buffers: Buffers { encoder, frames, .. }, stamp, ..
+        } = self;
+        motion.begin_flush(env.now());
+        active_fields.queue_latest_fields(store, interest, env.now(), encoder, motion, |peer, update| {
             peers.mark_for_flush(peer);
             send_queues[peer].push(update);
         });
@@ -225,13 +243,24 @@ impl Replicator {
                 changes.write_some(store, log, connections.link(link).backpressure(conn).queued_bytes, env.limits());
             }
             let queue = &mut send_queues[key];
-            let context = SendContext { store, interest, active_fields, peer: key, stamp: *stamp };
+            let context = SendContext {
+                store,
+                interest,
+                active_fields,
+                peer: key,
+                capabilities: peer.capabilities(),
+                stamp: *stamp,
+            };
             peer.flush(PERMIT, connections, time, !queue.is_empty(), |packer, log| {
-                queue.send(&context, packer, log, &mut buffers.fields);
+                queue.send(&context, &mut SendTarget { packer, log, history: motion, encoder, frames });
             });
             queue.postpone_shared(active_fields);
             !queue.is_empty()
         });
+    }
+
+    pub(super) fn handle_motion_ack(&mut self, peer: PeerKey, first: u64, frames: u64) {
+        self.send_queues[peer].handle_motion_ack(first, frames);
     }
 
     pub(super) fn has_orphans(&self) -> bool {
@@ -244,6 +273,10 @@ impl Replicator {
     }
 
     pub(super) fn table_entries(&self) -> usize {
-        self.interest.len() + self.active_fields.len() + self.snapshot_queues.len() + self.after_handler.len()
+        self.interest.len()
+            + self.active_fields.len()
+            + self.motion.len()
+            + self.snapshot_queues.len()
+            + self.after_handler.len()
     }
 }

@@ -40,22 +40,25 @@ impl Replicator {
         writer
     }
 
-    /// Sends a call to one peer. A reliable call follows the pending changes, and a datagram has no order.
+    /// Sends a call to one peer. A reliable call follows the pending changes, and a datagram has no order. Returns
+    /// the size of the arguments on the wire.
     pub(in crate::server) fn send_call(
         &mut self,
         mut cx: ReplicationContext<'_>,
         peer: PeerKey,
         method: &Method,
         call: CallFrame<'_>,
-    ) {
+    ) -> usize {
         if method.descriptor.delivery == Delivery::Reliable {
             self.ordered(cx.reborrow());
         }
-        queue_call(&mut cx, peer, method, call);
+        let mut buffer = Vec::new();
+        let compact = registry().forms.args(call.method).compact(call.args, &mut buffer);
+        queue_call(&mut cx, peer, method, call, compact)
     }
 
     /// Sends a `to = all` call whose body has just run on the server: to `only`, or else to every peer that sees the
-    /// object. Returns the number of recipients.
+    /// object. Returns the number of recipients, and the size of all their arguments on the wire.
     ///
     /// On the main log the call goes before the changes that its body made. Each client runs the body on the old
     /// values, and then receives the server's results. [`OrderedWriter::prepare_broadcast`] must come before the body.
@@ -64,7 +67,7 @@ impl Replicator {
         mut cx: ReplicationContext<'_>,
         call: &ResolvedCall<'_>,
         only: Option<PeerKey>,
-    ) -> usize {
+    ) -> (usize, usize) {
         let method = call.method;
         let Part { object, handle, .. } = *cx.store.part(call.part);
         let is_reliable = method.descriptor.delivery == Delivery::Reliable;
@@ -83,13 +86,16 @@ impl Replicator {
             None => recipients.extend_from_slice(self.interest.viewers(object)),
         }
         let frame = CallFrame { method: method.index.get(), handle, kind, args: call.args };
+        let mut buffer = Vec::new();
+        let compact = registry().forms.args(frame.method).compact(call.args, &mut buffer);
+        let mut bytes = 0;
         for &peer in &recipients {
-            queue_call(&mut cx, peer, method, frame);
+            bytes += queue_call(&mut cx, peer, method, frame, compact);
         }
         if is_reliable && method.lane == 0 && cx.store.has_dirty() {
             self.publish_after(
                 &mut cx,
-                &SentBroadcast { recipients: &recipients, arguments: Arguments::new(call.args) },
+                &SentBroadcast { recipients: &recipients, arguments: [call.args, compact].map(Arguments::new) },
             );
         }
         // A peer to which the body revealed the object gets its snapshot only now, and the call after that.
@@ -97,19 +103,28 @@ impl Replicator {
             self.ordered(cx.reborrow());
             let is_late = |peer: &&PeerKey| recipients.binary_search(peer).is_err();
             for peer in self.interest.viewers(object).iter().filter(is_late).copied().collect::<Vec<_>>() {
-                queue_call(&mut cx, peer, method, frame);
+                bytes += queue_call(&mut cx, peer, method, frame, compact);
                 recipients.push(peer);
             }
         }
         self.buffers.recipients = recipients;
-        self.buffers.recipients.len()
+        (self.buffers.recipients.len(), bytes)
     }
 }
 
+/// Queues a call with the form of its arguments that the peer reads, and returns their size.
 #[inline]
-fn queue_call(cx: &mut ReplicationContext<'_>, peer: PeerKey, method: &Method, call: CallFrame<'_>) {
+fn queue_call(
+    cx: &mut ReplicationContext<'_>,
+    peer: PeerKey,
+    method: &Method,
+    call: CallFrame<'_>,
+    compact: &[u8],
+) -> usize {
+    let args = if cx.peers[peer].capabilities().shapes { compact } else { call.args };
     cx.peers[peer].limiter().note_call_sent();
-    session_for(cx, peer, method.descriptor.delivery, method.lane).queue_call(method, call);
+    session_for(cx, peer, method.descriptor.delivery, method.lane).queue_call(method, CallFrame { args, ..call });
+    args.len()
 }
 
 /// Returns the session for a call or an answer. Datagrams and high-priority channels need not follow merged changes.
@@ -134,7 +149,8 @@ impl OrderedWriter<'_> {
         // A refusal, or the frame around a value, takes about this much.
         const OVERHEAD_BYTES: usize = 16;
         let bytes = OVERHEAD_BYTES + outcome.as_ref().map_or(0, |value| value.len());
-        to.write(&mut session_for(&mut self.cx, peer, Delivery::Reliable, to.lane).outbound, outcome);
+        let forms = self.cx.peers[peer].capabilities().server_forms();
+        to.write(&mut session_for(&mut self.cx, peer, Delivery::Reliable, to.lane).outbound, outcome, forms);
         self.cx.peers[peer].count_answer(bytes);
     }
 

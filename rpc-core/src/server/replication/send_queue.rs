@@ -7,15 +7,17 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
 use super::{
-    frames::{Arguments, list_fields, write_stamped},
-    latest_fields::{ActiveFields, CHANGE_HEADER_BYTES, LatestUpdate, SharedChange},
+    frames::{FieldEncoder, write_stamped},
+    latest_fields::{ActiveFields, CHANGE_HEADER_BYTES, LatestUpdate},
+    motion::{MotionHistory, MotionSender},
+    shared_changes::{ChangeFrames, SharedChange},
 };
 use crate::{
     interest::Interest,
     session::{FRAME_BYTES, Outbound, Packer},
     store::{PartKey, Store},
     types::{Handle, Mask, PeerKey, indices},
-    wire::{Frame, StateFrame},
+    wire::{Capabilities, StateFrame},
 };
 
 /// The size that a part's change is assumed to have before it is encoded.
@@ -28,6 +30,7 @@ pub(super) struct SendQueue {
     shared: Vec<u32>,
     /// Whether the last flush left something unsent.
     was_over_budget: bool,
+    motion: MotionSender,
 }
 
 #[derive(Default)]
@@ -44,7 +47,18 @@ pub(super) struct SendContext<'a> {
     pub(super) interest: &'a Interest,
     pub(super) active_fields: &'a ActiveFields,
     pub(super) peer: PeerKey,
+    pub(super) capabilities: Capabilities,
     pub(super) stamp: u64,
+}
+
+/// What a [`SendQueue`] writes to while it sends.
+pub(super) struct SendTarget<'a, 'p> {
+    pub(super) packer: &'a mut Packer<'p>,
+    pub(super) log: &'a mut Outbound,
+    pub(super) history: &'a mut MotionHistory,
+    pub(super) encoder: &'a mut FieldEncoder,
+    /// Working space for the changes that are not shared.
+    pub(super) frames: &'a mut ChangeFrames,
 }
 
 impl SendContext<'_> {
@@ -57,29 +71,34 @@ impl SendContext<'_> {
         self.interest.owner(self.store.part(part).object) == Some(self.peer)
     }
 
-    /// Sends fields of a part. Returns false if they need the main log, and it has no room.
-    fn send(
-        &self,
-        key: PartKey,
-        mask: Mask,
-        has_rested: bool,
-        packer: &mut Packer<'_>,
-        log: &mut Outbound,
-        buffer: &mut Vec<u8>,
-    ) -> bool {
+    /// Returns those of a part's fields that this peer gets in `Motion` frames.
+    #[inline]
+    fn quantized(&self, part: PartKey, fields: Mask) -> Mask {
+        if self.capabilities.motion { fields & part.masks().quantized } else { 0 }
+    }
+
+    /// Sends the exact values of a part's fields. Returns false if they need the main log, and it has no room.
+    fn send_exact(&self, key: PartKey, mask: Mask, has_rested: bool, to: &mut SendTarget<'_, '_>) -> bool {
         let part = self.store.part(key);
         let is_large = || indices(mask).map(|field| part.baseline.get(field).len()).sum::<usize>() > FRAME_BYTES;
-        if !packer.has_log_room() && (has_rested || is_large()) {
+        if !to.packer.has_log_room() && (has_rested || is_large()) {
             return false;
         }
-        let fields = list_fields(buffer, key, part, mask, &Arguments::none());
-        let frame = StateFrame::Change { handle: part.handle, fields, effect: false };
+        let fields = to.encoder.list(key, part, mask, self.capabilities);
         let len = fields.len() + CHANGE_HEADER_BYTES;
         if !has_rested && len <= FRAME_BYTES {
-            packer.pack(Frame::State(frame));
-        } else if packer.has_log_room() {
-            packer.charge(len);
-            write_stamped(log, key, mask, self.stamp, frame);
+            to.frames.clear();
+            let change = to.frames.encode(part.handle, fields, self.capabilities.motion);
+            to.frames.pack(&change, to.packer);
+        } else if to.packer.has_log_room() {
+            to.packer.charge(len);
+            write_stamped(
+                to.log,
+                key,
+                mask,
+                self.stamp,
+                StateFrame::Change { handle: part.handle, fields, effect: false },
+            );
         } else {
             return false;
         }
@@ -115,63 +134,84 @@ impl SendQueue {
     /// Makes this flush's shared changes wait their turn with the other parts.
     pub(super) fn postpone_shared(&mut self, active_fields: &ActiveFields) {
         while let Some(position) = self.shared.pop() {
-            let SharedChange { handle, changed, .. } = *active_fields.shared(position);
+            let SharedChange { handle, changed, .. } = active_fields.shared.get(position);
             self.push_fields(handle, changed, 0);
         }
     }
 
     /// Copies the shared changes into datagrams, if there is room for everything.
-    fn send_shared(&mut self, active_fields: &ActiveFields, packer: &mut Packer<'_>) {
-        let frames = || self.shared.iter().map(|&position| active_fields.shared_frame(position));
-        let needed = frames().map(<[u8]>::len).sum::<usize>() + self.parts.len() * TYPICAL_CHANGE_BYTES;
-        if self.was_over_budget || packer.room() < needed + needed / 8 {
-            return self.postpone_shared(active_fields);
+    fn send_shared(&mut self, cx: &SendContext<'_>, to: &mut SendTarget<'_, '_>) {
+        let shared = &cx.active_fields.shared;
+        let quantized = |change: SharedChange| cx.quantized(change.part, change.changed);
+        let bytes = |&position: &u32| {
+            let motion_bytes = if quantized(shared.get(position)) == 0 { 0 } else { self.motion.part_bytes() };
+            shared.frame_bytes(position, cx.capabilities) + motion_bytes
+        };
+        let needed = self.shared.iter().map(bytes).sum::<usize>() + self.parts.len() * TYPICAL_CHANGE_BYTES;
+        if self.was_over_budget || to.packer.room() < needed + needed / 8 {
+            return self.postpone_shared(cx.active_fields);
         }
-        for frame in frames() {
-            packer.pack_encoded(frame);
+        let mut positions = mem::take(&mut self.shared);
+        for position in positions.drain(..) {
+            shared.pack(position, cx.capabilities, to.packer);
+            let change @ SharedChange { part, handle, .. } = shared.get(position);
+            if quantized(change) != 0 {
+                let shapes = cx.capabilities.shapes;
+                let refused =
+                    self.motion.send(to.history, cx.store, (part, handle), quantized(change), shapes, to.packer);
+                if refused != 0 {
+                    self.push_fields(handle, refused, 0);
+                }
+            }
         }
-        self.shared.clear();
+        self.shared = positions;
+        to.packer.end_run();
     }
 
     /// Sends as much as the packer has room for. A field that has come to rest, or that is too large for a datagram,
     /// goes on the main log. It waits while that is backed up, so that a newer value can still replace it.
-    pub(super) fn send(
-        &mut self,
-        cx: &SendContext<'_>,
-        packer: &mut Packer<'_>,
-        log: &mut Outbound,
-        buffer: &mut Vec<u8>,
-    ) {
-        self.send_shared(cx.active_fields, packer);
-        if mem::take(&mut self.was_over_budget) || packer.room() < self.parts.len() * TYPICAL_CHANGE_BYTES {
+    pub(super) fn send(&mut self, cx: &SendContext<'_>, to: &mut SendTarget<'_, '_>) {
+        self.send_shared(cx, to);
+        if mem::take(&mut self.was_over_budget) || to.packer.room() < self.parts.len() * TYPICAL_CHANGE_BYTES {
             for (&handle, queued) in &mut self.parts {
                 queued.priority += cx.find(handle).map_or(f32::INFINITY, |part| cx.weight(part));
             }
             self.parts.sort_unstable_by(|_, one, _, other| other.priority.total_cmp(&one.priority));
         }
         self.parts.retain(|&handle, queued| {
-            if packer.room() == 0 {
+            if to.packer.room() <= self.motion.unpacked_bytes() {
                 self.was_over_budget = true;
                 return true;
             }
             let Some(part) = cx.find(handle) else { return false };
             let held = part.masks().held_by(cx.is_owner(part));
+            let quantized = cx.quantized(part, queued.changed & held);
+            if quantized != 0 {
+                let shapes = cx.capabilities.shapes;
+                let refused = self.motion.send(to.history, cx.store, (part, handle), quantized, shapes, to.packer);
+                queued.changed = queued.changed & !quantized | refused;
+            }
             for (fields, has_rested) in [(&mut queued.changed, false), (&mut queued.rested, true)] {
-                if *fields & held == 0 || cx.send(part, *fields & held, has_rested, packer, log, buffer) {
+                if *fields & held == 0 || cx.send_exact(part, *fields & held, has_rested, to) {
                     *fields = 0;
                 }
             }
             queued.changed | queued.rested != 0
         });
+        self.motion.end_flush(to.history, to.packer);
+    }
+
+    pub(super) fn handle_motion_ack(&mut self, first: u64, frames: u64) {
+        self.motion.handle_ack(first, frames);
     }
 
     /// Writes every `latest` field that the peer may lack to the main log, because its connection is about to close.
-    pub(super) fn send_reliably(self, cx: &SendContext<'_>, log: &mut Outbound, buffer: &mut Vec<u8>) {
+    pub(super) fn send_reliably(self, cx: &SendContext<'_>, log: &mut Outbound, encoder: &mut FieldEncoder) {
         let not_queued = cx.active_fields.handles().filter(|handle| !self.parts.contains_key(*handle));
         for &handle in self.parts.keys().chain(not_queued) {
             if let Some(part) = cx.find(handle) {
                 let mask = part.masks().latest & part.masks().held_by(cx.is_owner(part));
-                let fields = list_fields(buffer, part, cx.store.part(part), mask, &Arguments::none());
+                let fields = encoder.list(part, cx.store.part(part), mask, cx.capabilities);
                 write_stamped(log, part, mask, cx.stamp, StateFrame::Change { handle, fields, effect: false });
             }
         }

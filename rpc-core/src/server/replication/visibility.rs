@@ -4,7 +4,7 @@ use std::mem;
 
 use super::{
     Replicator,
-    frames::{Arguments, list_fields, write_stamped, write_state},
+    frames::{write_stamped, write_state},
     ordered::OrderedWriter,
     permit::PERMIT,
     send_queue::SendContext,
@@ -121,7 +121,7 @@ impl OrderedWriter<'_> {
         for &key in parts {
             let part = self.cx.store.part(key);
             let mask = part.fields_for_new_holder(key.masks().held_by(is_owner));
-            let fields = list_fields(&mut buffers.fields, key, part, mask, &Arguments::none());
+            let fields = buffers.encoder.list(key, part, mask, self.cx.peers[peer].capabilities());
             let handle = part.handle;
             let frame = StateFrame::Part { object, handle, type_number: key.type_index().get(), fields };
             let log = &mut self.cx.session(peer).outbound;
@@ -179,10 +179,12 @@ impl OrderedWriter<'_> {
         let Replicator { interest, active_fields, send_queues, snapshot_queues, stamp, buffers, .. } = self.replicator;
         let store = &*self.cx.store;
         let queue = mem::take(&mut send_queues[peer]);
+        let capabilities = self.cx.peers[peer].capabilities();
         if self.cx.peers[peer].connection().is_some() {
-            let context = SendContext { store, interest, active_fields, peer, stamp: *stamp };
-            queue.send_reliably(&context, &mut self.cx.peers[peer].session_mut(PERMIT).outbound, &mut buffers.fields);
+            let context = SendContext { store, interest, active_fields, peer, capabilities, stamp: *stamp };
+            queue.send_reliably(&context, &mut self.cx.peers[peer].session_mut(PERMIT).outbound, &mut buffers.encoder);
         }
+        active_fields.shared.remove_peer(capabilities);
         let mut owned: Vec<AnyId> = interest.owned_by(peer).map(|object| store.object(object).id).collect();
         owned.sort_unstable();
         interest.remove_peer(peer);

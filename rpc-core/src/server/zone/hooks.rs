@@ -13,6 +13,7 @@ use crate::{
     events::{Emitter, Fault},
     link::{LinkCloser, WakeSignal},
     rpc::{Reply, ZoneTarget},
+    schema::ValueForms,
     server::{admission::PassReader, state::ServerState},
     store::saved::{self, SavedPart},
     types::{AnyId, CallError, LeaveReason, PeerId, Reason, Refusal, Result},
@@ -148,7 +149,7 @@ impl<'a> ZoneHooks<'a> {
     /// Ends the reply of an outgoing call.
     pub fn handle_answer(&mut self, request: u64, outcome: Result<Value, Reason>) {
         let outcome = outcome.as_ref().map(|value| &value.0[..]).map_err(Reason::clone);
-        self.0.pending.handle_answer(PeerId::SERVER, request, outcome);
+        self.0.pending.handle_answer(PeerId::SERVER, request, outcome, ValueForms::plain());
     }
 
     /// Queues another server's call, and returns its reply if it `expects_reply`. With `peer`, the call reaches no

@@ -55,7 +55,8 @@ impl ZoneState {
         pending: &mut PendingCalls,
     ) -> Result<(), Reason> {
         pending.check_can_ask(call, PeerId::SERVER)?;
-        let request = call.reply.take().map_or(0, |reply| pending.open_request(reply, PeerId::SERVER));
+        let request =
+            call.reply.take().map_or(0, |reply| pending.open_request(reply, PeerId::SERVER, call.method.index.get()));
         self.outgoing_calls.push(OutgoingZoneCall { to, request, call: ZoneCall::new(call) });
         Ok(())
     }

@@ -85,7 +85,8 @@ impl Game for FarcallGame {
             let now = clock::now().as_micros() as u64;
             for (_, beacon) in self.server.iter_mut::<Beacon>() {
                 let field = if self.delivery == Delivery::Latest { &mut beacon.latest } else { &mut beacon.reliable };
-                *field = (now, " ".repeat(PADDING));
+                // Every byte changes, so that neither a patch nor a repeat can save any.
+                *field = (now, std::iter::repeat_with(fastrand::alphanumeric).take(PADDING).collect());
             }
         }
         self.server.flush();
@@ -126,7 +127,8 @@ impl RenetGame {
 impl Game for RenetGame {
     fn frame(&mut self, is_tick: bool) -> Result<()> {
         self.host.update()?;
-        if is_tick {
+        // While renet's server sends messages, it does not repeat a lost handshake packet, and the guest times out.
+        if is_tick && self.guest.client.is_connected() {
             let now = clock::now().as_micros() as u64;
             // A full queue drops the end of a burst, so a fixed order would starve the last objects.
             let first = fastrand::usize(..OBJECTS);
