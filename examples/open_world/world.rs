@@ -21,9 +21,9 @@ const BOTS_SIDE: f32 = SIDE - 2.0 * (RADIUS + HYSTERESIS + 2.0 * LAP_RADIUS);
 /// Anything on the map: a rock, an animal, or a bot's own body.
 #[derive(Remote, Default, Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Body {
-    #[remote(latest, position)]
+    #[remote(latest, position, precision = 0.01)]
     pub(crate) position: Vec3,
-    #[remote(latest)]
+    #[remote(latest, precision = 0.001)]
     pub(crate) rotation: Vec3,
 }
 

@@ -10,13 +10,21 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (edits, script) = rest.split_at(rest.len().min(usize::from(count % 8) * 4));
     let mut table = serde_json::to_value(farcall::schema()).unwrap();
     for edit in edits.chunks_exact(4) {
-        apply(&mut table["types"], edit);
+        if edit[0] < 0x80 { apply(&mut table["types"], edit) } else { swap_shapes(&mut table["shapes"], edit) }
     }
     let Ok(table) = serde_json::from_value::<Schema>(table) else { return };
     let net = Net::new(1);
     let (mut link, mut client) = wire::welcomed(&net, Some(&table));
     wire::play(&mut link, script, || wire::draw(&net, &mut client));
 });
+
+/// Gives one variant of `Tree` the shape of another, or makes `Tree` itself that shape.
+fn swap_shapes(shapes: &mut serde_json::Value, edit: &[u8]) {
+    let Some(variants) = shapes["Tree"].get_mut("enum").and_then(|variants| variants.as_array_mut()) else { return };
+    let [one, other] = [edit[1], edit[2]].map(|byte| usize::from(byte) % variants.len());
+    let shape = variants[other]["shape"].clone();
+    if edit[3] < 0xf0 { variants[one]["shape"] = shape } else { shapes["Tree"] = shape }
+}
 
 fn apply(types: &mut serde_json::Value, edit: &[u8]) {
     let pick = |list: &[serde_json::Value], byte: u8| usize::from(byte) % list.len().max(1);

@@ -47,13 +47,20 @@ pub enum Tagged {
 #[derive(Remote, Default)]
 pub struct Unit {
     count: u8,
-    tree: Tree,
+    pub tree: Tree,
     #[remote(owner_only)]
     gold: u8,
-    #[remote(latest, position)]
+    #[remote(latest, position, precision = 0.01)]
     pub at: [f32; 2],
     #[remote(latest, owner_only)]
     heat: u8,
+    pub cargo: Vec<u8>,
+}
+
+impl Unit {
+    pub fn with_tree(tree: Tree) -> Self {
+        Self { tree, ..Self::default() }
+    }
 }
 
 #[farcall::methods]

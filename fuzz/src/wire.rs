@@ -57,11 +57,35 @@ pub fn welcomed(net: &Net, table: Option<&Schema>) -> (SimLink, Client) {
     client.on_any::<Lifecycle<Unit>>(|world, heard| drop(world.at(heard.target).relay()));
     let welcome = serde_json::json!({ "welcome": {
         "peer": 101, "name": "a", "origin": 100, "time_us": 0, "message_bytes": 1000, "token": 1,
-        "resume_grace_ms": 100, "table": table,
+        "resume_grace_ms": 100, "table": table, "patches": true, "shapes": true, "motion": true,
     }});
     send(&mut link, with_length(&rmp_serde::to_vec_named(&welcome).unwrap()));
     client.poll();
     (link, client)
+}
+
+/// A client that has one unit, with the handle 1. The unit's tree and its cargo are long enough for a patch.
+pub fn with_a_unit(net: &Net) -> (SimLink, Client) {
+    let (mut link, mut client) = welcomed(net, None);
+    let unit = farcall::schema().types().iter().position(|info| info.name == "Unit").unwrap() as u8;
+    let tree = [&[4, 0x81, 1, 0xdc, 0, 20][..], &[0; 20]].concat();
+    let cargo = [&[12, 0xc4, 40][..], &[7; 40]].concat();
+    send(&mut link, with_length(&[&[0, 4, 1, 1, 5, 1, 1, unit][..], &tree, &cargo, &[0]].concat()));
+    client.poll();
+    assert_eq!(client.iter::<Unit>().map(|(_, unit)| unit.cargo.len()).sum::<usize>(), 40);
+    (link, client)
+}
+
+/// A hello that asks for every capability.
+pub fn hello_of_version_2() -> Bytes {
+    let hello = serde_json::json!({ "patches": 1000, "shapes": 0, "motion": true });
+    with_length(&rmp_serde::to_vec_named(&hello).unwrap())
+}
+
+/// The code of a plain call of one of the unit's methods.
+pub fn code_of(method: &str) -> u8 {
+    let mut methods = farcall::schema().types().iter().flat_map(|info| &info.methods);
+    16 + 4 * methods.position(|info| info.name == method).unwrap() as u8
 }
 
 /// One frame of a client's game.

@@ -4,6 +4,7 @@ mod account_bans;
 mod arrivals;
 mod ban_file;
 mod bans;
+mod bytes;
 mod calls;
 mod certificates;
 mod clock;

@@ -54,7 +54,7 @@ fn record() -> Match {
     Match { _folder: folder, path, seconds, log: log(&mut rig.clients[0]) }
 }
 
-fn paused(path: &PathBuf) -> (Playback, Client) {
+pub(crate) fn paused(path: &PathBuf) -> (Playback, Client) {
     let playback = Playback::open(path).unwrap();
     playback.set_paused(true);
     let mut client = playback.client().unwrap();
@@ -172,7 +172,7 @@ fn a_version_1_recording_plays_and_a_later_one_is_refused() {
     assert_eq!(numbers(&log(&mut client), "whisper").len(), 100);
 
     let mut later = sample.to_vec();
-    later[b"farcall recording\0".len()] = 2;
+    later[b"farcall recording\0".len()] = 3;
     fs::write(&path, later).unwrap();
-    assert!(Playback::open(&path).unwrap_err().to_string().contains("version 2"));
+    assert!(Playback::open(&path).unwrap_err().to_string().contains("version 3"));
 }

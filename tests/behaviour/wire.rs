@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// Reads a sample: one message a paragraph, as hex bytes and "MessagePack strings", with `#` comments.
-fn messages(sample: &str) -> Vec<Vec<u8>> {
+pub(crate) fn messages(sample: &str) -> Vec<Vec<u8>> {
     let word = |word: &str| match word.strip_prefix('"') {
         Some(text) => rmp_serde::to_vec(text.trim_end_matches('"')).unwrap(),
         None => vec![u8::from_str_radix(word, 16).unwrap()],

@@ -20,7 +20,7 @@ pub(crate) struct Raider {
     /// The raider's sort.
     pub(crate) breed: Breed,
     /// The raider's position.
-    #[remote(latest)]
+    #[remote(latest, precision = 0.01)]
     pub(crate) center: Point,
     /// The object that the raider is hunting.
     pub(crate) prey: Option<Id<Health>>,

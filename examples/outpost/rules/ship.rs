@@ -28,7 +28,7 @@ pub(crate) struct Ship {
     /// The number of the ship's colour.
     pub(crate) paint: u8,
     /// The ship's position.
-    #[remote(latest)]
+    #[remote(latest, precision = 0.01)]
     pub(crate) center: Point,
     /// The point that the ship is flying to.
     pub(crate) course: Point,

@@ -76,6 +76,8 @@ fn watch<S: Side>(world: &mut World<S>) {
             _ => present.contains(&heard.target),
         };
         check(world, fits && MAY_RUN.get(), || format!("{heard:?} is out of place"));
+        let drift = world.get(heard.target).map(|pawn| pawn.drift);
+        check(world, drift.is_none_or(is_close_to_a_drift), || format!("the server never had {drift:?}"));
     });
     world.on_any::<PawnEvent>(|world, heard| {
         let is_here = world.state::<Journal>().present.contains(&heard.target);
@@ -140,6 +142,8 @@ impl Play {
     fn join(&mut self, is_local: bool) {
         let mut client = if is_local {
             self.rig.server.local_client()
+        } else if self.players.len() % 3 == 2 {
+            self.rig.net.client_with(ClientOptions::new().wire_version_1()).unwrap()
         } else {
             self.rig.net.client_with(ClientOptions::new()).unwrap()
         };
@@ -198,6 +202,10 @@ impl Play {
         match self.rng.u32(..105) {
             0..20 => {
                 let millis = 10 * self.rng.u64(1..6);
+                let number = self.tag(0).number;
+                for (_, pawn) in self.rig.server.iter_mut::<Pawn>().filter(|(_, pawn)| pawn.instance % 4 == 0) {
+                    pawn.drift = drift(number);
+                }
                 self.run(millis);
             }
             20..28 => self.spawn(player),
@@ -276,7 +284,7 @@ impl Play {
         let at = self.point();
         let server = &mut self.rig.server;
         let pawn = server.get_mut(id).unwrap();
-        match self.rng.u8(..16) {
+        match self.rng.u8(..20) {
             0 => pawn.wear += 1,
             1 => (pawn.ammo, pawn.secret) = (number, number % 3),
             2 | 3 => pawn.heading = number,
@@ -298,6 +306,13 @@ impl Play {
             }
             12 => pawn.cargo = number.to_string().repeat(self.rng.usize(..1_000)),
             13 => pawn.trail = number.to_string().repeat(self.rng.usize(..1_000)),
+            14 | 15 => {
+                let start = self.rng.usize(..=pawn.log.len());
+                let end = self.rng.usize(start..=pawn.log.len());
+                pawn.log.splice(start..end, (0..self.rng.u32(..20)).map(|instance| Tag { number, instance }));
+            }
+            16 => pawn.diary.extend([Tag { number, instance: 0 }; 5]),
+            17 => pawn.cargo.insert(pawn.cargo.len() / 2, '+'),
             _ => _ = server.despawn(id),
         }
     }

@@ -17,7 +17,7 @@ pub(super) enum Class {
     Latest,
 }
 
-#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub(super) struct Tag {
     /// Counts all calls of the run.
     pub(super) number: u32,
@@ -78,6 +78,22 @@ pub(super) struct Pawn {
     /// It is often too large for a datagram.
     #[remote(latest)]
     pub(super) trail: String,
+    /// It changes a little at a time, so it is sent in patches.
+    pub(super) log: Vec<Tag>,
+    #[remote(owner_only)]
+    pub(super) diary: Vec<Tag>,
+    /// It is always [`drift`] of some number.
+    #[remote(latest, precision = 0.01)]
+    pub(super) drift: [f32; 3],
+}
+
+/// A value whose first float tells what the others must be.
+pub(super) fn drift(number: u32) -> [f32; 3] {
+    [number as f32 * 1.003, (number as f32).sin() * 50.0, number as f32 / -7.0]
+}
+
+pub(super) fn is_close_to_a_drift(held: [f32; 3]) -> bool {
+    held.iter().zip(drift((held[0] / 1.003).round() as u32)).all(|(held, exact)| (held - exact).abs() <= 0.01)
 }
 
 #[farcall::methods(events = PawnEvent)]
@@ -86,6 +102,7 @@ impl Pawn {
     pub(super) fn wear_down(&mut self, cx: &mut Cx<Self>, tag: Tag) {
         self.wear += 1 + self.secret;
         self.heading += 1;
+        self.log.push(tag);
         for (_, shield) in cx.iter_mut::<Shield>().take(1) {
             shield.strength += 1;
         }
@@ -96,6 +113,7 @@ impl Pawn {
     pub(super) fn turn(&mut self, cx: &mut Cx<Self>, tag: Tag, heading: u32, wear: u32) {
         check(cx, self.wear == wear, || format!("{tag:?} was sent at wear {wear} and ran at {}", self.wear));
         self.heading = heading;
+        self.drift = drift(heading);
         record!(self, cx, Main, tag);
     }
 
@@ -124,6 +142,7 @@ impl Pawn {
         let is_owner = cx.owner(cx.id()) == Some(cx.caller());
         check(cx, is_owner, || format!("{tag:?} came from one who is not the owner"));
         self.ammo += 1;
+        self.diary.insert(0, tag);
         record!(self, cx, Main, tag);
         tag.number
     }
@@ -137,6 +156,7 @@ impl Pawn {
     #[rpc(to = server, from = anyone, latest)]
     pub(super) fn drive(&mut self, cx: &mut ServerCx<Self>, tag: Tag) {
         self.heading = tag.number;
+        self.drift = drift(tag.number);
         record!(self, cx, Latest, tag);
     }
 

@@ -66,7 +66,7 @@ impl Play {
                 let is_seen = self.should_see(player, peer, id.any()).unwrap_or(server.sees(peer, id));
                 let mut expected = Pawn { secret: 0, ..pawn.clone() };
                 if server.owner(id) != Some(peer) {
-                    (expected.ammo, expected.charge) = (0, 0);
+                    (expected.ammo, expected.charge, expected.diary) = (0, 0, vec![]);
                 }
                 assert_eq!(client.get(id), is_seen.then_some(&expected), "{id:?} on {peer:?}");
                 assert_eq!(client.owner(id), server.owner(id).filter(|_| is_seen));

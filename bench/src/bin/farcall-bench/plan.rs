@@ -9,7 +9,7 @@ use farcall_bench::{
 use crate::{
     contestants,
     options::Options,
-    workloads::{burst, dispatch, fanout, flood, idle, internet, limits, tick, wire, zones},
+    workloads::{burst, bytes, dispatch, fanout, flood, idle, internet, limits, tick, wire, zones},
 };
 
 pub const CONTESTANTS: &[&str] = &["farcall", "tarpc", "irpc", "renet", "floor"];
@@ -42,8 +42,10 @@ pub const WORKLOADS: &[Workload] = &[
     workload("pipelined", &["farcall", "tarpc", "irpc", "floor"], &[1_000], contestants::call, contestants::serve),
     workload("roundtrip", CONTESTANTS, &[1_000], contestants::call, contestants::serve),
     workload("fanout", &["farcall", "renet", "floor"], &[200], fanout::measure, fanout::serve),
+    workload(fanout::QUANTIZED, ALONE, &[200], fanout::measure, fanout::serve),
     workload("idle", &["farcall", "floor"], &[10_000], idle::measure, idle::serve),
     workload("wire", ALONE, &[10_000], wire::measure, NO_SERVER),
+    workload("bytes", ALONE, &[250], bytes::measure, NO_SERVER),
     workload("dispatch", ALONE, &[1_000], dispatch::measure, NO_SERVER),
     // The `methods` workload runs in programs of its own.
     workload("methods", ALONE, &[10, 1_000], |_| anyhow::bail!("the wrong program"), NO_SERVER),

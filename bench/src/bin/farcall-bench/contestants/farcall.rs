@@ -167,7 +167,21 @@ impl Avatar {
     }
 }
 
-pub fn fanout_server(parent: &Parent, clients: usize) -> Result<Tick> {
+#[derive(Remote, Default)]
+struct QuantizedAvatar {
+    #[remote(latest, precision = 0.01)]
+    at: Position,
+}
+
+#[farcall::methods]
+impl QuantizedAvatar {
+    #[rpc(to = server, latest)]
+    fn set_position(&mut self, x: f32, y: f32, z: f32) {
+        self.at = [x, y, z];
+    }
+}
+
+pub fn fanout_server(parent: &Parent, clients: usize, is_quantized: bool) -> Result<Tick> {
     let mut server = server(drive::raised_limits(), 0)?;
     let rooms: Vec<_> = (0..clients.div_ceil(ROOM)).map(|_| server.new_room()).collect();
     let mut seats = rooms.into_iter().flat_map(|room| [room; ROOM]);
@@ -176,7 +190,11 @@ pub fn fanout_server(parent: &Parent, clients: usize) -> Result<Tick> {
             && let Some(room) = seats.next()
         {
             world.enter_room(heard.target, room);
-            world.spawn_with(Spawn::new(Avatar::default()).owner(heard.target).room(room));
+            if is_quantized {
+                world.spawn_with(Spawn::new(QuantizedAvatar::default()).owner(heard.target).room(room));
+            } else {
+                world.spawn_with(Spawn::new(Avatar::default()).owner(heard.target).room(room));
+            }
         }
     });
     parent.tell(server.invite())?;
@@ -194,8 +212,13 @@ impl Player for Client {
         for (_, avatar) in self.iter::<Avatar>() {
             see(avatar.at);
         }
-        let mine = self.mine::<Avatar>().context("a client has no avatar")?;
-        self.at(mine).set_position(x, y, z);
+        for (_, avatar) in self.iter::<QuantizedAvatar>() {
+            see(avatar.at);
+        }
+        match (self.mine::<Avatar>(), self.mine::<QuantizedAvatar>()) {
+            (Some(mine), _) => self.at(mine).set_position(x, y, z),
+            (None, mine) => self.at(mine.context("a client has no avatar")?).set_position(x, y, z),
+        }
         self.flush();
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Results;
-use crate::workloads::flood;
+use crate::workloads::{fanout, flood};
 
 #[derive(Clone, Copy)]
 pub enum Bound {
@@ -56,6 +56,11 @@ const AGAINST_ITSELF: &[(&str, &str, &str, Bound)] = &[
 const ABSOLUTE: &[(&str, Bound)] = &[
     ("kib_per_connection", AtMost(50.0)),
     ("overhead_bytes", AtMost(4.0)),
+    ("body_bytes_precision", AtMost(5.0)),
+    ("body_bytes_", AtMost(32.0)),
+    ("fresh_share_precision", AtLeast(0.99)),
+    ("slot_bytes", AtMost(16.0)),
+    ("map_value_bytes", AtMost(12.0)),
     // The target is zero to one decimal place, because QUIC allocates for each packet, and many calls share a packet.
     ("allocations", AtMost(0.05)),
     ("up_ms", AtMost(100.0)),
@@ -112,5 +117,10 @@ pub fn verdicts(results: &Results) -> Vec<Verdict> {
         let bound = AtMost((renet * 1.2).max(renet + 30.0).floor());
         Some(Verdict { workload: it.workload, what: format!("{}, farcall", it.metric), value: it.median(), bound })
     });
-    against_peers.chain(close_to_renet).chain(against_itself).chain(absolute).collect()
+    let tick = |workload| results.get(workload, "farcall", "game_thread_ms");
+    let with_precision = tick(fanout::QUANTIZED).zip(tick("fanout")).map(|(quantized, exact)| {
+        let what = "game_thread_ms, against fanout".into();
+        Verdict { workload: fanout::QUANTIZED, what, value: quantized / exact, bound: AtMost(2.0) }
+    });
+    against_peers.chain(close_to_renet).chain(against_itself).chain(with_precision).chain(absolute).collect()
 }

@@ -14,6 +14,8 @@ use crate::{
     contestants::{farcall, floor, renet},
 };
 
+/// The same workload, with a `precision` on the position.
+pub const QUANTIZED: &str = "fanout_precision";
 pub const ROOM: usize = 50;
 const WARM_UP: u32 = 10;
 /// Ticks in which the last measured positions can still arrive.
@@ -43,7 +45,7 @@ fn measured_ticks(job: &Job) -> u32 {
 
 pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
     let mut tick = match job.contestant.as_str() {
-        "farcall" => farcall::fanout_server(parent, job.size)?,
+        "farcall" => farcall::fanout_server(parent, job.size, job.workload == QUANTIZED)?,
         "renet" => renet::fanout_server(parent, job.size)?,
         _ => floor::fanout_server(parent)?,
     };

@@ -1,6 +1,7 @@
 //! The workloads other than plain calls.
 
 pub mod burst;
+pub mod bytes;
 pub mod dispatch;
 pub mod fanout;
 pub mod flood;

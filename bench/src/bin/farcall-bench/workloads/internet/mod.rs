@@ -5,7 +5,7 @@
 
 mod bulk;
 mod games;
-mod relay;
+pub mod relay;
 
 use std::{env, ops::Range, thread, time::Duration};
 
