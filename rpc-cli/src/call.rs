@@ -9,7 +9,7 @@ use crate::{
     output::Output,
     session::Session,
     stop,
-    value::{Datum, Shape, ValueFormatter, read_word},
+    value::{Datum, TypeHint, ValueFormatter, read_argument},
     world::{TypedId, World},
 };
 
@@ -92,7 +92,7 @@ pub(crate) fn run(session: &mut Session, args: &Args, output: Output) -> Outcome
     let callee = Callee::find(&world, &args.target, &args.method)?;
     let name = callee.full_name(&world);
     let signature = callee.signature(&world);
-    let returns = callee.info(&world).returns.as_deref().map(Shape::from_type_name);
+    let MethodInfo { returns, returns_shape, .. } = callee.info(&world).clone();
     let values = bind_arguments(&args.args, callee.info(&world), &world).map_err(|failure| match &failure.hint {
         Some(hint) => Failure::usage(format_args!("{}; {hint}", failure.message)).hint(&signature),
         None => failure.hint(&signature),
@@ -115,9 +115,10 @@ pub(crate) fn run(session: &mut Session, args: &Args, output: Output) -> Outcome
         output.note(format_args!("`{name}` {verb} {server}, instead of {}", session.named_address()));
     }
     let value = Datum::decode(&result.map_err(|error| failure_of(&name, &signature, error.reason()))?);
-    let is_err = matches!(returns, Some(Shape::Result(_) | Shape::Unknown)) && value.is_variant("Err");
-    let value =
-        ValueFormatter { world: &session.world()?, output }.value(value, returns.as_ref().unwrap_or(&Shape::Unknown));
+    let hint = returns.as_deref().map(TypeHint::from_type_name);
+    let is_err = matches!(hint, Some(TypeHint::Result(_) | TypeHint::Unknown)) && value.is_variant("Err");
+    let formatter = ValueFormatter { world: &session.world()?, output };
+    let value = formatter.value(value, returns.as_deref().unwrap_or_default(), &returns_shape);
     if returns.is_some() || output.is_json { output.json(value) } else { output.line("done") }?;
     if is_err { Err(Failure::new(Code::ReturnedErr, format_args!("`{name}` returned an Err"))) } else { Ok(()) }
 }
@@ -174,8 +175,7 @@ fn bind_arguments(words: &[String], method: &MethodInfo, world: &World<'_>) -> O
         *given.iter_mut().find(|given_word| given_word.is_none()).ok_or_else(too_many)? = Some(word);
     }
     let values = method.args.iter().zip(given).map(|(arg, word)| match word {
-        Some(word) => read_word(word, &Shape::from_type_name(&arg.type_name), world)
-            .map_err(|why| Failure { message: format!("the argument `{}`: {}", arg.name, why.message), ..why }),
+        Some(word) => read_argument(word, arg, world),
         None if arg.is_optional() => Ok(Datum::Null),
         None => Err(Failure::usage(format_args!("the argument `{}` is missing", arg.name))),
     });

@@ -9,7 +9,7 @@ use crate::{
     failure::Outcome,
     filter::Filter,
     output::Output,
-    value::{Datum, NamedValues, Shape, ValueFormatter},
+    value::{Datum, NamedValues, ValueFormatter},
     world::World,
 };
 
@@ -116,7 +116,7 @@ fn describe_call(
 ) -> (String, Vec<(&'static str, Datum)>) {
     let args = NamedValues(match args {
         Datum::List(values) => (method.args.iter().zip(values))
-            .map(|(arg, value)| (arg.name.clone(), formatter.value(value, &Shape::from_type_name(&arg.type_name))))
+            .map(|(arg, value)| (arg.name.clone(), formatter.value(value, &arg.type_name, &arg.shape)))
             .collect(),
         unreadable => vec![("args".into(), unreadable)],
     });

@@ -17,6 +17,7 @@ mod recording;
 mod replay;
 mod schema;
 mod session;
+mod shapes;
 mod status;
 mod stop;
 mod value;

@@ -1,44 +1,65 @@
 //! Finds what differs between the schemas of two builds, by the same rules that a connection uses.
 
-use farcall::{Callers, FieldInfo, MethodInfo, Schema, TypeInfo};
+use farcall::{Callers, FieldInfo, MethodInfo, TypeInfo};
 use farcall_core::internal::inspect::{Aliased, Comparison, pair};
 
-use crate::list::{field_rules, spelling};
+use super::{
+    direction::Direction,
+    dump::Dump,
+    shape_changes::{self, Use},
+};
+use crate::{
+    failure::Outcome,
+    list::{field_rules, spelling},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Effect {
     BreaksBoth,
-    /// The change breaks old clients on a new server. A new client on an old server only meets an item that it does not
-    /// know.
+    /// The change breaks old clients on a new server. A new client on an old server at most meets an item that it does
+    /// not know.
     BreaksOldClients,
+    /// The change breaks new clients on an old server.
+    BreaksNewClients,
     Note,
     Compatible,
 }
 
 pub(super) struct Change {
     pub(super) effect: Effect,
-    /// The changed item, as `Type` or `Type.member`.
+    /// The changed item, as `Type` or `Type.member`. It is empty for a note about the dumps themselves.
     pub(super) item: String,
     pub(super) what: String,
 }
 
 /// Returns the changes from `old` to `new`, the most serious first.
-pub(super) fn between(old: &Schema, new: &Schema) -> Vec<Change> {
+pub(super) fn between(old: &Dump, new: &Dump) -> Outcome<Vec<Change>> {
+    let has_shapes = [old.has_shapes, new.has_shapes];
+    let [old, new] = [&old.schema, &new.schema];
     let comparison = Comparison::new([old, new], ["in the old build", "in the new build"]);
-    let mut collector = ChangeCollector { comparison, changes: Vec::new() };
+    let mut collector =
+        ChangeCollector { comparison, changes: Vec::new(), has_shapes: has_shapes == [true; 2], uses: Vec::new() };
     for (old, new) in collector.pair_up("type", "", old.types(), new.types()) {
         collector.types(old, new);
     }
+    if collector.has_shapes {
+        collector.changes.extend(shape_changes::between([&old.shapes, &new.shapes], &collector.uses)?);
+    } else if has_shapes.contains(&true) {
+        collector.add(Effect::Note, "", "one dump is of version 1, so structs and enums were not compared".into());
+    }
     collector.changes.sort_by_key(|change| change.effect);
-    collector.changes
+    Ok(collector.changes)
 }
 
 struct ChangeCollector<'a> {
     comparison: Comparison<'a>,
     changes: Vec<Change>,
+    /// Whether both dumps have shapes.
+    has_shapes: bool,
+    uses: Vec<Use<'a>>,
 }
 
-impl ChangeCollector<'_> {
+impl<'a> ChangeCollector<'a> {
     fn add(&mut self, effect: Effect, item: &str, what: String) {
         self.changes.push(Change { effect, item: item.into(), what });
     }
@@ -69,7 +90,7 @@ impl ChangeCollector<'_> {
         shared
     }
 
-    fn types(&mut self, old: &TypeInfo, new: &TypeInfo) {
+    fn types(&mut self, old: &'a TypeInfo, new: &'a TypeInfo) {
         // A comparison reports only the first incompatibility that it finds, so it is given one field at a time.
         let [mut bare_old, mut bare_new] = [old, new].map(TypeInfo::clone);
         bare_old.fields = Vec::new();
@@ -83,9 +104,8 @@ impl ChangeCollector<'_> {
         for (old, new) in self.pair_up("field", &prefix, &old.fields, &new.fields) {
             bare_old.fields = vec![old.clone()];
             bare_new.fields = vec![new.clone()];
-            if let Some(why) = self.comparison.types(&bare_old, &bare_new) {
-                self.add(Effect::BreaksBoth, &format!("{prefix}{}", new.name), why + &attribute_change(old, new));
-            }
+            let incompatibility = self.comparison.types(&bare_old, &bare_new);
+            self.fields(format!("{prefix}{}", new.name), old, new, incompatibility);
         }
         if !pair(&old.fields, &new.fields).into_iter().flatten().is_sorted() {
             self.add(Effect::Compatible, &new.name, format!("the fields of `{}` were reordered", new.name));
@@ -95,8 +115,49 @@ impl ChangeCollector<'_> {
         }
     }
 
-    fn methods(&mut self, name: &str, old: &MethodInfo, new: &MethodInfo) {
-        if let Some(why) = self.comparison.methods(name, old, new) {
+    fn fields(&mut self, name: String, old: &'a FieldInfo, new: &'a FieldInfo, incompatibility: Option<String>) {
+        let is_retyped = incompatibility.is_some() && old.type_name != new.type_name;
+        if let Some(why) = incompatibility {
+            self.add(Effect::BreaksBoth, &name, why + &attribute_change(old, new));
+        }
+        if self.has_shapes && old.precision != new.precision {
+            let [was, is] = [old, new].map(|field| field.precision.map_or("none".into(), |step| step.to_string()));
+            self.add(Effect::Compatible, &name, format!("`{name}` changed `precision`: {was} -> {is}"));
+        }
+        self.uses.push(Use {
+            subject: format!("the field `{name}`"),
+            item: name,
+            shapes: [&old.shape, &new.shape],
+            direction: Direction::of_field(new),
+            is_retyped,
+        });
+    }
+
+    /// Notes the arguments and the reply that both builds have, so that their shapes are compared.
+    fn add_uses(&mut self, name: &str, old: &'a MethodInfo, new: &'a MethodInfo, is_incompatible: bool) {
+        let direction = Direction::of_arguments(old, new);
+        for (old, new) in old.args.iter().zip(&new.args).filter(|(old, new)| old.name == new.name) {
+            self.uses.push(Use {
+                item: name.into(),
+                subject: format!("the argument `{}` of `{name}`", new.name),
+                shapes: [&old.shape, &new.shape],
+                direction,
+                is_retyped: is_incompatible && old.type_name != new.type_name,
+            });
+        }
+        self.uses.push(Use {
+            item: name.into(),
+            subject: format!("the reply of `{name}`"),
+            shapes: [&old.returns_shape, &new.returns_shape],
+            direction: direction.reversed(),
+            is_retyped: is_incompatible && old.returns != new.returns,
+        });
+    }
+
+    fn methods(&mut self, name: &str, old: &'a MethodInfo, new: &'a MethodInfo) {
+        let incompatibility = self.comparison.methods(name, old, new);
+        self.add_uses(name, old, new, incompatibility.is_some());
+        if let Some(why) = incompatibility {
             self.add(Effect::BreaksBoth, name, why);
         } else {
             for added in new.args.iter().skip(old.args.len()) {

@@ -1,16 +1,17 @@
 //! `farcall schema diff`.
 
-use farcall::Schema;
-
-use super::changes::{self, Change, Effect};
+use super::{
+    changes::{self, Change, Effect},
+    dump::Dump,
+};
 use crate::{
     failure::{Code, Failure, Outcome},
     output::Output,
     value::Datum,
 };
 
-pub(super) fn run(old: &Schema, new: &Schema, output: Output) -> Outcome {
-    let changes = changes::between(old, new);
+pub(super) fn run(old: &Dump, new: &Dump, output: Output) -> Outcome {
+    let changes = changes::between(old, new)?;
     let breaks = changes.iter().filter(|change| change.effect < Effect::Note).count();
     if output.is_json {
         let listed = Datum::List(changes.iter().map(to_json).collect());
@@ -36,6 +37,7 @@ fn heading(effect: Effect) -> &'static str {
     match effect {
         Effect::BreaksBoth => "Breaks old clients on a new server, and new clients on an old server:",
         Effect::BreaksOldClients => "Breaks old clients on a new server:",
+        Effect::BreaksNewClients => "Breaks new clients on an old server:",
         Effect::Note => "Notes:",
         Effect::Compatible => "Compatible:",
     }
@@ -45,6 +47,7 @@ fn to_json(change: &Change) -> Datum {
     let (level, sides): (_, &[&str]) = match change.effect {
         Effect::BreaksBoth => ("break", &["old_clients", "new_clients"]),
         Effect::BreaksOldClients => ("break", &["old_clients"]),
+        Effect::BreaksNewClients => ("break", &["new_clients"]),
         Effect::Note => ("note", &[]),
         Effect::Compatible => ("compatible", &[]),
     };

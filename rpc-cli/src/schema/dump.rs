@@ -11,11 +11,17 @@ use crate::{
     output::Output,
 };
 
+pub(super) struct Dump {
+    pub(super) schema: Schema,
+    /// A dump of version 1 has no shapes and no `precision`.
+    pub(super) has_shapes: bool,
+}
+
 pub(super) fn write(schema: &Schema, output: Output) -> Outcome {
     output.json(serde_json::to_string_pretty(schema).map_err(Failure::file)?)
 }
 
-pub(super) fn read(path: &Path) -> Outcome<Schema> {
+pub(super) fn read(path: &Path) -> Outcome<Dump> {
     let unreadable = |why: &dyn fmt::Display| Failure::file(format_args!("cannot read {}: {why}", path.display()));
     let text = read_text(path).map_err(|error| unreadable(&error))?;
     let json: serde_json::Value =
@@ -26,13 +32,15 @@ pub(super) fn read(path: &Path) -> Outcome<Schema> {
             .hint("make one with `farcall schema dump ADDR`"));
     };
     match version.as_u64() {
-        Some(known) if known == u64::from(SCHEMA_VERSION) => {
-            serde_json::from_str(&text).map_err(|error| unreadable(&error))
+        Some(known) if (1..=SCHEMA_VERSION.into()).contains(&known) => {
+            Ok(Dump { schema: serde_json::from_str(&text).map_err(|error| unreadable(&error))?, has_shapes: known > 1 })
         }
-        Some(later) if later > SCHEMA_VERSION.into() => {
-            Err(unreadable(&format_args!("it is of version {later}, and this release reads version {SCHEMA_VERSION}"))
-                .hint("use a later release of `farcall`"))
-        }
-        _ => Err(unreadable(&format_args!("\"farcall_schema\" is {version}, and must be the number {SCHEMA_VERSION}"))),
+        Some(later) if later > SCHEMA_VERSION.into() => Err(unreadable(&format_args!(
+            "it is of version {later}, and this release reads versions 1 to {SCHEMA_VERSION}"
+        ))
+        .hint("use a later release of `farcall`")),
+        _ => Err(unreadable(&format_args!(
+            "\"farcall_schema\" is {version}, and must be a number from 1 to {SCHEMA_VERSION}"
+        ))),
     }
 }

@@ -2,7 +2,9 @@
 
 mod changes;
 mod diff;
+mod direction;
 mod dump;
+mod shape_changes;
 
 use std::path::PathBuf;
 

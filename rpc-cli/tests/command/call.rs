@@ -91,7 +91,7 @@ fn a_wrong_method_or_argument_shows_the_signature() {
         let result = server.run("call", &[&["Museum"], args].concat()).exits(2).says(why);
         result.says("Museum.echo(text: String, number: i32, extra: Option<f32>) -> (String, i32, Option<f32>)");
     }
-    server.run("call", &["Museum", "kind", "Minor"]).exits(1).says("`Miner`").says("Museum.kind(kind: Kind)");
+    server.run("call", &["Museum", "kind", "Minor"]).exits(2).says("`Miner`").says("Museum.kind(kind: Kind)");
     server.run("call", &["Ship", "jump", r#"["NaN", 0]"#]).exits(1).says("allow_non_finite");
     server.run("call", &["Beacon", "flash", "1", "a"]).exits(1).says("may not be called from that side");
 }

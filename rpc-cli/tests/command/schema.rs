@@ -42,7 +42,7 @@ fn push(list: &mut Value, item: Value) {
 
 #[test]
 fn a_dump_is_what_the_game_would_write() {
-    let dump = TestServer::start().run("schema dump", &[]).prints("{\n  \"farcall_schema\": 1,\n").json();
+    let dump = TestServer::start().run("schema dump", &[]).prints("{\n  \"farcall_schema\": 2,\n").json();
     assert_eq!(dump, serde_json::to_value(farcall::schema()).unwrap());
 }
 
@@ -100,7 +100,8 @@ fn a_dump_reads_the_same_however_it_was_saved() {
 #[test]
 fn an_unreadable_dump_is_not_a_break() {
     diff(r#"{"types": []}"#, &[]).exits(4).says("no \"farcall_schema\" version");
-    diff(r#"{"farcall_schema": 2}"#, &[]).exits(4).says("version 2");
+    diff(r#"{"farcall_schema": 3}"#, &[]).exits(4).says("version 3").says("a later release");
+    diff(r#"{"farcall_schema": 0}"#, &[]).exits(4).says("from 1 to 2");
     diff(r#"{"farcall_schema": 1}"#, &[]).exits(4).says("missing field `types`");
     diff(&SAMPLE[..100], &[]).exits(4).says("not JSON");
     run(&["schema", "diff", "missing.json", SAMPLE_PATH]).exits(4).says("missing.json");

@@ -1,10 +1,10 @@
-//! Works out the form of a value from the name of its Rust type.
+//! Works out the form of a value from the name of its Rust type. That is all there is where the shape is `Any`.
 
 /// The limit on nesting in a type's name. Without it, a server's schema could overflow the stack.
 const MAX_DEPTH: usize = 16;
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Shape {
+pub(crate) enum TypeHint {
     Text,
     Bool,
     Integer,
@@ -16,11 +16,11 @@ pub(crate) enum Shape {
     Tuple(Vec<Self>),
     Map(Box<[Self; 2]>),
     Result(Box<[Self; 2]>),
-    /// One of the game's own types, or an alias. The schema holds only the name of such a type.
+    /// One of the game's own types, or an alias. Its name says nothing about its form.
     Unknown,
 }
 
-impl Shape {
+impl TypeHint {
     pub(crate) fn from_type_name(type_name: &str) -> Self {
         Self::parse(type_name, MAX_DEPTH)
     }
@@ -52,7 +52,7 @@ impl Shape {
         }
     }
 
-    /// Returns the shape inside any `Option`s.
+    /// Returns the hint inside any `Option`s.
     pub(super) fn present(&self) -> &Self {
         if let Self::Option(inner) = self { inner.present() } else { self }
     }
