@@ -2,6 +2,7 @@
 
 mod call;
 mod console;
+mod depot;
 mod discover;
 mod game;
 mod ids;
@@ -11,5 +12,7 @@ mod recordings;
 mod renewal;
 mod rig;
 mod schema;
+mod shape_changes;
+mod shapes;
 mod status;
 mod zones;
