@@ -37,7 +37,11 @@ pub(crate) fn run(invites: &[String]) -> Outcome {
     for (at, zone) in ZONES.into_iter().enumerate() {
         let client = enter(&format!("auditor-{zone}"), invites.get(at).ok_or("give the invite of each zone")?)?;
         if client.server_name() != Some(zone) {
-            return Err(format!("give the invites in the order {ZONES:?}").into());
+            let hint = format!("if the zone was retired, delete the account `auditor-{zone}`");
+            return Err(format!(
+                "the auditor did not reach {zone}; give the invites in the order {ZONES:?}, and {hint}"
+            )
+            .into());
         }
         for (_, loot) in client.iter::<Loot>() {
             count(loot.item);

@@ -66,7 +66,11 @@ impl From<LeaveReason> for Failure {
 
 impl From<farcall::Error> for Failure {
     fn from(error: farcall::Error) -> Self {
-        Self::new(if error.kind() == ErrorKind::InUse { Code::InUse } else { Code::Failed }, error)
+        match error.kind() {
+            ErrorKind::InUse => Self::new(Code::InUse, error),
+            ErrorKind::UnknownName => Self::usage(error),
+            _ => Self::new(Code::Failed, error),
+        }
     }
 }
 

@@ -226,6 +226,7 @@ impl ZoneRuntime {
             let why = "everything is saved, but the instance could not be deleted; run `farcall ledger retire`";
             return Err(Error::new(ErrorKind::Cluster, why));
         }
+        tracing::warn!(zone = shared.zone, "the zone has saved everything, but could not give up its lease");
         Ok(())
     }
 

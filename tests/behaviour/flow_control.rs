@@ -40,6 +40,18 @@ fn a_flood_of_broadcasts_is_held_back_and_a_slow_receiver_stays() {
 }
 
 #[test]
+fn a_steady_flood_of_broadcasts_adds_little_to_the_backlog_at_which_it_is_held_back() {
+    let mut rig = Rig::new(2);
+    let id = rig.show(ship(1));
+    rig.net.set_conditions_for(&rig.clients[1], lag(50).bandwidth(1_000_000));
+    for _ in 0..2_000 {
+        rig.clients[0].at(id).say("x".repeat(2_500));
+        rig.run(10);
+        assert!(rig.server.stats(rig.peer(1)).unwrap().backlog_bytes < 400 << 10);
+    }
+}
+
+#[test]
 fn changes_for_a_client_whose_cable_is_cut_cost_their_cause_nothing() {
     let mut rig = Rig::new(2);
     let id = rig.show(ship(0));

@@ -78,6 +78,9 @@ fn convert_number(number: &serde_json::Number, old: &Value) -> Outcome<Value> {
         (Value::F64(_), ..) => Value::F64(float),
         (_, Some(whole), _) => whole.into(),
         (_, _, Some(whole)) => whole.into(),
+        (Value::Integer(_), ..) if float.abs() >= 2_f64.powi(63) => {
+            return Err(Failure::usage("it is too large for 64 bits"));
+        }
         _ => Value::F64(float),
     })
 }

@@ -57,14 +57,13 @@ pub(super) struct RateLimiter {
 
 impl RateLimiter {
     pub(super) fn new(limits: &Limits, now: Duration) -> Self {
-        // The burst is large enough for one message of the largest size.
-        let bytes =
-            |rate: usize| TokenBucket::new(rate as f64, rate as f64 * BURST_SECONDS + limits.message_bytes as f64, now);
-        let calls = f64::from(limits.calls_per_second);
+        let bucket = |rate: f64, extra: usize| TokenBucket::new(rate, rate * BURST_SECONDS + extra as f64, now);
         Self {
-            calls: TokenBucket::new(calls, calls * BURST_SECONDS, now),
-            bytes: bytes(limits.bytes_per_second),
-            relayed: bytes(limits.relayed_bytes_per_second),
+            calls: bucket(limits.calls_per_second.into(), 0),
+            // The burst is large enough for one message of the largest size.
+            bytes: bucket(limits.bytes_per_second as f64, limits.message_bytes),
+            // This one needs no such room, because a call runs first and is paid for afterwards.
+            relayed: bucket(limits.relayed_bytes_per_second as f64, 0),
             last_recipient: PeerId::SERVER,
             is_held_back: false,
             counted_until: now,
