@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use farcall::{ClientOptions, ServerOptions, Value, prelude::*, sim::Net};
+use farcall::{ClientOptions, ServerOptions, Stats, Value, prelude::*, sim::Net};
 use metrics::{Counter, Gauge, Histogram, HistogramFn, Key, KeyName, Metadata, Recorder, SharedString, Unit};
 
 #[derive(Remote, Default)]
@@ -131,6 +131,11 @@ fn faults_are_counted_and_not_logged_one_by_one_and_secrets_stay_out() {
 
     assert_eq!(board.read("farcall_calls_total Vault.open in"), 500);
     assert_eq!(board.read("farcall_call_bytes_total Vault.knock out"), 6);
+    let Stats { bytes_sent, bytes_received, .. } = server.stats(clients[0].peer_id().unwrap()).unwrap();
+    for (direction, bytes) in [("out", bytes_sent), ("in", bytes_received)] {
+        // The last export was at most a second ago.
+        assert!((bytes - 200..=bytes).contains(&board.read(&format!("farcall_bytes_total {direction}"))));
+    }
     assert_eq!(board.read("farcall_faults_total Vault.open not_owner server"), 500);
     assert_eq!(board.read("farcall_turned_away_total refused"), 1);
     assert_eq!(board.read("farcall_poll_seconds"), 200);
@@ -168,4 +173,33 @@ fn panics_that_clients_report_do_not_hide_the_servers_own() {
     let level_of = |text: &str| log.lines().find(|line| line.contains(text))?.split_whitespace().nth(1);
     assert_eq!(level_of("blown on the server: true"), Some("ERROR"), "{log}");
     assert_eq!(level_of("its message is on the other machine"), Some("WARN"), "{log}");
+}
+
+#[derive(serde::Serialize, serde::Deserialize)]
+enum Tone {
+    Melodious,
+}
+
+#[derive(Remote, Default)]
+struct Chime;
+
+#[farcall::methods]
+impl Chime {
+    #[rpc(to = all, from = anyone)]
+    fn ring(&self, _tone: Tone) {}
+}
+
+#[test]
+fn arguments_are_counted_at_the_size_that_each_client_is_sent() {
+    let board = Board::default();
+    let _recording = metrics::set_default_local_recorder(&board);
+    let net = Net::new(1);
+    let mut server = net.server();
+    let mut clients = [net.client(), net.client_with(ClientOptions::new().wire_version_1()).unwrap()];
+    let id = server.spawn(Chime);
+    net.run(Duration::from_secs(1), &mut server, &mut clients);
+    clients[0].at(id).ring(Tone::Melodious);
+    net.run(Duration::from_secs(2), &mut server, &mut clients);
+    assert_eq!(board.read("farcall_call_bytes_total Chime.ring in"), 2);
+    assert_eq!(board.read("farcall_call_bytes_total Chime.ring out"), 2 + 11);
 }

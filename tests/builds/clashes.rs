@@ -27,3 +27,8 @@ fn two_priorities_of_one_channel_are_both_named() {
 fn an_old_name_cannot_be_used_again() {
     assert_bind_and_connect_fail("aliases", &["the alias `Ship.hull`"]);
 }
+
+#[test]
+fn a_precision_needs_a_float() {
+    assert_bind_and_connect_fail("precision", &["`Ship.cell` is a `[i32; 2]`", "remove its `precision`"]);
+}

@@ -240,6 +240,23 @@ fn a_client_of_version_1_gets_a_table_of_version_1() {
 }
 
 #[test]
+fn a_build_that_differs_only_inside_its_structs_is_sent_the_table() {
+    let (mut listener, _client) = Raw::welcome(&farcall::sim::Net::new(1), ClientOptions::new());
+    listener.poll();
+    let body = listener.received.iter().position(|&byte| byte < 0x80).unwrap() + 1;
+    let mut hello: serde_json::Value = rmp_serde::from_slice(&listener.received[body..]).unwrap();
+    for is_same in [true, false] {
+        let mut rig = Rig::new(0);
+        let mut raw = Raw::dial(&mut rig);
+        raw.send(&with_length(&rmp_serde::to_vec_named(&hello).unwrap()));
+        rig.run(100);
+        assert!(raw.has_received("welcome"));
+        assert_eq!(raw.has_received("headChef"), !is_same);
+        hello["shapes"] = 1.into();
+    }
+}
+
+#[test]
 fn compact_arguments_that_do_not_fit_or_expand_beyond_the_limit_are_refused() {
     let mut rig = Rig::with(ServerOptions::new().limits(limits(|limits| limits.message_bytes = 1_000)), 0);
     let id = rig.show(Kitchen::default());
