@@ -87,6 +87,9 @@ impl Rig {
             token: 1,
             resume_grace_ms: GRACE.as_millis() as u64,
             table: None,
+            patches: false,
+            shapes: false,
+            motion: false,
         }));
         assert!(matches!(rig.connection.poll_event(), Some(ConnectionEvent::Joined(_))));
         rig
