@@ -138,7 +138,7 @@ fn saves_are_listed_and_shown() {
     let saves = rig.json(&["saves", "Hero"]);
     assert_eq!(saves, [json!({"account": "ada", "id": shown[0]["id"], "fields": shown[0]["parts"]["Hero"]})]);
     assert!(rig.run(&["saves", "Herp"]).1.contains("Hero"));
-    assert_eq!(rig.run(&["show", "eve"]), (1, "error: the account `eve` is not in the ledger\n".into()));
+    assert_eq!(rig.run(&["show", "eve"]), (2, "error: the account `eve` is not in the ledger\n".into()));
 }
 
 #[test]

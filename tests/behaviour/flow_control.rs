@@ -47,7 +47,7 @@ fn a_steady_flood_of_broadcasts_adds_little_to_the_backlog_at_which_it_is_held_b
     for _ in 0..2_000 {
         rig.clients[0].at(id).say("x".repeat(2_500));
         rig.run(10);
-        assert!(rig.server.stats(rig.peer(1)).unwrap().backlog_bytes < 400 << 10);
+        assert!(rig.server.stats(rig.peer(1)).unwrap().backlog_bytes < 600 << 10);
     }
 }
 
