@@ -135,3 +135,20 @@ fn no_closure_runs_outside_a_poll_or_a_call() {
     rig.server.poll();
     assert_eq!(log(&mut rig.server).len(), 3);
 }
+
+#[test]
+fn a_listener_that_acts_on_an_object_does_not_overtake_that_objects_earlier_events() {
+    let mut rig = Rig::new(0);
+    let heard = rig.server.inbox::<Lifecycle<Ship>>();
+    let first = rig.server.spawn(ship(1));
+    rig.server.on_any::<Lifecycle<Ship>>(|world, heard| {
+        if let Some(last) = world.ids::<Ship>().last().filter(|&last| last != heard.target) {
+            world.despawn(last);
+        }
+    });
+    rig.server.get_mut(first).unwrap().hull += 1;
+    let second = rig.server.spawn(ship(2));
+    rig.run(10);
+    let events: Vec<_> = heard.drain().filter(|heard| heard.target == second).map(|heard| heard.event).collect();
+    assert!(matches!(events[..], [Lifecycle::Appeared, Lifecycle::Gone { .. }]), "{events:?}");
+}

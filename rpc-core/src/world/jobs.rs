@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use sync_wrapper::SyncWrapper;
 
-use super::{World, side::Side};
+use super::{World, root_jobs::RootJobs, side::Side};
 use crate::{
     events::{EventRecord, Listener},
     rpc::OutgoingCall,
@@ -22,6 +22,16 @@ pub(super) enum Job<S: Side> {
     RemoveListeners(u64, Listener),
 }
 
+impl<S: Side> Job<S> {
+    /// The object that this job is an event of.
+    pub(super) fn object(&self) -> Option<u64> {
+        match self {
+            Self::Notify(record, _) if record.topic.is_about_objects() => Some(record.subject),
+            _ => None,
+        }
+    }
+}
+
 /// Where a job stands in its chain. A chain is one piece of game code, and all the jobs that it leads to.
 #[derive(Clone, Copy, Default)]
 pub(super) struct ChainPosition {
@@ -32,8 +42,7 @@ pub(super) struct ChainPosition {
 }
 
 pub(super) struct Jobs<S: Side> {
-    /// Jobs that were queued outside any chain. Each starts a chain, with a budget of its own.
-    roots: VecDeque<Job<S>>,
+    roots: RootJobs<S>,
     /// The rest of the running chain.
     chain: VecDeque<(Job<S>, ChainPosition)>,
     /// The position of the running job.
@@ -42,7 +51,7 @@ pub(super) struct Jobs<S: Side> {
 
 impl<S: Side> Jobs<S> {
     pub(super) fn new() -> Self {
-        Self { roots: VecDeque::new(), chain: VecDeque::new(), position: ChainPosition::default() }
+        Self { roots: RootJobs::new(), chain: VecDeque::new(), position: ChainPosition::default() }
     }
 
     /// Whether a chain is running.
@@ -62,25 +71,44 @@ impl<S: Side> Jobs<S> {
     }
 
     pub(super) fn push(&mut self, job: Job<S>) {
-        if self.is_busy() {
-            self.chain
-                .push_back((job, ChainPosition { depth: self.position.depth.saturating_add(1), ..self.position }));
-        } else {
-            self.roots.push_back(job);
+        if !self.is_busy() {
+            return self.roots.push(job);
         }
+        let position = ChainPosition { depth: self.position.depth.saturating_add(1), ..self.position };
+        for earlier in self.take_overtaken(&job) {
+            self.chain.push_back((earlier, position));
+        }
+        self.chain.push_back((job, position));
     }
 
     /// Queues a job ahead of the rest of the running chain. It counts as a part of the running job.
     pub(super) fn push_next(&mut self, job: Job<S>) {
-        if self.is_busy() { self.chain.push_front((job, self.position)) } else { self.roots.push_back(job) }
+        if !self.is_busy() {
+            return self.roots.push(job);
+        }
+        let overtaken = self.take_overtaken(&job);
+        self.chain.push_front((job, self.position));
+        for earlier in overtaken.into_iter().rev() {
+            self.chain.push_front((earlier, self.position));
+        }
+    }
+
+    /// Returns the earlier events of the same object that still wait among the roots. They must join the chain, or an
+    /// object could change before it has appeared.
+    #[inline]
+    fn take_overtaken(&mut self, job: &Job<S>) -> Vec<Job<S>> {
+        match job.object() {
+            Some(object) if self.has_roots() => self.roots.take_events_of(object),
+            _ => Vec::new(),
+        }
     }
 
     pub(super) fn pop_root(&mut self) -> Option<Job<S>> {
-        self.roots.pop_front()
+        self.roots.pop()
     }
 
     pub(super) fn clear_roots(&mut self) {
-        self.roots.clear();
+        self.roots = RootJobs::new();
     }
 
     /// Returns the next job of the running chain, which thereby becomes the running job.

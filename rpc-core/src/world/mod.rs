@@ -10,6 +10,7 @@ mod glue;
 mod jobs;
 mod objects;
 mod results;
+mod root_jobs;
 mod shorthand;
 mod side;
 mod spawn;

@@ -6,7 +6,8 @@ use std::{
 };
 
 use farcall::{
-    ClientOptions, Conditions, Inbox, Room, ServerOptions, Side, Spawn, Usage, View, World, prelude::*, sim::Net,
+    ClientOptions, Conditions, ConnectionState, Inbox, Room, ServerOptions, Side, Spawn, Usage, View, World,
+    prelude::*, sim::Net,
 };
 use fastrand::Rng;
 
@@ -405,7 +406,8 @@ impl Play {
     fn disturb(&mut self, player: usize) {
         match self.rng.u8(..4) {
             0 if self.players.len() > 2 => drop((self.players.remove(player), self.rig.clients.remove(player))),
-            1 if player > 0 && self.rig.clients[player].peer_id().is_some() => {
+            // Cuts without a pause between them would outlast the grace period.
+            1 if player > 0 && self.rig.clients[player].connection() == ConnectionState::Connected => {
                 self.rig.net.set_conditions_for(&self.rig.clients[player], Conditions::default().loss(1.0));
                 self.players[player].cuts.push(self.rig.clients[player].local_time());
                 for _ in 0..40 {
