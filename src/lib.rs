@@ -15,9 +15,9 @@ pub use farcall_core::{
     Angle, AnyId, ArgInfo, Ban, Banned, Bodiless, Call, CallError, CallEvent, Caller, Callers, ChangedFields, Client,
     ClientCx, ClientSide, ConnectionState, Context, Cx, Delivery, Error, ErrorKind, Escaped, Event, Fault, FieldInfo,
     GoneReason, Heard, Holders, Id, Inbox, Interpolate, JoinRequest, LeaveReason, Lifecycle, Limit, Limits, Listener,
-    MethodInfo, Methods, Objects, PeerEvent, PeerId, Plane, Position, Reason, Refusal, Remote, Reply, Responder,
-    Result, Room, RunsOn, Schema, Scope, Seat, Server, ServerCx, ServerSide, Side, Singleton, Spawn, Stats, Status,
-    TypeInfo, Usage, Value, View, World, is_blank, schema,
+    MethodInfo, Methods, Objects, PeerEvent, PeerId, Plane, Position, PredictCx, Reason, Refusal, Remote, Reply,
+    Responder, Result, Room, RunsOn, Schema, Scope, Seat, Server, ServerCx, ServerSide, Side, Singleton, Spawn, Stats,
+    Status, TypeInfo, Usage, Value, View, World, is_blank, schema,
 };
 pub use farcall_derive::{Remote, methods};
 pub use farcall_transport::{BadNetwork, Conditions};
@@ -30,6 +30,7 @@ pub use farcall_core::__private;
 /// The names that nearly every game needs: `use farcall::prelude::*;`.
 pub mod prelude {
     pub use crate::{
-        AnyId, Client, ClientCx, Cx, Fault, Heard, Id, Lifecycle, PeerEvent, PeerId, Remote, Reply, Server, ServerCx,
+        AnyId, Client, ClientCx, Cx, Fault, Heard, Id, Lifecycle, PeerEvent, PeerId, PredictCx, Remote, Reply, Server,
+        ServerCx,
     };
 }

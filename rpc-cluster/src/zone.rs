@@ -71,7 +71,13 @@ impl Zone {
     /// Sends everything that was called or changed, to players and to other zones. It does not block.
     pub fn flush(&mut self) {
         let (server, runtime) = self.parts();
-        runtime.flush(server);
+        runtime.flush(server, Server::flush);
+    }
+
+    /// Like [`flush`](Self::flush), and says which moment the changes belong to, as [`Server::flush_at`] does.
+    pub fn flush_at(&mut self, moment: Duration) {
+        let (server, runtime) = self.parts();
+        runtime.flush(server, |server| server.flush_at(moment));
     }
 
     /// Sleeps until there is something to `poll` or `flush`, or `timeout` has passed.

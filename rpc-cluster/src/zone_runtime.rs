@@ -122,10 +122,10 @@ impl ZoneRuntime {
         Err(Error::new(kind, why))
     }
 
-    pub(crate) fn flush(&mut self, server: &mut Server) {
+    pub(crate) fn flush(&mut self, server: &mut Server, flush_server: impl FnOnce(&mut Server)) {
         if self.is_running() {
             self.router.send_calls(server, &self.ledger);
-            server.flush();
+            flush_server(server);
         }
     }
 

@@ -20,7 +20,7 @@ mod types;
 mod wire;
 mod world;
 
-pub use client::{Angle, Client, ConnectionState, Interpolate};
+pub use client::{Client, ConnectionState};
 pub use codec::Value;
 pub use events::{ChangedFields, Event, Fault, GoneReason, Heard, Inbox, Lifecycle, Listener, PeerEvent};
 pub use interest::{Plane, View};
@@ -34,8 +34,8 @@ pub use types::{
 };
 pub use wire::Status;
 pub use world::{
-    Bodiless, CallEvent, Caller, ClientCx, ClientSide, Context, Cx, Methods, Objects, Scope, ServerCx, ServerSide,
-    Side, Spawn, World,
+    Angle, Bodiless, CallEvent, Caller, ClientCx, ClientSide, Context, Cx, Interpolate, Methods, Objects, PredictCx,
+    Scope, ServerCx, ServerSide, Side, Spawn, World,
 };
 
 /// What farcall's own crates are built on. It is not part of the public API, and may change in any release.
@@ -108,8 +108,8 @@ pub mod __private {
         },
         types::singleton_id,
         world::{
-            BothSides, CallTarget, MayCall, OnlyClients, OnlyServer, run_dynamic_handler, run_guard, run_on,
-            run_on_either,
+            BothSides, Broadcast, CallTarget, MayCall, OnlyClients, OnlyServer, run_dynamic_handler, run_guard, run_on,
+            run_on_either, run_predicted,
         },
     };
 }

@@ -59,6 +59,11 @@ pub(crate) fn positive_number(key: &ParseNestedMeta<'_>) -> syn::Result<f32> {
     number(key, &wanted, |number: &f32| number.is_finite() && *number >= 0.000_01)
 }
 
+/// Reads the value of `pace`.
+pub(crate) fn pace(key: &ParseNestedMeta<'_>) -> syn::Result<f32> {
+    number(key, "the steps in a second, from 1 to 1000, as in `pace = 60`", |number| (1.0..=1_000.0).contains(number))
+}
+
 /// Reads the value of `precision`.
 pub(crate) fn step_size(key: &ParseNestedMeta<'_>) -> syn::Result<f64> {
     number(key, "a number above 0, as in `precision = 0.01`", |number: &f64| number.is_normal() && *number > 0.0)

@@ -1,15 +1,19 @@
 //! What a game can ask on a client.
 
-use std::{any::TypeId, ptr, time::Duration};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::{connection::ConnectionState, interpolate::Interpolate};
+use super::{
+    connection::ConnectionState,
+    predicted_calls::{draw_context, may_call},
+    state::ClientState,
+};
 use crate::{
-    schema::{FieldDescriptor, Remote, type_index},
+    schema::{Remote, field_index, registry, type_index},
     session::Stats,
-    types::{Id, PeerId},
-    world::{ClientSide, World},
+    types::{AnyId, Id, PeerId, STEP_SLACK},
+    world::{ClientSide, Interpolate, World},
 };
 
 impl World<ClientSide> {
@@ -35,7 +39,7 @@ impl World<ClientSide> {
 
     /// The round trip, loss and bytes of the connection.
     pub fn stats(&self) -> Stats {
-        self.side.connection.stats()
+        Stats { corrections: self.side.prediction.parts.corrections(), ..self.side.connection.stats() }
     }
 
     /// The object of type `T` that this client owns. If it owns several, this is the oldest.
@@ -51,6 +55,8 @@ impl World<ClientSide> {
     /// The value that a `latest` field had at [`render_time`](Self::render_time), blended between two updates:
     /// `interpolated(id, |ship| &ship.center)`. Returns `None` if this client does not hold the object.
     ///
+    /// For a part that this client's predicted calls change, it is the predicted value, with its corrections smoothed.
+    ///
     /// # Panics
     /// If the closure does not return one whole field that is marked `#[remote(latest)]`.
     #[track_caller]
@@ -61,8 +67,15 @@ impl World<ClientSide> {
         let handle = self.store.handle_of(id.any(), type_index::<T>())?;
         let object = self.get(id)?;
         let current = field(object);
-        let blend = self.side.replica.interpolation().blend(handle, latest_field_index(object, current));
-        let blended = blend.and_then(|blend| blend.decode(self.env.options()));
+        let Some(field) = field_index(object, current).filter(|&field| T::descriptor().fields[field].latest) else {
+            panic!(
+                "`interpolated` takes a whole field of `{}` that is marked `#[remote(latest)]`",
+                T::descriptor().name
+            )
+        };
+        let ordinary = || self.side.replica.interpolation().draw(handle, field)?.decode(self.env.options());
+        let blended =
+            self.side.prediction.parts.draw((id.any(), type_index::<T>()), field, draw_context(self), ordinary);
         Some(blended.unwrap_or_else(|| current.interpolate(current, 0.0)))
     }
 
@@ -71,16 +84,40 @@ impl World<ClientSide> {
     pub fn render_time(&self) -> Duration {
         self.side.replica.interpolation().render_time()
     }
-}
 
-/// Finds out which `latest` field of `object` a reference points to.
-#[track_caller]
-fn latest_field_index<T: Remote, V: 'static>(object: &T, field: &V) -> usize {
-    let offset = ptr::from_ref(field).addr().wrapping_sub(ptr::from_ref(object).addr());
-    let is_it =
-        |field: &FieldDescriptor| field.latest && field.offset == offset && (field.type_id)() == TypeId::of::<V>();
-    let Some(index) = T::descriptor().fields.iter().position(is_it) else {
-        panic!("`interpolated` takes a whole field of `{}` that is marked `#[remote(latest)]`", T::descriptor().name)
-    };
-    index
+    /// How many steps to make now for a part. In each frame, call the method that has the `pace` this many times.
+    ///
+    /// Each step lowers the number, and asking does not. It is never more than 250 ms of steps. It is 0 if this client
+    /// may not call the method, and while `Limits::prediction` of its steps are unconfirmed.
+    ///
+    /// # Panics
+    /// If `T` has no method with a `pace`.
+    #[track_caller]
+    pub fn steps_due<T: Remote>(&self, id: Id<T>) -> u32 {
+        let (method, own_pace) = registry().types[type_index::<T>()].expect_step();
+        let ClientState { connection, replica, calls, prediction, .. } = &self.side;
+        let Some((me, part)) = self.peer_id().zip(self.store.find_part(id.any(), type_index::<T>())) else { return 0 };
+        // A step that is held back or that fails would not lower the number.
+        let can_send = calls.is_empty() && connection.close_reason().is_none() && !self.side.is_replay;
+        if !can_send || replica.schema_map().remote_method(method).is_err() || !may_call(&self.store, me, method, part)
+        {
+            return 0;
+        }
+        let pace = replica.schema_map().pace(method).unwrap_or(own_pace);
+        let window = if prediction.is_on() { prediction.window() } else { STEP_SLACK };
+        prediction.steps.steps_due(self.store.part(part).handle, pace, window) as u32
+    }
+
+    /// The objects that the last `poll` undid or replayed, or that a call has predicted since.
+    ///
+    /// A prediction fires no `Changed` event. So code that keeps its own copy of objects must copy these in each frame.
+    pub fn predicted(&self) -> impl Iterator<Item = AnyId> + use<> {
+        let touched = self.side.prediction.parts.touched();
+        touched.filter(|&id| self.store.find_object(id).is_some()).collect::<Vec<_>>().into_iter()
+    }
+
+    /// The stand-in that an object has replaced. It is known from the object's `Appeared` until the next `poll`.
+    pub fn stand_in_of(&self, id: impl Into<AnyId>) -> Option<AnyId> {
+        self.side.prediction.stand_ins.stand_in_of(id.into())
+    }
 }

@@ -2,12 +2,15 @@
 
 use std::mem;
 
-use super::{call_queue::ReceivedCall, connection::Connection, state::ClientState};
+use super::{
+    call_queue::ReceivedCall, connection::Connection, predicted_calls::PredictedCalls, prediction::NewCall,
+    state::ClientState,
+};
 use crate::{
-    codec,
+    codec::{self, Encoded},
     invoke::{Answer, CallInfo, UserState},
     rpc::{OutgoingCall, ReplyTo, ResolvedCall},
-    schema::{Incompatibility, Method, SchemaMap},
+    schema::{Incompatibility, Method, SchemaMap, registry},
     store::{PartKey, Store},
     types::{CallError, Callers, Delivery, Limit, PeerId, Reason, Result, RunsOn},
     wire::{CallFrame, CallKind},
@@ -20,8 +23,9 @@ impl SideImpl for ClientSide {
 
     #[inline(always)] // For the `oneway` benchmark.
     fn submit(world: &mut World<Self>, call: &mut OutgoingCall) {
-        let ClientState { connection, calls, .. } = &world.side;
-        if connection.backlog_bytes() + calls.outgoing_bytes() + call.args.len() > world.env.limits().backlog_bytes {
+        let ClientState { connection, calls, prediction, .. } = &world.side;
+        let waiting_bytes = connection.backlog_bytes().max(prediction.bytes()) + calls.outgoing_bytes();
+        if waiting_bytes + call.args.len() > world.env.limits().backlog_bytes {
             world.pending.fail_call(call, Reason::OverLimit(Limit::BacklogBytes), &mut world.executor);
         } else if calls.is_empty() && is_ready(call, connection, &world.store) {
             Self::execute(world, call, None);
@@ -76,16 +80,34 @@ impl World<ClientSide> {
         }
         let remote =
             self.side.replica.schema_map().remote_method(method).map_err(|why| Reason::Mismatch(why.into()))?;
+        let mut own_args = None;
         if let Some(count) = remote.other_arity {
-            codec::fit_arguments(&mem::take(&mut call.args), count.into(), &mut call.args);
+            codec::fit_arguments(own_args.insert(mem::take(&mut call.args)), count.into(), &mut call.args);
         }
-        let Some(handle) = self.store.handle_of(call.target, method.type_index) else { return Err(Reason::NoTarget) };
+        // A stand-in means nothing to the server.
+        let handle = self.store.handle_of(call.target, method.type_index).filter(|_| !call.target.is_stand_in());
+        let Some(handle) = handle else { return Err(Reason::NoTarget) };
         // A queued call was measured before the server's limit was known.
         method.check_args_size(&call.args, self.env.max_send_bytes())?;
         let kind = self.pending.expect_answer(call, PeerId::SERVER, remote.number)?;
-        let ClientState { connection, replica, compact_args, .. } = &mut self.side;
+        let ClientState { connection, replica, prediction, compact_args, .. } = &mut self.side;
         let args = replica.forms().args(remote.number).compact(&call.args, compact_args);
-        connection.session_mut().queue_call(method, CallFrame { method: remote.number, handle, kind, args });
+        let frame = CallFrame { method: remote.number, handle, kind, args };
+        let session = connection.session_mut();
+        if registry().predicts && method.descriptor.delivery == Delivery::Reliable && method.lane == 0 {
+            let pace = replica.schema_map().pace(method);
+            if let Some(remote) = replica.schema_map().remote_prediction(method).filter(|_| prediction.is_on()) {
+                let args = Encoded::from_slice(own_args.as_ref().unwrap_or(&call.args));
+                let (sent, render_time) = (self.objects.server_time, replica.interpolation().render_time());
+                let call = NewCall { method, is_agreed: remote.is_agreed, pace, args, frame, sent, render_time };
+                prediction.add_call(call, &mut session.outbound);
+                session.queue_call(method, frame);
+                self.edit(|world| PredictedCalls(world).run_new());
+                return Ok(());
+            }
+            prediction.note_ordinary_call(frame, pace);
+        }
+        session.queue_call(method, frame);
         Ok(())
     }
 }

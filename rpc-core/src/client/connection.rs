@@ -17,7 +17,7 @@ use self::{
 };
 use crate::{
     link::{ClientLink, CloseCause, ConnId, LinkEvent},
-    session::{Batch, DEFAULT_BUDGET, FlushTime, Session, Stats},
+    session::{Batch, DEFAULT_BUDGET, FlushTime, Packer, Session, Stats},
     types::{Escaped, LeaveReason, Limits, PeerId, Result, truncate},
     wire::{
         Frame, HandshakeResponse, Hello, Malformed, Notice, Resume, Status, Welcome, handshake, read_goodbye,
@@ -276,18 +276,9 @@ impl Connection {
         if let Some(Attempt::AwaitingResponse(conn)) = self.state.attempt() { Some(conn) } else { self.session.conn }
     }
 
-    /// Hands everything that is queued to the link.
-    pub(super) fn flush(
-        &mut self,
-        time: FlushTime,
-        ping: Option<Frame<'_>>,
-        acks: impl Iterator<Item = Frame<'static>>,
-    ) {
-        self.session.flush(&mut *self.link, time, ping, false, |packer, _| {
-            for ack in acks {
-                packer.pack(ack);
-            }
-        });
+    /// Hands everything that is queued to the link. `fill` may add frames to the datagrams.
+    pub(super) fn flush(&mut self, time: FlushTime, ping: Option<Frame<'_>>, fill: impl FnOnce(&mut Packer<'_>)) {
+        self.session.flush(&mut *self.link, time, ping, false, |packer, _| fill(packer));
         self.link.commit();
     }
 

@@ -12,14 +12,12 @@ use std::{
 };
 
 use rustc_hash::FxHashMap;
-use serde::de::DeserializeOwned;
 
 pub(super) use self::track::TRACK_BYTES;
 use self::{render_clock::RenderClock, track::Track};
-use super::interpolate::Interpolate;
 use crate::{
-    codec::{self, CodecOptions},
     types::Handle,
+    world::{Blend, Rewound},
 };
 
 /// How a value reached the client. This tells when the field took the value, and whether more will follow.
@@ -50,23 +48,11 @@ pub(super) struct LatestValue<'a> {
     pub(super) teleport_count: u64,
     /// The field's `precision` on the server.
     pub(super) precision: Option<f64>,
+    /// Whether the field must keep its value, because its part is predicted.
+    pub(super) is_only_sampled: bool,
+    /// Whether the field is marked `rewind`.
+    pub(super) is_rewound: bool,
     pub(super) bytes: &'a [u8],
-}
-
-/// Two encoded values, and the interpolation factor between them.
-pub(super) struct Blend<'a> {
-    from: &'a [u8],
-    to: &'a [u8],
-    t: f32,
-}
-
-impl Blend<'_> {
-    /// Decodes both values, and blends them.
-    pub(super) fn decode<V: Interpolate + DeserializeOwned>(&self, options: CodecOptions) -> Option<V> {
-        let from: V = codec::decode(self.from, options).ok()?;
-        let to: V = codec::decode(self.to, options).ok()?;
-        Some(if self.t == 1.0 { to } else { from.interpolate(&to, self.t) })
-    }
 }
 
 /// The recent values of every `latest` field.
@@ -76,6 +62,8 @@ pub(super) struct InterpolationBuffer {
     clock: RenderClock,
     /// Whether the game has interpolated any field. From then on, only such fields decide the delay.
     is_any_drawn: AtomicBool,
+    /// The samples of `rewind` fields are kept back to this time.
+    oldest_view_time: Option<f64>,
     extra_bytes: usize,
 }
 
@@ -94,29 +82,34 @@ impl InterpolationBuffer {
         Duration::try_from_secs_f64(self.clock.render_time()).unwrap_or_default()
     }
 
+    pub(super) fn keep_from(&mut self, oldest_view_time: Duration) {
+        self.oldest_view_time = Some(oldest_view_time.as_secs_f64());
+    }
+
     /// The memory that the fields take beyond [`TRACK_BYTES`] each.
     pub(super) fn extra_bytes(&self) -> usize {
         self.extra_bytes
     }
 
-    /// Stores an update, and returns whether it is the field's newest. Unless the field's history `may_grow`, the
-    /// update replaces another one.
+    /// Stores an update, and returns whether the field should take its value. Unless the field's history `may_grow`,
+    /// the update replaces another one.
     pub(super) fn record(&mut self, handle: Handle, field: usize, update: &LatestValue<'_>, may_grow: bool) -> bool {
-        if update.arrival.is_timed() {
+        let track = self.tracks.entry((handle, field)).or_insert_with(|| Track::new(update.stamp));
+        // The confirmation of a call repeats values that have not changed, and may have waited behind a lost packet.
+        if update.arrival.is_timed() && !track.is_repeated_by(update) {
             self.clock.note_update(update.sent.as_secs_f64());
         }
-        let track = self.tracks.entry((handle, field)).or_insert_with(|| Track::new(update.stamp));
         let is_newest = track.accept_stamp(update.stamp);
         self.extra_bytes -= track.extra_bytes();
         let interval = track.record(update, is_newest, &self.clock);
-        track.trim(self.clock.render_time(), may_grow);
+        track.trim(self.oldest_view_time.filter(|_| update.is_rewound).unwrap_or(self.clock.render_time()), may_grow);
         self.extra_bytes += track.extra_bytes();
         if let Some(interval) = interval
             && (track.is_drawn() || !*self.is_any_drawn.get_mut())
         {
             self.clock.note_interval(interval);
         }
-        is_newest
+        !update.is_only_sampled && track.accept_value(update)
     }
 
     pub(super) fn forget(&mut self, handle: Handle, field: usize) {
@@ -127,11 +120,26 @@ impl InterpolationBuffer {
 
     /// Returns the two values of a field around the render time, and the factor between them.
     pub(super) fn blend(&self, handle: Handle, field: usize) -> Option<Blend<'_>> {
+        self.tracks.get(&(handle, field))?.blend(&self.clock)
+    }
+
+    /// Works like [`blend`](Self::blend), and notes that the game draws the field.
+    pub(super) fn draw(&self, handle: Handle, field: usize) -> Option<Blend<'_>> {
         let track = self.tracks.get(&(handle, field))?;
         if !track.is_drawn() {
             track.mark_drawn();
             self.is_any_drawn.store(true, Relaxed);
         }
         track.blend(&self.clock)
+    }
+
+    pub(super) fn rewind(&self, handle: Handle, field: usize, view_time: Duration) -> Rewound<'_> {
+        let track = self.tracks.get(&(handle, field));
+        track.and_then(|track| track.rewind(view_time.as_secs_f64())).unwrap_or(Rewound::Present)
+    }
+
+    /// How often the part had been teleported when the field took its present value.
+    pub(super) fn teleports(&self, handle: Handle, field: usize) -> u64 {
+        self.tracks.get(&(handle, field)).map_or(0, Track::teleport_count)
     }
 }

@@ -8,9 +8,10 @@ mod clock;
 mod config;
 mod connection;
 mod inspector;
-mod interpolate;
 mod interpolation;
 mod poll;
+mod predicted_calls;
+mod prediction;
 mod recorder;
 mod replica;
 mod state;
@@ -27,7 +28,6 @@ pub use self::{
     config::ClientConfig,
     connection::{ConnectionState, JoinProgress},
     inspector::Inspector,
-    interpolate::{Angle, Interpolate},
     recorder::RecordingSink,
     replica::{Observed, ObservedEvent, ObservedField, ObservedObject, ObservedPart},
 };

@@ -1,11 +1,12 @@
 //! The order of the steps in a client's `poll`, `flush` and shutdown, and where each frame goes.
 
-use std::{iter, mem, time::Duration};
+use std::{mem, time::Duration};
 
 use super::{
     call_queue::ReceivedCall,
     clock::ServerClock,
     connection::ConnectionEvent,
+    predicted_calls::PredictedCalls,
     replica::{BatchContext, MISPLACED_FRAME},
     state::ClientState,
 };
@@ -14,6 +15,7 @@ use crate::{
     invoke::UserState,
     link::LINGER,
     rpc::CallLabel,
+    schema::registry,
     session::{Batch, FlushTime, NEXT_FLUSH, Source},
     types::{LeaveReason, Limit, PeerId, Reason, Result},
     wire::{Cursor, Frame, MAX_MISMATCHES, Malformed, Notice, Welcome, read_refusal},
@@ -34,6 +36,9 @@ impl World<ClientSide> {
         self.env.wake().reset();
         self.read_clock();
         self.side.replica.begin_poll(self.objects.server_time);
+        if registry().predicts {
+            PredictedCalls(self).undo(state.as_deref_mut());
+        }
         self.prepare_for_frame(state.as_deref_mut());
         self.flush_deferred();
 
@@ -54,7 +59,10 @@ impl World<ClientSide> {
             self.run_reply_callbacks(state.as_deref_mut());
         }
         self.pending.report_unread_failures(&mut self.executor);
-        self.prepare_for_frame(state);
+        self.prepare_for_frame(state.as_deref_mut());
+        if registry().predicts && !self.side.is_dropping {
+            PredictedCalls(self).replay(state);
+        }
     }
 
     pub(super) fn flush(&mut self) {
@@ -63,9 +71,14 @@ impl World<ClientSide> {
         }
         self.read_clock();
         self.flush_deferred();
-        let time = FlushTime { now: self.env.now(), server_time: self.server_time, stamp: 0 };
-        let ClientState { connection, clock, replica, .. } = &mut self.side;
-        connection.flush(time, clock.ping_if_due(time.now), iter::from_fn(|| replica.poll_ack()));
+        let time = FlushTime { now: self.env.now(), server_time: self.server_time, moment: self.server_time, stamp: 0 };
+        let ClientState { connection, clock, replica, prediction, .. } = &mut self.side;
+        connection.flush(time, clock.ping_if_due(time.now), |packer| {
+            while let Some(ack) = replica.poll_ack() {
+                packer.pack(ack);
+            }
+            prediction.copies.flush(packer, time.now);
+        });
         // The game's own calls fail at the limit, so only answers to a server that never reads can get this far.
         if self.side.connection.backlog_bytes() / 2 > self.env.limits().backlog_bytes {
             self.close(LeaveReason::OverLimit(Limit::BacklogBytes));
@@ -127,6 +140,9 @@ impl World<ClientSide> {
                 continue;
             }
             self.handle_batch(&batch, &mut run, state.as_deref_mut())?;
+            if let Source::Lane(0) = batch.source {
+                self.side.prediction.end_batch(&mut self.objects.store);
+            }
             self.side.connection.finish_batch(batch);
             if !run.is_open {
                 self.run_early_calls(state.as_deref_mut());
@@ -173,10 +189,12 @@ impl World<ClientSide> {
                 ConnectionEvent::Reset => {
                     self.side.replica.reset(&mut self.objects.store, &mut self.executor);
                     self.side.calls.clear_early();
+                    self.side.prediction.reset();
                     self.side.clock = ServerClock::default();
                     self.set_server_time(Duration::ZERO);
                 }
                 ConnectionEvent::Closed { peer, name, reason } => {
+                    self.side.prediction.forget_calls();
                     self.pending.fail_pending_for(PeerId::SERVER, &reason);
                     self.send_queued_calls();
                     self.executor.emit_peer(peer, PeerEvent::Left { name, reason });
@@ -194,6 +212,9 @@ impl World<ClientSide> {
         self.side.clock.start(welcome.time_us, self.env.now(), round_trip);
         self.env.set_remote_message_limit(welcome.message_bytes);
         self.side.replica.start(peer, welcome.id_base, welcome.table, welcome.shapes);
+        if registry().predicts && !self.side.is_replay {
+            self.side.prediction.start(Duration::from_millis(welcome.prediction_ms).min(self.env.limits().prediction));
+        }
         self.read_clock();
         self.side.replica.start_render_time(self.objects.server_time, round_trip / 2);
         let name = self.name().unwrap_or_default().into();
@@ -219,7 +240,8 @@ impl World<ClientSide> {
         while !cursor.0.is_empty() {
             let (frame, rest) = Frame::read(cursor)?;
             let wire_bytes = mem::replace(&mut cursor, rest).0.len() - rest.0.len();
-            let is_appear = frame.is_appear();
+            let appearing = frame.appearing_object();
+            let is_appear = appearing.is_some();
             let continues_run = is_appear && run.is_open;
             if !frame.is_continuation() && !continues_run {
                 if run.is_open {
@@ -230,7 +252,13 @@ impl World<ClientSide> {
                 run.is_open = is_appear;
             }
             let side = &mut self.side;
+            if let Some(object) = appearing.filter(|_| registry().predicts) {
+                side.prediction.handle_appear(side.replica.id_base().object(object));
+            }
             match (frame, batch.source) {
+                (Frame::Call(frame), Source::Lane(0)) if side.has_played(&self.objects.store, &frame) => {
+                    context.note_call(frame.args);
+                }
                 (Frame::Call(frame), _) => {
                     context.note_call(frame.args);
                     let call = ReceivedCall { frame, sent: batch.sent, wire_bytes };
@@ -270,6 +298,8 @@ impl World<ClientSide> {
                         &mut self.executor,
                     );
                 }
+                (Frame::Ran(number), Source::Lane(0)) => side.prediction.confirm(number),
+                (Frame::Own(place), Source::Lane(0)) => side.prediction.expect_own(place),
                 (Frame::Notice(notice), Source::Lane(0)) => side.connection.handle_notice(notice),
                 (Frame::Goodbye { reason }, Source::Lane(0)) => side.connection.handle_goodbye(reason),
                 (Frame::Pong { ping_sent, held, server_time }, Source::Datagram { arrived, .. }) => {

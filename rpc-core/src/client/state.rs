@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    call_queue::CallQueue, clock::ServerClock, config::ClientConfig, connection::Connection, recorder::Recorder,
-    replica::Replica,
+    call_queue::CallQueue, clock::ServerClock, config::ClientConfig, connection::Connection, prediction::Prediction,
+    recorder::Recorder, replica::Replica,
 };
 use crate::{
     events::{Emitter, Fault},
@@ -20,6 +20,7 @@ pub struct ClientState {
     pub(super) connection: Connection,
     pub(super) replica: Replica,
     pub(super) calls: CallQueue,
+    pub(super) prediction: Prediction,
     pub(super) clock: ServerClock,
     pub(super) recorder: Option<Recorder>,
     /// Working space for the compact form of a call's arguments.
@@ -50,12 +51,14 @@ impl ClientState {
             patches: if speaks_version_1 { 0 } else { replica.max_value_bytes() },
             shapes: (!speaks_version_1).then(|| if observes { 0 } else { registry().shapes_hash }),
             motion: !speaks_version_1,
+            predicts: registry().predicts && !speaks_version_1 && !observes,
             ..hello
         };
         Self {
             connection: Connection::new(link, hello, &limits, first_stamp),
             replica,
             calls: CallQueue::default(),
+            prediction: Prediction::default(),
             clock: ServerClock::default(),
             recorder: recording.map(Recorder::new),
             compact_args: Vec::new(),
@@ -84,6 +87,15 @@ impl ClientState {
             .is_some()
     }
 
+    /// Call it for each call on the main log. Returns whether it is a predicted effect that has been played already.
+    #[inline]
+    pub(super) fn has_played(&mut self, store: &Store, call: &CallFrame<'_>) -> bool {
+        self.prediction.handle_call(|| {
+            let method = self.replica.schema_map().local_method(call.method)?.ok()?;
+            Some((method.index, store.id_of(call.handle)?))
+        })
+    }
+
     /// Whether calls have been made that cannot be sent until the client has joined or resumed.
     pub(super) fn has_undelivered_calls(&self) -> bool {
         let is_cut_off = !self.connection.is_established() && self.connection.backlog_bytes() > 0;
@@ -96,6 +108,8 @@ impl ClientState {
         let soon = now + NEXT_FLUSH;
         let next_flush =
             if self.connection.session().has_pending_latest() { soon } else { self.clock.next_ping().max(soon) };
+        let next_copy = self.prediction.copies.next_deadline().map(|time| time.max(now + Duration::from_millis(1)));
+        let next_flush = next_copy.map_or(next_flush, |time| time.min(next_flush));
         let next_flush = self.connection.is_established().then_some(next_flush);
         [next_flush, self.connection.next_deadline(), self.calls.next_deadline()].into_iter().flatten().min()
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::{F32, F64, scan};
+use super::{Encoded, F32, F64, scan};
 
 /// The floats of one value, each as a whole number of steps.
 pub(crate) type Steps = SmallVec<[i64; 4]>;
@@ -88,6 +88,17 @@ pub(crate) fn dequantize(value: &[u8], steps: &[i64], precision: f64, out: &mut 
     for (float, &steps) in float_ranges(value).zip(steps) {
         write_float(&mut out[float], steps, precision);
     }
+}
+
+/// Returns a copy of `value` whose floats are whole numbers of steps.
+pub(crate) fn rounded(value: &[u8], precision: f64) -> Encoded {
+    let mut copy = Encoded::from_slice(value);
+    for float in float_ranges(value) {
+        if let Some(steps) = to_steps(&value[float.clone()], precision) {
+            write_float(&mut copy[float], steps, precision);
+        }
+    }
+    copy
 }
 
 /// Returns whether `exact` arrives as `quantized` when it is sent with this precision.

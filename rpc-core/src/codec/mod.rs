@@ -18,7 +18,7 @@ use std::{
 use serde::{Serialize, de::DeserializeOwned};
 
 pub(crate) use compact::{Form, MAX_GROWTH_BYTES, NameTable, Names, Node, NodeId};
-pub(crate) use floats::{Steps, dequantize, float_ranges, quantize, rounds_to, value_of_template};
+pub(crate) use floats::{Steps, dequantize, float_ranges, quantize, rounded, rounds_to, value_of_template};
 pub(crate) use scan::{copy_without_marks, elements, entries, fit_arguments, is_tag, text, value_len};
 pub use value::Value;
 

@@ -2,6 +2,7 @@
 
 use std::{
     any::{Any, TypeId},
+    ptr,
     sync::atomic::{AtomicU32, Ordering},
 };
 
@@ -119,6 +120,12 @@ impl TypeDescriptor {
     }
 }
 
+/// Finds out which field of `object` a reference points to. Returns `None` if it is not a whole field.
+pub(crate) fn field_index<T: Remote, V: 'static>(object: &T, field: &V) -> Option<usize> {
+    let offset = ptr::from_ref(field).addr().wrapping_sub(ptr::from_ref(object).addr());
+    T::descriptor().fields.iter().position(|field| field.offset == offset && (field.type_id)() == TypeId::of::<V>())
+}
+
 /// The description of one field that is not `skip`.
 #[expect(missing_docs, reason = "filled in by the macro, and documented there")]
 pub struct FieldDescriptor {
@@ -129,6 +136,7 @@ pub struct FieldDescriptor {
     pub holders: Holders,
     pub latest: bool,
     pub precision: Option<f64>,
+    pub rewind: bool,
     pub trace: Trace,
     pub offset: usize,
     pub type_id: fn() -> TypeId,
@@ -152,6 +160,7 @@ pub struct MethodDescriptor {
     pub delivery: Delivery,
     pub allow_non_finite: bool,
     pub mutates: bool,
+    pub predict: bool,
     pub priority: Option<i8>,
     pub allow_if: Option<fn(Invocation<'_>) -> bool>,
     pub invoke: Invoke,
@@ -165,6 +174,7 @@ pub struct MethodDescriptor {
     pub args: &'static [(&'static str, &'static str, Trace)],
     pub trace_returns: Option<Trace>,
     pub channel: Option<&'static str>,
+    pub pace: Option<f32>,
     pub recode: Recode,
 }
 

@@ -1,6 +1,6 @@
 //! The description of a build's remote types, as data. A server sends it to a client whose build differs.
 
-use std::fmt;
+use std::{fmt, ops::Not};
 
 use serde::{Deserialize, Serialize};
 
@@ -153,6 +153,9 @@ pub struct FieldInfo {
     /// Its `precision`, if it has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub precision: Option<f64>,
+    /// Whether it is marked `rewind`.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub rewind: bool,
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Shape::is_any")]
     pub shape: Shape,
@@ -160,7 +163,7 @@ pub struct FieldInfo {
 
 impl FieldInfo {
     fn new(descriptor: &FieldDescriptor, tracer: &mut Tracer) -> Self {
-        let FieldDescriptor { name, doc, type_name, holders, latest, precision, .. } = *descriptor;
+        let FieldDescriptor { name, doc, type_name, holders, latest, precision, rewind, .. } = *descriptor;
         Self {
             name: name.into(),
             aliases: owned(descriptor.aliases),
@@ -169,6 +172,7 @@ impl FieldInfo {
             holders,
             latest,
             precision,
+            rewind,
             shape: tracer.trace(descriptor.trace),
         }
     }
@@ -209,6 +213,12 @@ pub struct MethodInfo {
     pub guarded: bool,
     /// Whether a client may send it NaN and infinities.
     pub allow_non_finite: bool,
+    /// Whether it is marked `predict`.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub predict: bool,
+    /// How many steps make a second, if the method has a `pace`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pace: Option<f32>,
 }
 
 impl MethodInfo {
@@ -233,6 +243,8 @@ impl MethodInfo {
             rate: descriptor.rate,
             guarded: descriptor.allow_if.is_some(),
             allow_non_finite: descriptor.allow_non_finite,
+            predict: descriptor.predict,
+            pace: descriptor.pace,
         }
     }
 }

@@ -10,7 +10,7 @@ use super::{
     info::{Schema, TypeInfo},
     registry::{Method, registry},
 };
-use crate::types::{MethodIndex, Result, Table, TypeIndex, truncate};
+use crate::types::{MethodIndex, Pace, Result, Table, TypeIndex, truncate};
 
 /// A type or a method that the two builds cannot share, and why. It travels in a notice.
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,6 +28,14 @@ pub(crate) struct RemoteMethod {
     pub(crate) other_arity: Option<u8>,
 }
 
+/// What the server says about a method that is marked `predict` in its build.
+#[derive(Clone, Copy)]
+pub(crate) struct RemotePrediction {
+    pub(crate) pace: Option<Pace>,
+    /// Whether the client's build has the same `predict` and `pace`. Only then does the client run the body.
+    pub(crate) is_agreed: bool,
+}
+
 pub(crate) struct SchemaMap {
     /// Our type for each of the server's.
     types: Vec<Result<TypeIndex, Incompatibility>>,
@@ -37,6 +45,8 @@ pub(crate) struct SchemaMap {
     inbound: Vec<Result<&'static Method, Incompatibility>>,
     /// The server's method for each of ours, or why there is none.
     outbound: Table<MethodIndex, Result<RemoteMethod, String>>,
+    /// How the server predicts each of our methods, if it does.
+    predictions: Table<MethodIndex, Option<RemotePrediction>>,
     /// The server's number for each of our types that it has.
     type_numbers: Table<TypeIndex, usize>,
     /// The `precision` of each field of each of the server's types.
@@ -62,6 +72,7 @@ impl SchemaMap {
             fields: ours.types.iter().map(|_| vec![]).collect(),
             inbound: vec![],
             outbound: ours.methods.iter().map(missing_on_server).collect(),
+            predictions: ours.methods.iter().map(|_| None).collect(),
             type_numbers: ours.types.iter().map(|_| usize::MAX).collect(),
             precisions: server
                 .types
@@ -93,6 +104,19 @@ impl SchemaMap {
             return Ok(RemoteMethod { number: method.index.get(), other_arity: None });
         }
         self.outbound[method.index].as_ref().copied().map_err(String::as_str)
+    }
+
+    /// Returns `None` unless the server's build marks the method `predict`.
+    #[inline]
+    pub(crate) fn remote_prediction(&self, method: &Method) -> Option<RemotePrediction> {
+        self.predictions[method.index]
+    }
+
+    /// The pace at which the server takes a method's steps. If it has none for the method, this is our own.
+    #[inline]
+    pub(crate) fn pace(&self, method: &Method) -> Option<Pace> {
+        let own = || method.descriptor.predict.then(|| method.pace()).flatten();
+        self.remote_prediction(method).and_then(|remote| remote.pace).or_else(own)
     }
 
     /// Our method for a number on the wire. It is `None` if the server's own schema has no such number.
@@ -160,6 +184,10 @@ impl SchemaMap {
                 Some(problem) => Err(problem.why.clone()),
                 None => Ok(RemoteMethod { number: self.inbound.len(), other_arity }),
             };
+            self.predictions[method.index] = (their_info.predict && problem.is_none()).then(|| RemotePrediction {
+                pace: their_info.pace.and_then(Pace::new),
+                is_agreed: our_info.predict && our_info.pace == their_info.pace,
+            });
             self.inbound.push(problem.map_or(Ok(method), Err));
         }
     }

@@ -25,6 +25,7 @@ pub use self::{
     witness::{SerdeWitness, witness},
 };
 pub(crate) use self::{
+    descriptor::field_index,
     forms::ValueForms,
     map::{Incompatibility, SchemaMap},
     registry::{Method, TypeEntry, registry, type_index},

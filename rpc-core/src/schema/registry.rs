@@ -13,8 +13,8 @@ use super::{
 use crate::{
     codec,
     types::{
-        Delivery, Error, ErrorKind, FieldMasks, LANES, Lane, Limit, MethodIndex, Reason, Result, Table, TypeIndex,
-        UNRELIABLE_BYTES, fnv1a,
+        Delivery, Error, ErrorKind, FieldMasks, LANES, Lane, Limit, Mask, MethodIndex, Pace, Reason, Result, Table,
+        TypeIndex, UNRELIABLE_BYTES, fnv1a,
     },
 };
 
@@ -28,16 +28,35 @@ const CHANNELS: usize = LANES - 1;
 pub(crate) struct TypeEntry {
     pub(crate) descriptor: &'static TypeDescriptor,
     pub(crate) masks: FieldMasks,
+    /// The fields that are marked `rewind`.
+    pub(crate) rewind: Mask,
+    /// The method whose calls are the type's steps, and its pace.
+    pub(crate) step: Option<(MethodIndex, Pace)>,
 }
 
 impl TypeEntry {
-    fn new(descriptor: &'static TypeDescriptor) -> Self {
+    fn new(descriptor: &'static TypeDescriptor, methods: &[Method]) -> Self {
+        let fields = || descriptor.fields.iter();
         Self {
             descriptor,
-            masks: FieldMasks::new(
-                descriptor.fields.iter().map(|field| (field.holders, field.latest, field.precision)),
-            ),
+            masks: FieldMasks::new(fields().map(|field| (field.holders, field.latest, field.precision))),
+            rewind: fields().rev().fold(0, |mask, field| mask << 1 | Mask::from(field.rewind)),
+            step: methods_of(methods, descriptor.type_index())
+                .iter()
+                .find_map(|method| Some((method.index, method.pace()?))),
         }
+    }
+
+    /// The method whose calls are the type's steps, and its pace.
+    ///
+    /// # Panics
+    /// If the type has no such method.
+    #[track_caller]
+    pub(crate) fn expect_step(&self) -> (&'static Method, Pace) {
+        let Some((method, pace)) = self.step else {
+            panic!("`steps_due` needs a method of `{}` that is marked `predict, pace = N`", self.descriptor.name)
+        };
+        (&registry().methods[method], pace)
     }
 
     /// A field's name for error messages, as `Type.field`.
@@ -72,6 +91,10 @@ impl Method {
         }
     }
 
+    pub(crate) fn pace(&self) -> Option<Pace> {
+        self.descriptor.pace.and_then(Pace::new)
+    }
+
     /// Fails if the encoded arguments are too large for the method's delivery class, or for `message_bytes`.
     #[inline]
     pub(crate) fn check_args_size(&self, args: &[u8], message_bytes: usize) -> Result<(), Reason> {
@@ -99,6 +122,8 @@ pub(crate) struct Registry {
     pub(crate) hash: u64,
     /// The hash of the schema with its shapes.
     pub(crate) shapes_hash: u64,
+    /// Whether any method is marked `predict`.
+    pub(crate) predicts: bool,
     problems: Vec<String>,
 }
 
@@ -163,9 +188,10 @@ impl Registry {
         }
 
         Self {
+            types: types.into_iter().map(|descriptor| TypeEntry::new(descriptor, &methods)).collect(),
+            predicts: methods.iter().any(|method| method.descriptor.predict),
             methods,
             methods_by_name,
-            types: types.into_iter().map(TypeEntry::new).collect(),
             priorities,
             forms,
             hash: hash_of(&schema.without_docs().into_version_1()),
@@ -182,9 +208,7 @@ impl Registry {
 
     /// The methods of one type, in the order of its `TypeInfo::methods`.
     pub(crate) fn methods_of(&self, type_index: TypeIndex) -> &[Method] {
-        let methods: &[Method] = &self.methods;
-        let start = methods.partition_point(|method| method.type_index < type_index);
-        &methods[start..methods.partition_point(|method| method.type_index <= type_index)]
+        methods_of(&self.methods, type_index)
     }
 
     /// The methods that have this name, or this full name.
@@ -203,6 +227,11 @@ impl Registry {
     pub(crate) fn method(&self, descriptor: &MethodDescriptor) -> &Method {
         &self.methods[descriptor.method_index()]
     }
+}
+
+fn methods_of(methods: &[Method], type_index: TypeIndex) -> &[Method] {
+    let start = methods.partition_point(|method| method.type_index < type_index);
+    &methods[start..methods.partition_point(|method| method.type_index <= type_index)]
 }
 
 fn type_of(method: &MethodDescriptor) -> TypeIndex {

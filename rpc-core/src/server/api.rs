@@ -50,7 +50,7 @@ impl World<ServerSide> {
         Ok(self.spawn_data(SpawnData::named(type_name, fields, self.env.options())?))
     }
 
-    fn spawn_data(&mut self, data: SpawnData) -> AnyId {
+    pub(super) fn spawn_data(&mut self, data: SpawnData) -> AnyId {
         let first = data.parts[0].0;
         let number = self.side.replicator.next_number();
         let id = if first.singleton { first.singleton_id() } else { self.side.replicator.id_base().object(number) };
@@ -381,6 +381,20 @@ impl World<ServerSide> {
     /// and `wait` returns when it is over. A task cannot be cancelled, so let it check whether it still matters.
     pub fn run_after(&mut self, delay: Duration, task: impl FnOnce(&mut Scope<'_, ServerSide>) + Send + 'static) {
         self.side.scheduled.add(self.env.now().saturating_add(delay), Box::new(task));
+    }
+
+    /// How many steps the server should make now for a part whose own player has made none for over 250 ms. Call the
+    /// method that has the `pace` this many times, so that a silent player keeps falling.
+    ///
+    /// Each step lowers the number, and asking does not. It is never more than 250 ms of steps.
+    ///
+    /// # Panics
+    /// If `T` has no method with a `pace`.
+    #[track_caller]
+    pub fn steps_due<T: Remote>(&self, id: Id<T>) -> u32 {
+        registry().types[type_index::<T>()].expect_step();
+        let handle = self.store.handle_of(id.any(), type_index::<T>());
+        handle.map_or(0, |handle| self.side.replicator.step_limits().steps_due(handle, self.env.now()) as u32)
     }
 }
 

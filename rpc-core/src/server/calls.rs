@@ -7,8 +7,10 @@ use smallvec::SmallVec;
 use super::{
     arguments::ArgumentBuffers,
     authorize::authorize,
+    call_order::Origin,
     metrics::Direction,
     peers::TurnEnd,
+    predicted_calls::{PredictedCalls, run_server_step},
     prefetch::{Work, prefetch_call, prefetch_parts},
     rate_limit::{DelayedCall, Turn},
     state::ServerState,
@@ -21,7 +23,7 @@ use crate::{
     rpc::{CallLabel, ExpectedReply, OutgoingCall, Reply, ReplyTo, ResolvedCall},
     schema::{Method, ValueForms, registry},
     session::{Batch, Source},
-    store::PartKey,
+    store::{Part, PartKey},
     types::{AnyId, CallError, Delivery, Handle, LeaveReason, ObjectKey, PeerId, PeerKey, Reason, Result, RunsOn},
     wire::{CallFrame, Cursor, Frame, Malformed, Notice, read_refusal},
     world::{ServerSide, SideImpl, World},
@@ -75,6 +77,7 @@ impl World<ServerSide> {
         }
         let mut cursor = Cursor(&batch.frames);
         let sent = batch.sent.min(self.server_time);
+        let origin = if matches!(batch.source, Source::Lane(0)) { Origin::Log } else { Origin::Other };
         while !cursor.0.is_empty() && *allowance > 0 && !self.side.peers[peer].is_leaving() {
             let mut calls = Calls::new();
             while calls.len() < CALL_BATCH.min(*allowance) {
@@ -85,10 +88,10 @@ impl World<ServerSide> {
             }
             if calls.is_empty() {
                 *allowance -= 1;
-                cursor = self.handle_other_frame(peer, batch.source, cursor, state.as_deref_mut())?;
+                cursor = self.handle_other_frame(peer, batch.source, sent, cursor, state.as_deref_mut())?;
                 continue;
             }
-            let handled = self.handle_calls(peer, &calls, sent, state.as_deref_mut())?;
+            let handled = self.handle_calls(peer, &calls, origin, sent, state.as_deref_mut())?;
             *allowance -= handled;
             if handled < calls.len() {
                 return Ok((cursor.0.len() + calls[handled..].iter().map(|(_, bytes)| bytes).sum::<usize>(), true));
@@ -103,6 +106,7 @@ impl World<ServerSide> {
         &mut self,
         key: PeerKey,
         source: Source,
+        sent: Duration,
         cursor: Cursor<'a>,
         mut state: UserState<'_>,
     ) -> Result<Cursor<'a>, LeaveReason> {
@@ -139,6 +143,10 @@ impl World<ServerSide> {
             }
             (Frame::Ack { lane, batches }, _) => self.side.peers.mark_for_flush(key).handle_ack(lane, batches),
             (Frame::MotionAck { first, frames }, _) => self.side.replicator.handle_motion_ack(key, first, frames),
+            (Frame::View(millis), Source::Lane(0)) => peer.call_order().handle_view(millis),
+            (Frame::Copies { first, frames }, Source::Datagram { .. }) if registry().predicts => {
+                PredictedCalls { world: self, peer: key }.handle_copies(first, frames, sent, state)?;
+            }
             _ => return Err(Malformed("a frame that a client may not send there").into()),
         }
         Ok(rest)
@@ -146,15 +154,17 @@ impl World<ServerSide> {
 
     /// Returns how many of the calls it has dealt with. The others must wait, because the client is held back.
     #[inline(never)]
-    fn handle_calls(
+    pub(super) fn handle_calls(
         &mut self,
         key: PeerKey,
         calls: &[(CallFrame<'_>, usize)],
+        origin: Origin,
         sent: Duration,
         mut state: UserState<'_>,
     ) -> Result<usize, LeaveReason> {
         let mut answer = Answer::default();
         let mut arguments = ArgumentBuffers::default();
+        let predicts = registry().predicts;
         for (turn, &(call, bytes)) in calls.iter().enumerate() {
             let guess = |(call, _): &(CallFrame<'_>, usize)| *self.store.cached_location(call.handle);
             prefetch_parts(&self.store, self.side.replicator.interest(), Work::Call, calls, turn, guess);
@@ -167,7 +177,9 @@ impl World<ServerSide> {
                 break;
             }
             peer.limiter().count_bytes(bytes).map_err(LeaveReason::OverLimit)?;
-            self.handle_call(key, call, sent, state.as_deref_mut(), &mut answer, &mut arguments);
+            if !predicts || (PredictedCalls { world: self, peer: key }).take(call, origin, sent, state.as_deref_mut()) {
+                self.handle_call(key, call, sent, state.as_deref_mut(), &mut answer, &mut arguments);
+            }
         }
         Ok(calls.len())
     }
@@ -218,7 +230,7 @@ impl World<ServerSide> {
 
     /// Finds the target of a client's call, and checks everything but the rates.
     #[inline(always)] // For the `oneway` benchmark.
-    fn resolve_call<'a>(
+    pub(super) fn resolve_call<'a>(
         &self,
         caller: PeerKey,
         reply_to: ReplyTo,
@@ -236,15 +248,16 @@ impl World<ServerSide> {
     }
 
     #[cold]
-    fn reject_call(&mut self, reply_to: ReplyTo, method: &'static Method, reason: Reason) {
+    pub(super) fn reject_call(&mut self, reply_to: ReplyTo, method: &'static Method, reason: Reason) {
         // A datagram may cross its target's despawn on the way, which is nobody's fault.
         if reason != Reason::NoTarget || method.descriptor.delivery == Delivery::Reliable || reply_to.request != 0 {
             self.refuse(reply_to, CallError::new(method.name.as_str(), self.store.id_of(reply_to.handle), reason));
         }
     }
 
-    /// Runs a client's delayed `latest` calls whose turn has come, or with `all` every one of them.
+    /// Runs a client's buffered predicted calls and delayed `latest` calls whose turn has come, or with `all` every one.
     pub(super) fn run_delayed_calls(&mut self, peer: PeerKey, all: bool, mut state: UserState<'_>) {
+        PredictedCalls { world: self, peer }.run_buffered(all, state.as_deref_mut());
         for DelayedCall { method, handle, args, sent } in self.side.peers[peer].poll_delayed(self.env.now(), all) {
             let reply_to =
                 ReplyTo { peer: self.side.peers[peer].id(), request: 0, method: method.index.get(), handle, lane: 0 };
@@ -259,7 +272,7 @@ impl World<ServerSide> {
     /// Runs a client's call that has passed its checks. The job queue must be empty, or a queued despawn could remove
     /// the target before the call runs.
     #[inline(always)] // For the `oneway` benchmark.
-    fn run_client_call(
+    pub(super) fn run_client_call(
         &mut self,
         reply_to: &ReplyTo,
         call: &ResolvedCall<'_>,
@@ -332,7 +345,7 @@ impl World<ServerSide> {
             return Ok(());
         }
         let part = self.store.find_part(call.target, method.type_index).ok_or(Reason::NoTarget)?;
-        let object = self.store.part(part).object;
+        let Part { object, handle, .. } = *self.store.part(part);
         let only = match (method.descriptor.to, call.to) {
             (RunsOn::Peer, to) => return self.send_to_peer(call, part, to.unwrap_or(self.store.object(object).owner)),
             (RunsOn::All, Some(peer)) => Some(self.find_recipient(peer, object)?),
@@ -341,7 +354,10 @@ impl World<ServerSide> {
         let info = CallInfo { target: call.target, caller: PeerId::SERVER, sent: self.server_time };
         let resolved = ResolvedCall { part, method, info, args: &call.args };
         let mut answer = Answer::default();
-        self.run_here(&resolved, only, state, &mut answer).map_err(|reason| *reason)?;
+        let run = |world: &mut Self| world.run_here(&resolved, only, state, &mut answer);
+        let result =
+            if method.descriptor.pace.is_some() { run_server_step(self, method, handle, run) } else { run(self) };
+        result.map_err(|reason| *reason)?;
         if let Some(reply) = call.reply.take() {
             // The server answers itself as it would answer a client, so a deferred answer can time out here too.
             let request = self.pending.open_request(reply, PeerId::SERVER, method.index.get());

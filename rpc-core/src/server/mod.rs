@@ -5,16 +5,19 @@ mod admission;
 mod api;
 mod arguments;
 mod authorize;
+mod call_order;
 mod calls;
 mod config;
 mod connections;
 mod flow_control;
+mod jitter_buffer;
 mod metrics;
 mod names;
 mod peer;
 mod peer_index;
 mod peers;
 mod poll;
+mod predicted_calls;
 mod prefetch;
 mod rate_limit;
 mod relay_meter;
@@ -22,6 +25,7 @@ mod replication;
 mod scheduled;
 mod shorthand;
 mod state;
+mod step_limits;
 mod timers;
 mod token_bucket;
 mod work_list;
@@ -107,7 +111,15 @@ impl Server {
 
     /// Sends every call and every change that was made. It does not block.
     pub fn flush(&mut self) {
-        self.0.flush();
+        self.0.flush(None);
+    }
+
+    /// Works like [`flush`](Self::flush), and says which moment on the clock of `server_time` the changes belong to.
+    ///
+    /// A server with a fixed tick passes the time of its last tick. Clients then draw motion at an even speed, however
+    /// uneven the loop is. The moment is kept within a second of the present, and never goes back.
+    pub fn flush_at(&mut self, moment: Duration) {
+        self.0.flush(Some(moment));
     }
 
     /// Sleeps until there is something to `poll` or `flush`, or `timeout` has passed.

@@ -5,11 +5,13 @@ use std::{any::Any, mem, net::IpAddr, time::Duration};
 use bytes::Bytes;
 
 use super::{
+    call_order::CallOrder,
     config::ServerConfig,
     connections::{ConnectionKey, Connections, LinkId},
+    jitter_buffer::JitterBuffer,
     metrics::Metrics,
     rate_limit::{DelayedCall, RateLimiter, Turn},
-    replication::{MergedChanges, WritePermit},
+    replication::{Confirmation, MergedChanges, WritePermit},
 };
 use crate::{
     codec::Encoded,
@@ -90,6 +92,9 @@ pub(super) struct Peer {
     /// The size of the answers that were written to it since it fell behind.
     answer_bytes: usize,
     merged_changes: MergedChanges,
+    call_order: CallOrder,
+    jitter_buffer: JitterBuffer,
+    confirmation: Confirmation,
 }
 
 impl Peer {
@@ -121,6 +126,9 @@ impl Peer {
             is_behind: false,
             answer_bytes: 0,
             merged_changes: MergedChanges::new(Capabilities::granted_for(hello)),
+            call_order: CallOrder::default(),
+            jitter_buffer: JitterBuffer::default(),
+            confirmation: Confirmation::default(),
         }
     }
 
@@ -188,6 +196,21 @@ impl Peer {
     /// Returns the changes that wait for this peer to catch up, and the log that they go to.
     pub(super) fn merged_changes(&mut self, _: WritePermit) -> (&mut MergedChanges, &mut Outbound) {
         (&mut self.merged_changes, &mut self.session.outbound)
+    }
+
+    /// Returns what must still follow the confirmations of this peer's predicted calls, and the log that it goes to.
+    pub(super) fn confirmation(&mut self, _: WritePermit) -> (&mut Confirmation, &mut Outbound) {
+        (&mut self.confirmation, &mut self.session.outbound)
+    }
+
+    #[inline]
+    pub(super) fn call_order(&mut self) -> &mut CallOrder {
+        &mut self.call_order
+    }
+
+    #[inline]
+    pub(super) fn jitter_buffer(&mut self) -> &mut JitterBuffer {
+        &mut self.jitter_buffer
     }
 
     /// Frees everything that is queued for the peer, which must then leave as too slow. Returns false if it was

@@ -36,7 +36,7 @@ const STALL: Duration = Duration::from_secs(1);
 enum Timer {
     /// The time in which the peer may resume is over.
     GraceOver(PeerId),
-    /// One of the peer's delayed `latest` calls may run.
+    /// One of the peer's delayed `latest` calls or buffered steps may run.
     DelayedCall(PeerId),
 }
 
@@ -77,6 +77,7 @@ pub(super) struct Peers {
     relay_meter: RelayMeter,
     timers: Timers<Timer>,
     polled_at: Duration,
+    previous_poll: Duration,
 }
 
 impl Peers {
@@ -94,6 +95,7 @@ impl Peers {
             relay_meter: RelayMeter::default(),
             timers: Timers::new(),
             polled_at: now,
+            previous_poll: now,
         }
     }
 
@@ -132,12 +134,18 @@ impl Peers {
 
     /// Call it at the start of each poll. After a stall of the server, it gives every client credit for that time.
     pub(super) fn credit_stall(&mut self, now: Duration) {
-        let gap = now.saturating_sub(mem::replace(&mut self.polled_at, now));
+        self.previous_poll = mem::replace(&mut self.polled_at, now);
+        let gap = now.saturating_sub(self.previous_poll);
         if gap > STALL {
             for (_, peer) in &mut self.peers {
                 peer.limiter().credit_downtime(gap, Duration::ZERO, now);
             }
         }
+    }
+
+    /// When the poll before the current one began.
+    pub(super) fn previous_poll(&self) -> Duration {
+        self.previous_poll
     }
 
     /// Forgets the profiles of the peers whose leaving the last poll announced.
@@ -401,6 +409,12 @@ impl Peers {
 
     pub(super) fn has_leavers(&self) -> bool {
         !self.leavers.is_empty()
+    }
+
+    /// The peers that are about to leave for another zone.
+    pub(super) fn moving(&self) -> Vec<PeerKey> {
+        let is_moving = |&key: &PeerKey| matches!(self[key].status(), PeerStatus::Leaving(LeaveReason::Moved(_)));
+        self.leavers.iter().copied().filter(is_moving).collect()
     }
 
     /// Returns the peers that were marked as leaving. Pass each of them to [`remove`](Self::remove).

@@ -1,11 +1,14 @@
 //! The order of the steps in the server's `poll`, `flush` and shutdown, and in a client's joining and leaving.
 
+use std::time::Duration;
+
 use super::{
     admission::{Decision, PendingJoin},
     connections::ConnectionKey,
     metrics::Metrics,
     peer::PeerStatus,
     peers::{Leaver, TurnEnd},
+    predicted_calls::PredictedCalls,
     replication::{OrderedWriter, ReplicationContext, Replicator},
     state::ServerState,
 };
@@ -32,6 +35,11 @@ impl World<ServerSide> {
         self.flush_deferred();
         self.run_reply_callbacks(state.as_deref_mut());
 
+        // A player who is handed off must not be saved without the calls that wait for their turn.
+        for peer in self.side.peers.moving() {
+            PredictedCalls { world: self, peer }.run_buffered(true, state.as_deref_mut());
+        }
+
         // Then comes what has arrived, and what has timed out.
         self.side.handle_link_events(&self.env);
         self.serve_peers(state.as_deref_mut());
@@ -49,13 +57,14 @@ impl World<ServerSide> {
         Metrics::time_in_poll(self.env.platform().now().saturating_sub(self.env.now()));
     }
 
-    pub(super) fn flush(&mut self) {
+    pub(super) fn flush(&mut self, moment: Option<Duration>) {
         self.read_clock();
         self.flush_deferred();
         let server_time = self.server_time;
+        let moment = self.side.next_moment(moment, server_time);
         let ServerState { replicator, peers, zone, connections, .. } = &mut self.side;
         let context = ReplicationContext::new(&mut self.objects.store, peers, &mut self.executor, zone, &self.env);
-        replicator.flush(context, connections, server_time);
+        replicator.flush(context, connections, server_time, moment);
         self.remove_leavers();
         self.side.connections.commit();
         if self.side.metrics.is_due(self.env.now()) {
@@ -66,6 +75,11 @@ impl World<ServerSide> {
     /// Removes every client, and runs the `Left` listeners and all that they lead to.
     pub(super) fn close_peers(&mut self, mut state: UserState<'_>) {
         self.read_clock();
+        for peer in self.side.peers.keys() {
+            if !self.side.peers[peer].is_leaving() {
+                PredictedCalls { world: self, peer }.run_buffered(true, state.as_deref_mut());
+            }
+        }
         self.finish_jobs(state.as_deref_mut());
         // All clients go before any listener runs, so that none of them sees the world being emptied.
         self.remove_all_clients();
@@ -92,7 +106,7 @@ impl World<ServerSide> {
     }
 
     fn remove_all_clients(&mut self) {
-        self.flush();
+        self.flush(None);
         for peer in self.side.peers.keys() {
             self.side.peers.disconnect(peer, LeaveReason::ServerClosed);
         }

@@ -38,6 +38,10 @@ pub struct ServerState {
     pub(super) metrics: Metrics,
     /// The platform's time at which `server_time` was 0.
     pub(super) started: Duration,
+    /// The moment that the last flush stood for.
+    moment: Duration,
+    /// The view time of the client's predicted call that runs, or ran last.
+    pub(super) view_time: Option<Duration>,
     /// The views that will follow a singleton, once it has replaced the old one.
     pub(super) waiting_views: FxHashMap<PeerId, (ReplacementKey, View)>,
     /// Kept between polls, so that a poll allocates nothing.
@@ -57,10 +61,19 @@ impl ServerState {
             scheduled: Scheduled::default(),
             metrics: Metrics::new(),
             started: env.now(),
+            moment: Duration::ZERO,
+            view_time: None,
             waiting_views: FxHashMap::default(),
             link_events: Vec::new(),
             config,
         })
+    }
+
+    /// Returns the moment that a flush stands for: the one that the game has asked for, or else the present.
+    pub(super) fn next_moment(&mut self, asked: Option<Duration>, now: Duration) -> Duration {
+        const MAX_OFFSET: Duration = Duration::from_secs(1);
+        self.moment = asked.unwrap_or(now).clamp(now.saturating_sub(MAX_OFFSET), now + MAX_OFFSET).max(self.moment);
+        self.moment
     }
 
     /// Returns the admission, together with what it needs to work.

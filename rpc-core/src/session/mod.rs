@@ -41,6 +41,8 @@ pub(crate) const NEXT_FLUSH: Duration = Duration::from_millis(20);
 pub(crate) struct FlushTime {
     pub(crate) now: Duration,
     pub(crate) server_time: Duration,
+    /// The moment on the server's clock that the flush stands for. Its batches carry this time.
+    pub(crate) moment: Duration,
     pub(crate) stamp: u64,
 }
 
@@ -135,7 +137,7 @@ impl Session {
         shares_datagrams: bool,
         fill: impl FnOnce(&mut Packer<'_>, &mut Outbound),
     ) {
-        let time_ms = millis(time.server_time);
+        let time_ms = millis(time.moment);
         let mut queued = 0;
         if let Some(conn) = self.conn {
             let backpressure = link.backpressure(conn);
@@ -243,6 +245,7 @@ impl Session {
             bytes_sent: self.earlier_bytes.0 + link.bytes_sent,
             bytes_received: self.earlier_bytes.1 + link.bytes_received,
             backlog_bytes: self.backlog.bytes + self.latest_out.bytes(),
+            corrections: 0,
         }
     }
 }

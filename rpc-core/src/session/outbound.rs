@@ -35,15 +35,17 @@ struct OutLane {
     cuts: SmallVec<[(usize, u64); 2]>,
     /// For the open batch: where it starts in `frames`, and how many batches of the main log it waits for.
     open: (usize, u64),
+    /// Whether the open batch must stay open, however large it grows.
+    is_held: bool,
     batches: u64,
     /// The chunks that were sent and are not acknowledged yet.
     kept: VecDeque<Chunk>,
 }
 
 impl OutLane {
-    /// Closes the open batch, unless it is empty.
+    /// Closes the open batch, unless it is empty or held.
     fn cut(&mut self) {
-        if self.frames.len() > self.open.0 {
+        if self.frames.len() > self.open.0 && !self.is_held {
             self.open.0 = self.frames.len();
             self.cuts.push(self.open);
             self.batches += 1;
@@ -171,10 +173,28 @@ impl Outbound {
         lane
     }
 
-    /// Closes the main log's open batch, and returns the number of batches in the log.
+    /// Closes the main log's open batch, and returns the number of batches in the log. A held batch stays open, but
+    /// counts.
     pub(crate) fn position(&mut self) -> u64 {
         self.lanes[0].cut();
-        self.lanes[0].batches
+        self.lanes[0].batches + u64::from(self.lanes[0].is_held)
+    }
+
+    /// Writes a frame to the main log, and keeps all that follows in the same batch until [`release`](Self::release).
+    pub(crate) fn write_and_hold(&mut self, frame: Frame<'_>) {
+        self.write(0, frame);
+        self.lanes[0].is_held = true;
+    }
+
+    /// The size of the main log's open batch if that is held, and otherwise 0.
+    #[inline]
+    pub(crate) fn held_bytes(&self) -> usize {
+        let log = &self.lanes[0];
+        if log.is_held { log.frames.len() - log.open.0 } else { 0 }
+    }
+
+    pub(crate) fn release(&mut self) {
+        self.lanes[0].is_held = false;
     }
 
     /// Notes the stamp of the `latest` values that are written next. Returns whether it differs from the last one.
@@ -196,6 +216,7 @@ impl Outbound {
     pub(crate) fn flush(&mut self, time_ms: u64, mut send: impl FnMut(Lane, i8, Bytes)) {
         self.unflushed_bytes = 0;
         self.patched_bytes = 0;
+        self.release();
         for (number, lane) in self.lanes.iter_mut().enumerate().filter(|(_, lane)| !lane.frames.is_empty()) {
             lane.cut();
             let chunk = lane.take_chunk(number == 0, time_ms);

@@ -20,4 +20,6 @@ pub struct Stats {
     pub bytes_received: u64,
     /// The bytes of reliable data that the other side is not yet known to have received, as of the last `flush`.
     pub backlog_bytes: usize,
+    /// On a client, the number of polls in which the server's values changed a prediction. On a server it is 0.
+    pub corrections: u64,
 }

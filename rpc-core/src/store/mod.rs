@@ -59,6 +59,8 @@ pub(crate) struct Part {
     pub(crate) teleport_count: u32,
     /// On the server: the baseline is out of date, because the part is new or changed while nobody saw it.
     pub(crate) is_stale: bool,
+    /// On a client: an unconfirmed call has borrowed the part, so a datagram must not change it.
+    pub(crate) is_predicted: bool,
     /// Whether the value was borrowed mutably since it was last compared with the baseline.
     is_dirty: bool,
     /// On the server: a handler has replaced the part, and the replacement waits in the job queue.
@@ -185,6 +187,7 @@ impl Store {
             baseline,
             teleport_count: 0,
             is_stale: true,
+            is_predicted: false,
             is_dirty: false,
             is_replaced: self.replacements.take_is_secret(id, type_index),
         };
@@ -268,7 +271,7 @@ impl Store {
     }
 
     #[inline]
-    fn mark_dirty(&mut self, key: PartKey) -> &mut Part {
+    pub(crate) fn mark_dirty(&mut self, key: PartKey) -> &mut Part {
         let part = &mut self.parts[key.type_index][key.position as usize];
         part.mark_dirty(key, &mut self.dirty);
         part

@@ -7,6 +7,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use super::error::Result;
 
 const SINGLETON_BIT: u64 = 1 << 63;
+/// The ids from here up to those of singletons belong to stand-ins. No server counts this far.
+const FIRST_STAND_IN: u64 = SINGLETON_BIT - (1 << 48);
 
 /// The id of an object of any type. No two objects ever have the same id, even across restarts of the server.
 ///
@@ -27,6 +29,16 @@ impl AnyId {
 
     pub(crate) const fn of_singleton(name: &str) -> Self {
         Self(fnv1a(name.as_bytes()) | SINGLETON_BIT)
+    }
+
+    /// The id of a stand-in: the object that a client makes for a spawn of its predicted call number `serial`.
+    pub(crate) fn of_stand_in(serial: u32, place: u16) -> Self {
+        Self(FIRST_STAND_IN | u64::from(serial) << 16 | u64::from(place))
+    }
+
+    #[inline]
+    pub(crate) fn is_stand_in(self) -> bool {
+        (FIRST_STAND_IN..SINGLETON_BIT).contains(&self.0)
     }
 
     /// Returns whether this is the constant id of a singleton.

@@ -86,6 +86,12 @@ pub struct Limits {
     /// How long a call waits for its reply, unless the call uses `within`. The default is 30 s. After that, the reply
     /// fails.
     pub reply_timeout: Duration,
+    /// How far a client's predicted steps may be ahead of what the server has confirmed. The default is 1 s. At the
+    /// limit, the client's `steps_due` is 0. A client uses its own limit or the server's, whichever is lower.
+    pub prediction: Duration,
+    /// How far back a server lets `seen` look. The default is 500 ms. A call that asks for an earlier moment gets this
+    /// one.
+    pub rewind: Duration,
 }
 
 impl Default for Limits {
@@ -116,6 +122,8 @@ impl Default for Limits {
             rejoin_timeout: Duration::from_secs(120),
             idle_timeout: Duration::from_secs(10),
             reply_timeout: Duration::from_secs(30),
+            prediction: Duration::from_secs(1),
+            rewind: Duration::from_millis(500),
         }
     }
 }
@@ -124,6 +132,7 @@ impl Limits {
     /// Fails if a limit has a value with which no game could work.
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {
+        const MINUTE: Duration = Duration::from_secs(60);
         const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
         let counts = [
             ("message_bytes", self.message_bytes),
@@ -142,6 +151,10 @@ impl Limits {
             format!("the limit `{name}` must be at least 1")
         } else if let Some((name, _)) = times.iter().find(|(_, time)| time.is_zero() || *time > YEAR) {
             format!("the limit `{name}` must be above 0 and at most a year")
+        } else if !(Duration::from_millis(1)..=MINUTE).contains(&self.prediction) {
+            "the limit `prediction` must be between a millisecond and a minute".into()
+        } else if self.rewind > MINUTE {
+            "the limit `rewind` must be at most a minute".into()
         } else if self.backlog_bytes / 2 < self.message_bytes.max(self.field_bytes) {
             "the limit `backlog_bytes` must be at least twice `message_bytes` and `field_bytes`".into()
         } else {
@@ -177,7 +190,7 @@ limit_names! {
     FieldBytes = "field_bytes",
     Nesting = "nesting",
     DecodedBytes = "decoded_bytes",
-    /// This is the method's own `rate = N`.
+    /// This is the method's own `rate = N` or `pace = N`.
     Rate = "rate",
     CallsPerSecond = "calls_per_second",
     BytesPerSecond = "bytes_per_second",

@@ -8,6 +8,7 @@ mod index;
 mod invisible;
 mod limits;
 mod mask;
+mod pace;
 mod panic;
 mod reason;
 mod text;
@@ -35,6 +36,7 @@ pub(crate) use self::{
     invisible::{is_gap, is_ignorable},
     limits::UNRELIABLE_BYTES,
     mask::{FieldMasks, Mask, indices},
+    pace::{Pace, STEP_SLACK},
     panic::{catch_panic, panic_reason},
     text::{is_control, nearest, truncate},
 };

@@ -9,14 +9,21 @@ pub(crate) struct Capabilities {
     pub(crate) patch_bytes: usize,
     /// Whether values travel in their compact form.
     pub(crate) shapes: bool,
-    /// Whether the client reads `Repeat` and `Motion` frames.
+    /// Whether the client reads `Repeat` and `Motion` frames, and the ages of values.
     pub(crate) motion: bool,
+    /// Whether the client's predicted calls are confirmed.
+    pub(crate) predicts: bool,
 }
 
 impl Capabilities {
-    /// A server grants whatever the client asks for.
+    /// A server grants whatever the client asks for, except prediction in a game that has none.
     pub(crate) fn granted_for(hello: &Hello) -> Self {
-        Self { patch_bytes: hello.patches, shapes: hello.shapes.is_some(), motion: hello.motion }
+        Self {
+            patch_bytes: hello.patches,
+            shapes: hello.shapes.is_some(),
+            motion: hello.motion,
+            predicts: hello.predicts && registry().predicts,
+        }
     }
 
     /// The forms in which a server sends and receives values on this connection.

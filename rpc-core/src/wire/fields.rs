@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use super::{
     patch::Patch,
-    varint::{Cursor, Malformed, put},
+    varint::{Cursor, Malformed, put, unzigzag, zigzag},
 };
 use crate::{codec, types::Result};
 
 /// The codes of patches, one for each field.
 const PATCH_CODES: Range<usize> = 130..194;
+const AGE_CODE: usize = 194;
 
 /// An encoded list of [`FieldEntry`], including the 0 that ends it.
 #[derive(Clone, Copy)]
@@ -31,8 +32,10 @@ pub(crate) enum FieldEntry<'a> {
         field: usize,
         patch: Patch<'a>,
     },
-    /// How many times the part has been teleported. This entry comes first, and is left out while the count is 0.
+    /// How many times the part has been teleported. It comes before the values, and is left out while it is 0.
     TeleportCount(u64),
+    /// The `latest` values that follow are from this many milliseconds before the time of their batch.
+    Age(i64),
 }
 
 impl FieldEntry<'_> {
@@ -43,6 +46,10 @@ impl FieldEntry<'_> {
             Self::TeleportCount(teleport_count) => {
                 put(out, 1);
                 put(out, teleport_count);
+            }
+            Self::Age(age) => {
+                put(out, AGE_CODE as u64);
+                put(out, zigzag(age));
             }
             Self::Value { field, bytes } => {
                 put(out, 2 + field as u64 * 2);
@@ -78,6 +85,7 @@ impl<'a> Fields<'a> {
         Ok(Some(match input.index()? {
             0 => return Ok(None),
             1 => FieldEntry::TeleportCount(input.number()?),
+            AGE_CODE => FieldEntry::Age(unzigzag(input.number()?)),
             code if PATCH_CODES.contains(&code) => {
                 FieldEntry::Patch { field: code - PATCH_CODES.start, patch: Patch::read(input)? }
             }

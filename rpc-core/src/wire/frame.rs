@@ -29,6 +29,10 @@ const FIRST_CALL: u64 = 16;
 const REPEAT: u8 = 0;
 const MOTION: u8 = 1;
 const MOTION_ACK: u8 = 2;
+const VIEW: u8 = 3;
+const COPIES: u8 = 4;
+const RAN: u8 = 5;
+const OWN: u8 = 6;
 
 /// The start of a `Repeat` frame. Its last two bytes are the length of the entries: see [`set_repeat_length`].
 pub(crate) const REPEAT_HEADER: [u8; 4] = [NOTICE as u8, REPEAT, 0x80, 0];
@@ -83,6 +87,18 @@ pub(crate) enum Frame<'a> {
         first: u64,
         frames: u64,
     },
+    /// Moves the view time of the predicted calls that follow forward by this many milliseconds. It starts at 0, on the
+    /// main log and in each `Copies` frame.
+    View(u64),
+    /// Calls of the main log once more, from number `first` on, with their `View` frames.
+    Copies {
+        first: u64,
+        frames: &'a [u8],
+    },
+    /// Confirms the client's calls on the main log up to this number.
+    Ran(u64),
+    /// The next `Appear` or call on the main log is the spawn or the effect with this place in the last confirmed call.
+    Own(u64),
 }
 
 /// A frame that changes the client's copy of the world. Objects and peers are given as offsets from the `IdBase`.
@@ -189,6 +205,10 @@ impl<'a> Frame<'a> {
                     entries: input.sized_bytes()?,
                 }),
                 [MOTION_ACK] => Self::MotionAck { first: input.number()?, frames: input.number()? },
+                [VIEW] => Self::View(input.number()?),
+                [COPIES] => Self::Copies { first: input.number()?, frames: input.sized_bytes()? },
+                [RAN] => Self::Ran(input.number()?),
+                [OWN] => Self::Own(input.number()?),
                 notice => Self::Notice(notice),
             },
             PING => Self::Ping { sent: input.number()? },
@@ -213,6 +233,12 @@ impl<'a> Frame<'a> {
             Self::Pong { ping_sent, held, server_time } => write_frame(out, &[PONG, ping_sent, held, server_time], &[]),
             Self::Ack { lane, batches } => write_frame(out, &[ACK, lane as u64, batches], &[]),
             Self::MotionAck { first, frames } => write_frame(out, &[NOTICE, MOTION_ACK.into(), first, frames], &[]),
+            Self::View(advance) => write_frame(out, &[NOTICE, VIEW.into(), advance], &[]),
+            Self::Copies { first, frames } => {
+                write_frame(out, &[NOTICE, COPIES.into(), first, frames.len() as u64], frames);
+            }
+            Self::Ran(number) => write_frame(out, &[NOTICE, RAN.into(), number], &[]),
+            Self::Own(place) => write_frame(out, &[NOTICE, OWN.into(), place], &[]),
         }
     }
 
@@ -220,13 +246,13 @@ impl<'a> Frame<'a> {
     #[inline]
     pub(crate) fn is_continuation(&self) -> bool {
         use StateFrame::{Change, Part, Stamp};
-        matches!(self, Self::State(Part { .. } | Change { effect: true, .. } | Stamp(_)))
+        matches!(self, Self::State(Part { .. } | Change { effect: true, .. } | Stamp(_)) | Self::Own(_))
     }
 
-    /// Whether the frame begins the snapshot of an object.
+    /// The number of the object whose snapshot the frame begins, if it begins one.
     #[inline]
-    pub(crate) fn is_appear(&self) -> bool {
-        matches!(self, Self::State(StateFrame::Appear { .. }))
+    pub(crate) fn appearing_object(&self) -> Option<u64> {
+        if let Self::State(StateFrame::Appear { object, .. }) = *self { Some(object) } else { None }
     }
 }
 

@@ -48,6 +48,9 @@ pub struct Hello {
     /// Whether the client reads `Repeat` and `Motion` frames.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) motion: bool,
+    /// Whether the client wants its predicted calls confirmed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) predicts: bool,
 }
 
 /// A client's request to continue its session on a new connection.
@@ -100,6 +103,9 @@ pub(crate) struct Welcome {
     pub(crate) shapes: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) motion: bool,
+    /// The server's `Limits::prediction`. It is 0 if the server confirms no calls to this client.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) prediction_ms: u64,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -1,6 +1,6 @@
 //! The entries of a `Motion` frame: quantized fields, each coded against values that the client has acknowledged.
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 use super::{
     bits::{BitReader, BitWriter},
@@ -84,13 +84,15 @@ impl Baselines {
 pub(crate) struct EntryHeaders {
     key: FieldKey,
     baselines: Baselines,
+    /// The entries are from this many milliseconds before the time of their datagram.
+    age: i64,
     /// For each field number, how far the key moved the last time that it moved on from such a field.
     strides: [i64; FIELDS],
 }
 
 impl Default for EntryHeaders {
     fn default() -> Self {
-        Self { key: FieldKey::default(), baselines: Baselines::default(), strides: [FIELDS as i64; FIELDS] }
+        Self { key: FieldKey::default(), baselines: Baselines::default(), age: 0, strides: [FIELDS as i64; FIELDS] }
     }
 }
 
@@ -108,6 +110,20 @@ impl EntryHeaders {
         self.strides[self.key.field()] = key.0.wrapping_sub(self.key.0).cast_signed();
         self.key = key;
         self.baselines = baselines;
+    }
+
+    pub(crate) fn age(&self) -> i64 {
+        self.age
+    }
+
+    /// Sets the age of the entries that are written from now on. It is a header that announces no key and no baselines.
+    #[inline]
+    pub(crate) fn write_age(&mut self, out: &mut BitWriter, age: i64) {
+        if mem::replace(&mut self.age, age) != age {
+            out.put(1, 1);
+            out.put(0, 2);
+            out.put_small(zigzag(age));
+        }
     }
 
     #[inline]
@@ -129,7 +145,13 @@ impl EntryHeaders {
     }
 
     pub(crate) fn read(&mut self, input: &mut BitReader<'_>) -> Result<(FieldKey, Baselines), Malformed> {
-        let flags = if input.take(1)? == 0 { 0 } else { input.take(2)? };
+        let mut flags = 0;
+        while flags == 0 && input.take(1)? == 1 {
+            flags = input.take(2)?;
+            if flags == 0 {
+                self.age = unzigzag(input.small()?);
+            }
+        }
         let key = if flags & 1 == 0 {
             self.expected_key()
         } else {

@@ -65,6 +65,13 @@ pub trait Bodiless: CallEvent {
     fn answer(answer: AnswerWriter<'_>, returned: Self::Returns);
 }
 
+/// The event of a `to = all` method. The macro implements this trait; do not implement it by hand.
+#[diagnostic::on_unimplemented(
+    message = "a predicted method cannot emit `{Self}`",
+    label = "it can emit the `event = ..` of a `to = all` method; make any other call through `cx.server()`"
+)]
+pub trait Broadcast: CallEvent {}
+
 /// Stands for `from = server`, or `to = server`.
 pub enum OnlyServer {}
 /// Stands for `to = peer`.

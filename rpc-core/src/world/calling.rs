@@ -182,6 +182,11 @@ impl World<ServerSide> {
 }
 
 impl<'a> Caller<'a, ServerSide> {
+    /// Calls a method that returns nothing.
+    pub(crate) fn call(world: &'a mut World<ServerSide>, target: AnyId, method: &Method, encode: Encode<'_>) {
+        CallTarget(world.caller(), target).call(method.descriptor, encode)
+    }
+
     /// Starts a call that goes to other servers.
     pub(crate) fn to_zone(world: &'a mut World<ServerSide>, zone: ZoneTarget) -> Self {
         Self { zone: Some(Box::new(zone)), ..world.caller() }

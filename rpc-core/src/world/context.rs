@@ -101,6 +101,8 @@ macro_rules! on_either {
     };
 }
 
+pub(super) use on_either;
+
 impl<'a, T> Cx<'a, T> {
     /// Returns the id of the object whose method is running.
     pub fn id(&self) -> Id<T> {

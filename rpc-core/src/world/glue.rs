@@ -9,6 +9,7 @@ use super::{
     call_traits::Bodiless,
     context::{Context, Cx, Either, Scope},
     executor::DynamicHandler,
+    predict_cx::PredictCx,
     side::{ClientSide, ServerSide, Side},
 };
 use crate::{
@@ -63,15 +64,32 @@ pub fn run_on_either<'a, T: Remote, A: DeserializeOwned>(
     body: impl FnOnce(&mut T, &mut Cx<'a, T>, A, AnswerWriter<'_>),
 ) -> InvokeResult {
     let args = codec::decode_lean(call.args, call.options)?;
-    let (object, cx, answer) = if call.world.is::<World<ServerSide>>() {
+    let (object, cx, answer) = unpack_either(call);
+    body(object, &mut Cx(cx), args, answer);
+    Ok(())
+}
+
+/// Runs a `predict` method.
+#[inline]
+pub fn run_predicted<'a, T: Remote, A: DeserializeOwned>(
+    call: Invocation<'a>,
+    body: impl FnOnce(&mut T, &mut PredictCx<'a, T>, A, AnswerWriter<'_>),
+) -> InvokeResult {
+    let args = codec::decode_lean(call.args, call.options)?;
+    let (object, cx, answer) = unpack_either(call);
+    body(object, &mut PredictCx::new(cx), args, answer);
+    Ok(())
+}
+
+#[inline]
+fn unpack_either<'a, T: Remote>(call: Invocation<'a>) -> (&'a mut T, Either<'a, T>, AnswerWriter<'a>) {
+    if call.world.is::<World<ServerSide>>() {
         let (object, cx, answer) = unpack(call);
         (object, Either::Server(cx), answer)
     } else {
         let (object, cx, answer) = unpack(call);
         (object, Either::Client(cx), answer)
-    };
-    body(object, &mut Cx(cx), args, answer);
-    Ok(())
+    }
 }
 
 /// Runs a method's `allow_if`, and returns its result.

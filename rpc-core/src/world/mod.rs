@@ -1,5 +1,6 @@
 //! `World`, which is what game code holds, and the machinery that runs game code on both sides.
 
+mod blend;
 mod call_traits;
 mod calling;
 mod context;
@@ -7,8 +8,10 @@ mod dispatch;
 mod env;
 mod executor;
 mod glue;
+mod interpolate;
 mod jobs;
 mod objects;
+mod predict_cx;
 mod results;
 mod root_jobs;
 mod shorthand;
@@ -21,17 +24,26 @@ use std::{
     time::Duration,
 };
 
+pub(crate) use self::{
+    blend::{Blend, Gaps, MAX_INTERVAL, MAX_SAMPLE_BYTES, Rewound, Sample},
+    env::Env,
+    predict_cx::{EffectName, PredictingSide},
+    shorthand::forward,
+    side::SideImpl,
+    spawn::SpawnData,
+};
 use self::{call_traits::Runs, executor::Executor};
 pub use self::{
-    call_traits::{Bodiless, BothSides, CallEvent, MayCall, Methods, OnlyClients, OnlyServer},
+    call_traits::{Bodiless, BothSides, Broadcast, CallEvent, MayCall, Methods, OnlyClients, OnlyServer},
     calling::{CallTarget, Caller},
     context::{ClientCx, Context, Cx, Scope, ServerCx},
-    glue::{run_dynamic_handler, run_guard, run_on, run_on_either},
+    glue::{run_dynamic_handler, run_guard, run_on, run_on_either, run_predicted},
+    interpolate::{Angle, Interpolate},
     objects::Objects,
+    predict_cx::PredictCx,
     side::{ClientSide, ServerSide, Side},
     spawn::Spawn,
 };
-pub(crate) use self::{env::Env, shorthand::forward, side::SideImpl, spawn::SpawnData};
 use crate::{
     events::{Event, EventRecord, Heard, Inbox, Listener, Sink, Subject},
     invoke::{Invocation, UserState},

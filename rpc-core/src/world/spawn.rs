@@ -41,6 +41,10 @@ pub(crate) struct SpawnData {
 }
 
 impl SpawnData {
+    pub(crate) fn is_singleton(&self) -> bool {
+        self.parts[0].0.singleton
+    }
+
     /// Describes an object of the type with this wire name. Fields that are not given keep the type's `Default`.
     pub(crate) fn named(type_name: &str, fields: &[(&str, Value)], options: CodecOptions) -> Result<Self> {
         let descriptor = registry().types[registry().schema.type_index(type_name)?].descriptor;

@@ -27,6 +27,7 @@ pub(super) fn block(block: &mut Block, errors: &mut Errors) -> bool {
         return false;
     }
     let mut events = Vec::new();
+    let mut step = None;
     for rpc in &mut block.methods {
         let before = errors.count();
         let is_usable = arguments(rpc, errors);
@@ -36,6 +37,13 @@ pub(super) fn block(block: &mut Block, errors: &mut Errors) -> bool {
             context(rpc, errors);
             callers(&rpc.keys, errors);
             delivery(rpc, errors);
+            prediction(rpc, errors);
+        }
+        if let Some((key, _)) = &rpc.keys.pace
+            && rpc.cfgs().is_empty()
+            && let Some(other) = step.replace(rpc.sig.ident.clone())
+        {
+            errors.add(key, format!("`{other}` is the step of this type already; only one method may have a `pace`"));
         }
         if let Some(event) = rpc
             .keys
@@ -119,13 +127,14 @@ fn arguments(rpc: &Rpc, errors: &mut Errors) -> bool {
 fn context(rpc: &Rpc, errors: &mut Errors) {
     let Some(context) = &rpc.context else { return };
     let to = rpc.keys.to();
-    let wanted = match to.as_str() {
-        "server" => "ServerCx",
-        "peer" => "ClientCx",
-        _ => "Cx",
+    let (kind, wanted) = match to.as_str() {
+        "server" if rpc.keys.predict.is_some() => ("predict".into(), "PredictCx"),
+        "server" => (format!("to = {to}"), "ServerCx"),
+        "peer" => (format!("to = {to}"), "ClientCx"),
+        _ => (format!("to = {to}"), "Cx"),
     };
     if context_name(&context.ty).is_some_and(|name| name != wanted) || !matches!(*context.ty, Type::Reference(_)) {
-        errors.add(&context.ty, format!("the context of a `to = {to}` method is `&mut {wanted}<Self>`"));
+        errors.add(&context.ty, format!("the context of a `{kind}` method is `&mut {wanted}<Self>`"));
     }
 }
 
@@ -169,5 +178,28 @@ fn delivery(rpc: &Rpc, errors: &mut Errors) {
             &returns.declared,
             format!("a call that is `{name}` may never run, so it cannot return a value; remove one of the two"),
         );
+    }
+}
+
+fn prediction(rpc: &Rpc, errors: &mut Errors) {
+    let keys = &rpc.keys;
+    let Some(predict) = &keys.predict else {
+        if let Some((pace, _)) = &keys.pace {
+            errors.add(pace, "only a predicted method has a `pace`; add `predict`, or limit the calls with `rate`");
+        }
+        return;
+    };
+    if keys.to() != "server" || keys.from() == "server" {
+        errors
+            .add(predict, "a client predicts its own calls to the server; use `to = server`, and let clients call it");
+    } else if !rpc.has_body {
+        errors.add(predict, "a predicted method runs on the client too, so it needs a body");
+    }
+    let classes = [keys.unreliable.to_token_stream(), keys.latest.to_token_stream(), keys.channel.to_token_stream()];
+    if let Some(class) = classes.iter().find(|tokens| !tokens.is_empty()) {
+        errors.add(class, "predicted calls run once and in order; remove `unreliable`, `latest` or `channel`");
+    }
+    if let Some((rate, _)) = keys.rate.as_ref().filter(|_| keys.pace.is_some()) {
+        errors.add(rate, "`pace` limits the calls already; remove `rate`");
     }
 }

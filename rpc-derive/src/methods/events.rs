@@ -75,6 +75,7 @@ pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenS
     let (pattern, values) = rpc.decoded(fc);
     let common = common_traits(event, rpc);
     let bodiless = (!rpc.has_body).then(|| bodiless(event, rpc, fc));
+    let broadcast = (rpc.keys.to() == "all").then(|| quote!(#cfgs impl #fc::Broadcast for #event {}));
     let impls = quote! {
         #cfgs
         impl #fc::Event for #event {
@@ -104,6 +105,7 @@ pub(super) fn event(rpc: &Rpc, names: &Names<'_>) -> Option<(TokenStream, TokenS
         }
         #common
         #bodiless
+        #broadcast
     };
     Some((declaration, impls))
 }

@@ -153,6 +153,8 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
     let aliases = &keys.aliases;
     let priority = option(keys.priority.as_ref().map(|word| i8::from(word == "high") - i8::from(word == "low")));
     let rate = option(keys.rate.as_ref().map(|(_, rate)| rate));
+    let predict = keys.predict.is_some();
+    let pace = option(keys.pace.as_ref().map(|(_, pace)| pace));
     let allow_non_finite = keys.allow_non_finite.is_some();
     // A method without a body counts as mutating, because `handle` lends the object mutably whatever the declaration
     // says.
@@ -187,6 +189,8 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
             rate: #rate,
             allow_non_finite: #allow_non_finite,
             mutates: #mutates,
+            predict: #predict,
+            pace: #pace,
             allow_if: #allow_if,
             invoke: #invoke,
             recode: #fc::recoder(|#pattern| { #(let _ = #values;)* }),
@@ -207,6 +211,7 @@ fn invoke(rpc: &Rpc, Names { fc, owner }: &Names<'_>) -> TokenStream {
     let method = &rpc.sig.ident;
     let (pattern, args) = rpc.decoded(fc);
     let run = match rpc.keys.to().as_str() {
+        "server" if rpc.keys.predict.is_some() => quote!(run_predicted::<#owner, _>),
         "server" => quote!(run_on::<#fc::ServerSide, #owner, _>),
         "peer" => quote!(run_on::<#fc::ClientSide, #owner, _>),
         _ => quote!(run_on_either::<#owner, _>),

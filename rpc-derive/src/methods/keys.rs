@@ -5,7 +5,7 @@ use syn::{Attribute, ExprPath, LitStr, Meta, Path, meta::ParseNestedMeta};
 
 use crate::{
     errors::{Errors, set_once, unknown},
-    syntax::{alias, flag, key_name, positive_number, value},
+    syntax::{alias, flag, key_name, pace, positive_number, value},
 };
 
 const KEYS: &[&str] = &[
@@ -20,6 +20,8 @@ const KEYS: &[&str] = &[
     "priority",
     "allow_non_finite",
     "alias",
+    "predict",
+    "pace",
 ];
 
 /// The keys of one `#[rpc(..)]`. Each value keeps its token, so that an error can point at it.
@@ -35,6 +37,8 @@ pub(super) struct Keys {
     pub(super) channel: Option<LitStr>,
     pub(super) priority: Option<Ident>,
     pub(super) allow_non_finite: Option<Path>,
+    pub(super) predict: Option<Path>,
+    pub(super) pace: Option<(Path, f32)>,
     pub(super) aliases: Vec<LitStr>,
 }
 
@@ -64,6 +68,8 @@ impl Keys {
             "alias" => alias(&mut self.aliases, key),
             "latest" => set_once(&mut self.latest, key, flag(key)?),
             "allow_non_finite" => set_once(&mut self.allow_non_finite, key, flag(key)?),
+            "predict" => set_once(&mut self.predict, key, flag(key)?),
+            "pace" => set_once(&mut self.pace, key, (key.path.clone(), pace(key)?)),
             _ => Err(unknown("key", &key.path, KEYS)),
         }
     }

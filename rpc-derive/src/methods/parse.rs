@@ -127,7 +127,7 @@ pub(super) fn context_name(ty: &Type) -> Option<&Ident> {
     let ty = if let Type::Reference(reference) = ty { &reference.elem } else { ty };
     last_segment(ty)
         .map(|segment| &segment.ident)
-        .filter(|name| ["ServerCx", "ClientCx", "Cx"].iter().any(|cx| name == cx))
+        .filter(|name| ["ServerCx", "ClientCx", "Cx", "PredictCx"].iter().any(|cx| name == cx))
 }
 
 impl Rpc {

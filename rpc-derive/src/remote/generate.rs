@@ -123,7 +123,7 @@ fn visibility_macro(remote: &RemoteType<'_>) -> TokenStream {
 }
 
 fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> TokenStream {
-    let RemoteField { field, member, holders, latest, precision, aliases } = field;
+    let RemoteField { field, member, holders, latest, precision, rewind, aliases } = field;
     let name = match member {
         Member::Named(ident) => ident.unraw().to_string(),
         Member::Unnamed(index) => index.index.to_string(),
@@ -143,6 +143,7 @@ fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> To
             holders: #fc::Holders::#holders,
             latest: #latest,
             precision: #precision,
+            rewind: #rewind,
             trace: #trace,
             offset: ::core::mem::offset_of!(#ty, #member),
             type_id: ::core::any::TypeId::of::<#field_type>,

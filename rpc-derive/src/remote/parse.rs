@@ -11,7 +11,7 @@ use crate::{
 pub(super) const MAX_FIELDS: usize = 64;
 const TYPE_KEYS: &[&str] = &["name", "singleton", "durable", "importance", "alias", "migrate", "crate"];
 const FIELD_KEYS: &[&str] =
-    &["latest", "precision", "owner_only", "server_only", "skip", "position", "alias", "migrate"];
+    &["latest", "precision", "rewind", "owner_only", "server_only", "skip", "position", "alias", "migrate"];
 
 pub(super) struct RemoteType<'a> {
     pub(super) input: &'a DeriveInput,
@@ -33,6 +33,7 @@ pub(super) struct RemoteField<'a> {
     pub(super) holders: &'static str,
     pub(super) latest: bool,
     pub(super) precision: Option<f64>,
+    pub(super) rewind: bool,
     pub(super) aliases: Vec<LitStr>,
 }
 
@@ -105,11 +106,13 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
     let mut holders = None::<String>;
     let mut latest = None;
     let mut precision = None;
+    let mut rewind = None;
     let mut position = None;
     let mut aliases = Vec::new();
     let mut migrations = Vec::new();
     each_key(&field.attrs, errors, |key| match key_name(&key).as_str() {
         "latest" => set_once(&mut latest, &key, flag(&key)?),
+        "rewind" => set_once(&mut rewind, &key, flag(&key)?),
         "precision" => set_once(&mut precision, &key, (key.path.clone(), step_size(&key)?)),
         "alias" => alias(&mut aliases, &key),
         "migrate" => migrations::parse(&key, Some(remote.fields.len())).map(|migration| migrations.push(migration)),
@@ -132,6 +135,9 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
     if let (Some((key, _)), None) = (&precision, &latest) {
         errors.add(key, "`precision` is for a value that moves; write `#[remote(latest, precision = ..)]`");
     }
+    if let (Some(key), None) = (&rewind, &latest) {
+        errors.add(key, "`rewind` is for a value that moves; write `#[remote(latest, rewind)]`");
+    }
     if let (Some(migration), Some("skip")) = (migrations.first(), holders.as_deref()) {
         errors.add(&migration.key, "a `skip` field is never saved; remove `migrate`");
     }
@@ -149,5 +155,6 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
     }
     remote.migrations.append(&mut migrations);
     let precision = precision.map(|(_, precision)| precision);
-    remote.fields.push(RemoteField { field, member, holders, latest: latest.is_some(), precision, aliases });
+    let [latest, rewind] = [latest, rewind].map(|key| key.is_some());
+    remote.fields.push(RemoteField { field, member, holders, latest, precision, rewind, aliases });
 }

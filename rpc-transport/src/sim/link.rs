@@ -3,8 +3,12 @@
 use std::{fmt, net::SocketAddr, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use farcall_core::internal::link::{
-    Backpressure, ClientLink, ConnId, LINGER, Lane, Link, LinkContext, LinkEvent, LinkStats, ServerLink, plain_invite,
+use farcall_core::{
+    Result,
+    internal::link::{
+        Backpressure, ClientLink, ConnId, LINGER, Lane, Link, LinkContext, LinkEvent, LinkStats, ServerLink,
+        plain_invite, plain_invite_ticket,
+    },
 };
 
 use super::{
@@ -121,6 +125,12 @@ impl ClientLink for SimLink {
         if self.local_addr() != SERVER {
             self.network.state().dial(self.node);
         }
+    }
+
+    /// The network has one server, so every invite leads to it.
+    fn redirect(&mut self, invite: &str) -> Result<Option<u128>> {
+        self.redial();
+        Ok(plain_invite_ticket(invite))
     }
 
     fn starves_server(&self) -> bool {

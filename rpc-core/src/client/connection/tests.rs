@@ -90,6 +90,7 @@ impl Rig {
             patches: false,
             shapes: false,
             motion: false,
+            prediction_ms: 0,
         }));
         assert!(matches!(rig.connection.poll_event(), Some(ConnectionEvent::Joined(_))));
         rig

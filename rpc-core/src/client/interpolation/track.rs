@@ -2,14 +2,16 @@
 
 use std::{
     collections::VecDeque,
+    ops::{Deref, DerefMut},
     sync::atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use super::{Arrival, Blend, LatestValue, render_clock::RenderClock};
+use super::{Arrival, LatestValue, render_clock::RenderClock};
 use crate::{
     codec::{Encoded, rounds_to},
     session::IDLE_RESEND_DELAY,
     types::is_newer,
+    world::{Blend, Gaps, MAX_INTERVAL, MAX_SAMPLE_BYTES, Rewound, Sample},
 };
 
 /// What every `latest` field counts against `world_bytes` for its track. A track that takes more counts the rest too.
@@ -18,13 +20,7 @@ pub(in crate::client) const TRACK_BYTES: usize = 1_024;
 const MIN_SAMPLES: usize = 8;
 /// This is enough for 250 updates a second at the longest delay.
 const MAX_SAMPLES: usize = 512;
-/// A larger value is not kept for interpolation.
-const MAX_SAMPLE_BYTES: usize = 512;
 
-/// A value that changes less often than this makes single steps. It is a little over the interval of 2 Hz.
-const MAX_INTERVAL: f64 = 0.65;
-/// A gap of more than this many update intervals means that the value rested, or that an update was lost.
-const LONG_GAP_INTERVALS: f64 = 1.75;
 const RESEND_DELAY: f64 = IDLE_RESEND_DELAY.as_secs_f64();
 /// A resend waits for the server's next flush. However fast a value is updated, that may take this long.
 const MIN_FLUSH_WAIT: f64 = 0.075;
@@ -34,26 +30,41 @@ const MAX_EXTRAPOLATION_INTERVALS: f64 = 2.5;
 /// After a silence of this length, an extrapolated value returns to its newest update.
 const MAX_SILENCE: f64 = 5.0;
 
-struct Sample {
-    /// When the field took this value.
-    time: f64,
-    /// When the field began to move from the sample before towards this one.
-    start: f64,
+/// A sample, and how it came.
+struct Received {
+    sample: Sample,
     arrival: Arrival,
     /// Whether the field is known to have kept this value until its next sample, or for good if there is none.
     is_settled: bool,
-    teleport_count: u64,
-    bytes: Encoded,
 }
 
-impl Sample {
+impl Deref for Received {
+    type Target = Sample;
+
+    fn deref(&self) -> &Sample {
+        &self.sample
+    }
+}
+
+impl DerefMut for Received {
+    fn deref_mut(&mut self) -> &mut Sample {
+        &mut self.sample
+    }
+}
+
+impl Received {
     fn holds(&self, update: &LatestValue<'_>) -> bool {
         *self.bytes == *update.bytes && self.teleport_count == update.teleport_count
     }
 
+    fn is_rounded_form_of(&self, update: &LatestValue<'_>) -> bool {
+        self.teleport_count == update.teleport_count
+            && update.precision.is_some_and(|precision| rounds_to(update.bytes, &self.bytes, precision))
+    }
+
     /// Takes the update's value, if the sample holds the quantized form of it.
     fn make_exact(&mut self, update: &LatestValue<'_>) {
-        if update.precision.is_some_and(|precision| rounds_to(update.bytes, &self.bytes, precision)) {
+        if self.is_rounded_form_of(update) {
             self.bytes.copy_from_slice(update.bytes);
         }
     }
@@ -66,12 +77,14 @@ impl Sample {
 pub(super) struct Track {
     /// The newest stamp among the field's updates.
     stamp: u64,
-    /// Oldest first. The last one always holds the field's newest value.
-    samples: VecDeque<Sample>,
+    /// The stamp and the teleport count of the value that the field holds. That of a predicted part may be older.
+    value: (u64, u64),
+    precision: Option<f64>,
+    /// Oldest first. The last one always holds the newest update.
+    samples: VecDeque<Received>,
     /// The sum of the samples' `heap_bytes`.
     heap_bytes: usize,
-    /// The last few times between two changes. Those that have not been measured yet are infinite.
-    gaps: [f32; 4],
+    gaps: Gaps,
     /// How many changes have followed each other since the field last stood still.
     steps: u8,
     is_drawn: AtomicBool,
@@ -79,8 +92,16 @@ pub(super) struct Track {
 
 impl Track {
     pub(super) fn new(stamp: u64) -> Self {
-        let gaps = [f32::INFINITY; 4];
-        Self { stamp, samples: VecDeque::new(), heap_bytes: 0, gaps, steps: 0, is_drawn: AtomicBool::new(false) }
+        Self {
+            stamp,
+            value: (stamp, 0),
+            precision: None,
+            samples: VecDeque::new(),
+            heap_bytes: 0,
+            gaps: Gaps::default(),
+            steps: 0,
+            is_drawn: AtomicBool::new(false),
+        }
     }
 
     /// Returns whether an update with this stamp is the field's newest.
@@ -90,6 +111,26 @@ impl Track {
             self.stamp = stamp;
         }
         is_newest
+    }
+
+    /// Returns whether the field should take an update's value, because it holds no newer one.
+    pub(super) fn accept_value(&mut self, update: &LatestValue<'_>) -> bool {
+        let is_newest = !is_newer(self.value.0, update.stamp);
+        if is_newest {
+            self.value = (update.stamp, update.teleport_count);
+        }
+        is_newest
+    }
+
+    pub(super) fn teleport_count(&self) -> u64 {
+        self.value.1
+    }
+
+    /// Whether an update on the main log only repeats the value that the field had before it.
+    pub(super) fn is_repeated_by(&self, update: &LatestValue<'_>) -> bool {
+        let before = || self.samples.get(self.first_after(update.sent.as_secs_f64()).checked_sub(1)?);
+        update.arrival == Arrival::Reliable
+            && before().is_some_and(|before| before.holds(update) || before.is_rounded_form_of(update))
     }
 
     /// Whether the game has interpolated this field.
@@ -104,20 +145,13 @@ impl Track {
     /// The memory that the track takes beyond [`TRACK_BYTES`].
     pub(super) fn extra_bytes(&self) -> usize {
         // The table of tracks may be half empty.
-        let bytes = 2 * size_of::<Self>() + self.samples.capacity() * size_of::<Sample>() + self.heap_bytes;
+        let bytes = 2 * size_of::<Self>() + self.samples.capacity() * size_of::<Received>() + self.heap_bytes;
         bytes.saturating_sub(TRACK_BYTES)
-    }
-
-    /// The time between two updates while the field moves. Gaps that hold a lost update or a rest are left out.
-    fn interval(&self) -> Option<f64> {
-        let shortest = self.gaps.into_iter().fold(f32::INFINITY, f32::min);
-        let is_ordinary = |gap: &f64| *gap < f64::from(shortest) * LONG_GAP_INTERVALS;
-        self.gaps.into_iter().map(f64::from).filter(is_ordinary).reduce(f64::max)
     }
 
     /// The update interval, if the field is in steady motion. A value that has made one or two steps may make no more.
     fn steady_interval(&self) -> Option<f64> {
-        self.interval().filter(|_| self.steps >= 2)
+        self.gaps.interval().filter(|_| self.steps >= 2)
     }
 
     /// Stores an update. Returns the field's update interval if the update continues a steady motion.
@@ -129,12 +163,17 @@ impl Track {
             }
             return None;
         }
+        self.precision = update.precision;
         let sent = update.sent.as_secs_f64();
         let mut index = if is_newest { self.samples.len() } else { self.first_after(sent) };
         let mut time = sent;
         if let Some(before) = index.checked_sub(1).map(|index| &mut self.samples[index]) {
-            if update.arrival == Arrival::Resend {
+            if matches!(update.arrival, Arrival::Resend | Arrival::Reliable) {
                 before.make_exact(update);
+            }
+            // The confirmation of a call repeats values that may still be moving.
+            if before.holds(update) && update.arrival == Arrival::Reliable {
+                return None;
             }
             if before.holds(update) && (update.arrival == Arrival::Resend || sent <= before.time) {
                 before.is_settled |= update.arrival != Arrival::Datagram;
@@ -155,13 +194,11 @@ impl Track {
         if !is_newest && (index == 0 || index == self.samples.len()) {
             return None;
         }
-        let sample = Sample {
-            time,
-            start: time,
+        let bytes = Encoded::from_slice(update.bytes);
+        let sample = Received {
+            sample: Sample { time, start: time, teleport_count: update.teleport_count, bytes },
             arrival: update.arrival,
             is_settled: update.arrival != Arrival::Datagram,
-            teleport_count: update.teleport_count,
-            bytes: Encoded::from_slice(update.bytes),
         };
         let is_step = is_newest && self.measure_gap(&sample);
         self.heap_bytes += sample.heap_bytes();
@@ -179,7 +216,7 @@ impl Track {
     }
 
     /// Measures the time from the last sample to the next. Returns whether it is short enough to be part of a motion.
-    fn measure_gap(&mut self, next: &Sample) -> bool {
+    fn measure_gap(&mut self, next: &Received) -> bool {
         let Some(last) = self.samples.back() else { return false };
         let gap = next.time - last.time;
         if gap > MAX_INTERVAL {
@@ -189,8 +226,7 @@ impl Track {
             return false;
         }
         if last.arrival.is_timed() && next.arrival.is_timed() {
-            self.gaps.rotate_right(1);
-            self.gaps[0] = gap as f32;
+            self.gaps.add(gap);
             self.steps = self.steps.saturating_add(1);
         }
         true
@@ -202,20 +238,16 @@ impl Track {
         let end = self.samples[index].time;
         let mut start = from.time;
         if from.is_settled {
-            // A slow value is sent again between its updates, so only a long gap shows that it really stood still.
-            let interval = self.interval().unwrap_or(clock.interval());
-            if end - from.time > interval * LONG_GAP_INTERVALS {
-                start = end - interval;
-            }
+            start = self.gaps.start_after_rest(from.time, end, clock.interval());
             // The value has been drawn standing still so far, and must not jump.
             start = start.max(clock.previous_render_time()).min(end);
         }
         self.samples[index].start = start;
     }
 
-    /// Drops the samples that the render time has passed. A track that is still too long loses its newest but one.
-    pub(super) fn trim(&mut self, render_time: f64, may_grow: bool) {
-        while self.samples.get(2).is_some_and(|third| third.time <= render_time) {
+    /// Drops the samples that no time from `oldest` on needs. A track that is still too long loses its newest but one.
+    pub(super) fn trim(&mut self, oldest: f64, may_grow: bool) {
+        while self.samples.get(2).is_some_and(|third| third.time <= oldest) {
             self.remove(0);
         }
         // One place stays free for the next update, so that a track that may not grow never allocates.
@@ -236,28 +268,33 @@ impl Track {
         }
     }
 
+    /// Returns the samples before and after a time. Beyond either end of the track, both are from that end.
+    fn around(&self, time: f64) -> Option<[&Received; 2]> {
+        let next = self.first_after(time).min(self.samples.len().checked_sub(1)?);
+        Some([&self.samples[next.saturating_sub(1)], &self.samples[next]])
+    }
+
     /// Returns the two values around the render time, and the factor between them.
     pub(super) fn blend(&self, clock: &RenderClock) -> Option<Blend<'_>> {
         let render_time = clock.render_time();
-        let next = self.first_after(render_time).min(self.samples.len().checked_sub(1)?);
-        let from = &self.samples[next.saturating_sub(1)];
-        let to = &self.samples[next];
-        let start = to.start.max(from.time);
-        let t = if start >= to.time || from.teleport_count != to.teleport_count {
-            f64::from(u8::from(render_time >= to.time))
-        } else if render_time > to.time {
-            1.0 + (render_time - to.time).min(self.max_extrapolation(to, clock)) / (to.time - start)
-        } else {
-            (render_time - start).max(0.0) / (to.time - start)
-        };
-        Some(Blend { from: &from.bytes, to: &to.bytes, t: t as f32 })
+        let [from, to] = self.around(render_time)?;
+        let mut blend = from.blend_to(to, render_time);
+        if let Some(start) = from.move_to(to).filter(|_| render_time > to.time) {
+            blend.t += ((render_time - to.time).min(self.max_extrapolation(to, clock)) / (to.time - start)) as f32;
+        }
+        Some(blend)
+    }
+
+    pub(super) fn rewind(&self, time: f64) -> Option<Rewound<'_>> {
+        let samples = self.around(time)?.map(|received| &received.sample);
+        Some(Rewound::between(samples, time, self.samples.back()?.teleport_count, self.precision))
     }
 
     /// How far the field may be drawn beyond its `last` sample, in seconds.
     ///
     /// After a datagram, the server sends either the next change or a resend. Until that is overdue, the value may have
     /// stopped, so it is not extrapolated. Nor is it while other updates arrive, because it may be waiting for bandwidth.
-    fn max_extrapolation(&self, last: &Sample, clock: &RenderClock) -> f64 {
+    fn max_extrapolation(&self, last: &Received, clock: &RenderClock) -> f64 {
         let Some(interval) = self.steady_interval().filter(|_| !last.is_settled) else { return 0.0 };
         let overdue = clock.arrived_until() - (last.time + RESEND_DELAY + interval.max(MIN_FLUSH_WAIT));
         if overdue > MAX_SILENCE || clock.has_update_since(last.time + RESEND_DELAY) {

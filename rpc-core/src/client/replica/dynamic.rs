@@ -36,6 +36,7 @@ impl DynamicReplica {
     pub(super) fn new(schema: Schema) -> Self {
         let layout = |info: &TypeInfo| PartLayout {
             masks: FieldMasks::new(info.fields.iter().map(|field| (field.holders, field.latest, field.precision))),
+            rewind: 0,
             base_bytes: info.fields.len() * FIELD_BYTES,
         };
         let methods_of = |(index, info): (usize, &TypeInfo)| (0..info.methods.len()).map(move |method| (index, method));

@@ -98,6 +98,15 @@ impl Replica {
         self.take_observed_events();
     }
 
+    /// Keeps the samples of `rewind` fields back to this time, for the replays of predicted calls.
+    pub(super) fn keep_samples_from(&mut self, time: Duration) {
+        self.reader.interpolation_mut().keep_from(time);
+    }
+
+    pub(super) fn id_base(&self) -> IdBase {
+        self.reader.id_base()
+    }
+
     /// Applies a state frame, whose length is `wire_bytes`.
     #[inline]
     pub(super) fn handle_frame<'a>(

@@ -47,6 +47,7 @@ pub(super) struct MotionEntry<'a> {
     pub(super) key: FieldKey,
     pub(super) template: &'a Template,
     pub(super) steps: &'a [i64],
+    pub(super) age: i64,
     pub(super) header_bits: usize,
     pub(super) body_bits: usize,
 }
@@ -93,7 +94,7 @@ impl MotionReceiver {
                 return Ok(());
             };
             let (header_bits, body_bits) = (body - start, input.position() - body);
-            apply(MotionEntry { key, template: &template, steps: &steps, header_bits, body_bits })?;
+            apply(MotionEntry { key, template: &template, steps: &steps, age: headers.age(), header_bits, body_bits })?;
             has_kept_all &= self.keep(key, Sample { tick: frame.tick, sent: frame.sent, template, steps });
         }
         if has_kept_all {

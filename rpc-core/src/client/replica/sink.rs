@@ -11,6 +11,8 @@ use crate::{
 #[derive(Clone, Copy)]
 pub(super) struct PartLayout {
     pub(super) masks: FieldMasks,
+    /// The fields that `seen` may ask for.
+    pub(super) rewind: Mask,
     /// The memory that one part takes before it has any values.
     pub(super) base_bytes: usize,
 }
@@ -39,6 +41,10 @@ pub(super) trait ReplicaSink {
     fn type_number(&self, part: Self::Part) -> usize;
     fn part_owner(&self, part: Self::Part) -> PeerId;
     fn layout(&self, part: Self::Part) -> PartLayout;
+    /// Whether an unconfirmed call has borrowed the part.
+    fn is_predicted(&self, _part: Self::Part) -> bool {
+        false
+    }
 
     /// Translates the server's number of a field. The result is below 64.
     fn local_field(&self, part: Self::Part, field_number: usize) -> Option<usize>;

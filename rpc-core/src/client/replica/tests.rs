@@ -43,6 +43,7 @@ impl Rig {
             holders,
             latest,
             precision: None,
+            rewind: false,
             shape: Shape::U8,
         };
         let fields = [(Holders::Everyone, false), (Holders::Everyone, true), (Holders::Owner, true)].map(field).into();

@@ -103,8 +103,13 @@ impl ReplicaSink for TypedSink<'_> {
 
     #[inline]
     fn layout(&self, part: PartKey) -> PartLayout {
-        let TypeEntry { descriptor, masks } = *part.type_entry();
-        PartLayout { masks, base_bytes: descriptor.size + descriptor.fields.len() * size_of::<Encoded>() }
+        let TypeEntry { descriptor, masks, rewind, .. } = *part.type_entry();
+        PartLayout { masks, rewind, base_bytes: descriptor.size + descriptor.fields.len() * size_of::<Encoded>() }
+    }
+
+    #[inline]
+    fn is_predicted(&self, part: PartKey) -> bool {
+        self.store.part(part).is_predicted
     }
 
     #[inline]

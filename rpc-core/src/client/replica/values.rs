@@ -5,7 +5,13 @@ use std::{mem, time::Duration};
 
 use rustc_hash::FxHashMap;
 
-use super::{batch::BatchContext, format::ServerFormat, memory::Memory, motion::MotionEntry, sink::ReplicaSink};
+use super::{
+    batch::BatchContext,
+    format::ServerFormat,
+    memory::Memory,
+    motion::MotionEntry,
+    sink::{PartLayout, ReplicaSink},
+};
 use crate::{
     client::interpolation::{Arrival, InterpolationBuffer, LatestValue},
     codec,
@@ -22,10 +28,15 @@ pub(super) struct PartUpdate<P> {
     pub(super) changed: Mask,
     type_number: usize,
     masks: FieldMasks,
+    rewind: Mask,
     /// The fields that the frame may set.
     allowed: Mask,
+    /// The values are only samples for interpolation. They may be rounded, or hold the result of an unconfirmed call.
+    is_only_sampled: bool,
     stamp: u64,
     sent: Duration,
+    /// The values are from this many milliseconds before `sent`.
+    age: i64,
     arrival: Arrival,
     teleport_count: u64,
 }
@@ -40,7 +51,7 @@ impl<P: Copy> PartUpdate<P> {
         log_stamp: u64,
         batch: &BatchContext<'_>,
     ) -> Self {
-        let masks = sink.layout(part).masks;
+        let PartLayout { masks, rewind, .. } = sink.layout(part);
         // An `owner_only` value may arrive late, in a datagram, after the object has changed hands.
         let held = masks.held_by(is_owner);
         let (allowed, stamp) = match batch.source {
@@ -54,9 +65,12 @@ impl<P: Copy> PartUpdate<P> {
             changed: 0,
             type_number,
             masks,
+            rewind,
             allowed,
+            is_only_sampled: arrival == Arrival::Datagram && sink.is_predicted(part),
             stamp,
             sent: batch.sent,
+            age: 0,
             arrival,
             teleport_count: 0,
         }
@@ -65,6 +79,13 @@ impl<P: Copy> PartUpdate<P> {
     #[inline]
     fn is_latest(&self, field: Field) -> bool {
         self.masks.latest & 1 << field.index != 0
+    }
+
+    /// When the server's fields took the values.
+    #[inline]
+    fn date(&self) -> Duration {
+        let age = Duration::from_millis(self.age.unsigned_abs());
+        if self.age < 0 { self.sent.saturating_add(age) } else { self.sent.saturating_sub(age) }
     }
 
     /// Finds a field by the server's number, if the frame may set it.
@@ -139,6 +160,10 @@ impl FieldValues {
                     }
                     continue;
                 }
+                FieldEntry::Age(age) => {
+                    update.age = age;
+                    continue;
+                }
                 FieldEntry::TeleportCount(count) => {
                     update.teleport_count = count;
                     continue;
@@ -203,6 +228,7 @@ impl FieldValues {
         let precision = format.precision(update.type_number, field.number);
         let precision = precision.ok_or(Malformed("a quantized value of a field without `precision`"))?;
         update.teleport_count = entry.template.teleport_count;
+        update.age = entry.age;
         let mut bytes = mem::take(&mut self.compact);
         codec::dequantize(&entry.template.value, entry.steps, precision, &mut bytes);
         let received = Received { bytes: &bytes, wire_bits: entry.body_bits, is_quantized: true };
@@ -242,7 +268,7 @@ impl FieldValues {
         field: Field,
         received: Received<'_>,
     ) -> Result<(), Reason> {
-        let PartUpdate { part, handle, type_number, stamp, sent, arrival, teleport_count, .. } = *update;
+        let PartUpdate { part, handle, type_number, stamp, arrival, teleport_count, is_only_sampled, .. } = *update;
         let form = format.forms().field(type_number, field.number);
         let bytes = form.expand(received.bytes, &mut self.named, (Limit::FieldBytes, self.max_value_bytes))?;
         let before = sink.field(part, field.index);
@@ -253,7 +279,9 @@ impl FieldValues {
         let mut is_new = !is_same;
         if update.is_latest(field) {
             let bytes = if is_same { before } else { bytes };
-            let value = LatestValue { stamp, sent, arrival, teleport_count, precision, bytes };
+            let (sent, is_rewound) = (update.date(), update.rewind & 1 << field.index != 0);
+            let value =
+                LatestValue { stamp, sent, arrival, teleport_count, precision, is_only_sampled, is_rewound, bytes };
             // Motion is drawn from fewer updates when memory is short, so that the rest is left for the objects.
             let may_grow = self.memory.is_plentiful();
             self.memory.release(self.interpolation.extra_bytes());

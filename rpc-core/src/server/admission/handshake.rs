@@ -213,6 +213,7 @@ impl Admission {
             patches: capabilities.patch_bytes > 0,
             shapes: capabilities.shapes,
             motion: capabilities.motion,
+            prediction_ms: if capabilities.predicts { millis(cx.env.limits().prediction) } else { 0 },
         };
         cx.connections.respond(connection, &HandshakeResponse::Welcome(welcome));
         peer

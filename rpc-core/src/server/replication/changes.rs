@@ -7,7 +7,7 @@
 use std::{mem, ops::Range};
 
 use super::{
-    Buffers, ReplicationContext, Replicator,
+    Buffers, Cause, ReplicationContext, Replicator,
     frames::{Arguments, References, write_stamped},
     permit::PERMIT,
 };
@@ -63,6 +63,9 @@ impl Replicator {
         part.is_stale = !self.interest.is_seen(object) && !cx.events.has_listeners(Topic::lifecycle(key.type_index()));
         let changed = if part.is_stale { 0 } else { self.diff(key, part, cx.events, cx.env) };
         cx.note_unsaved(object);
+        if self.cause != Cause::default() {
+            self.note_cause(cx, key, changed);
+        }
         if changed != 0 {
             self.send_changes(cx, key, changed, broadcast);
             cx.events.emit_lifecycle(cx.store.part(key).id, key, Payload::Changed(changed));
@@ -109,6 +112,7 @@ impl Replicator {
         }
         if changed & entry.masks.latest != 0 {
             self.stamp = self.stamp.wrapping_add(1);
+            self.history.note_change(key, part.handle, changed);
         }
         changed
     }

@@ -99,6 +99,24 @@ impl FieldEncoder {
         self.list_with(key, part, mask, capabilities, References::default())
     }
 
+    /// Lists values that are from `age` milliseconds before the flush.
+    #[inline]
+    pub(super) fn list_dated(
+        &mut self,
+        key: PartKey,
+        part: &Part,
+        mask: Mask,
+        capabilities: Capabilities,
+        age: i64,
+    ) -> Fields<'_> {
+        self.list.clear();
+        if age != 0 && capabilities.motion {
+            FieldEntry::Age(age).write(&mut self.list);
+        }
+        self.finish_list(key, part, mask, capabilities, References::default())
+    }
+
+    #[inline]
     pub(super) fn list_with(
         &mut self,
         key: PartKey,
@@ -108,6 +126,17 @@ impl FieldEncoder {
         references: References<'_>,
     ) -> Fields<'_> {
         self.list.clear();
+        self.finish_list(key, part, mask, capabilities, references)
+    }
+
+    fn finish_list(
+        &mut self,
+        key: PartKey,
+        part: &Part,
+        mask: Mask,
+        capabilities: Capabilities,
+        references: References<'_>,
+    ) -> Fields<'_> {
         if part.teleport_count != 0 && mask & key.masks().latest != 0 {
             FieldEntry::TeleportCount(part.teleport_count.into()).write(&mut self.list);
         }

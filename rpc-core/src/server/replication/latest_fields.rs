@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::{frames::FieldEncoder, motion::MotionHistory, shared_changes::SharedChanges};
+use super::{frames::FieldEncoder, motion::MotionHistory, shared_changes::SharedChanges, step_ages::StepAges};
 use crate::{
     codec::MAX_GROWTH_BYTES,
     interest::Viewers,
@@ -22,8 +22,8 @@ pub(super) const CHANGE_HEADER_BYTES: usize = 12;
 
 /// Whether a change of these fields surely fits a datagram, whatever form it takes.
 fn fits_datagram(part: &Part, fields: Mask) -> bool {
-    /// The teleport count, and the end of the list.
-    const LIST_BYTES: usize = 7;
+    /// The teleport count, the age, and the end of the list.
+    const LIST_BYTES: usize = 14;
     let entries: usize = indices(fields).map(|field| 2 + MAX_GROWTH_BYTES + part.baseline.get(field).len()).sum();
     CHANGE_HEADER_BYTES + LIST_BYTES + entries <= FRAME_BYTES
 }
@@ -35,6 +35,15 @@ pub(super) enum LatestUpdate {
     Shared(u32),
     /// Fields that must be encoded for this viewer alone.
     Fields { handle: Handle, changed: Mask, rested: Mask },
+}
+
+/// What a flush reads to find the `latest` fields that it must send.
+#[derive(Clone, Copy)]
+pub(super) struct LatestSources<'a> {
+    pub(super) store: &'a Store,
+    pub(super) viewers: &'a Viewers,
+    pub(super) ages: &'a StepAges,
+    pub(super) now: Duration,
 }
 
 #[derive(Default)]
@@ -93,9 +102,7 @@ impl ActiveFields {
     /// Calls `queue` for each viewer of each part whose fields have changed or have come to rest.
     pub(super) fn queue_latest_fields(
         &mut self,
-        store: &Store,
-        viewers: &Viewers,
-        now: Duration,
+        LatestSources { store, viewers, ages, now }: LatestSources<'_>,
         encoder: &mut FieldEncoder,
         motion: &mut MotionHistory,
         mut queue: impl FnMut(PeerKey, LatestUpdate),
@@ -114,16 +121,21 @@ impl ActiveFields {
             for field in indices(changed & key.masks().quantized) {
                 motion.note_change(FieldKey::new(handle, field));
             }
-            let is_alike_for_all = changed != 0 && rested == 0 && changed & key.masks().owner_only == 0;
-            let update = if is_alike_for_all && fits_datagram(part, changed) {
-                LatestUpdate::Shared(self.shared.add(key, part, changed, encoder))
+            let fields = LatestUpdate::Fields { handle, changed, rested };
+            let public = changed & key.masks().shared;
+            let for_most = if public != 0 && rested & key.masks().shared == 0 && fits_datagram(part, public) {
+                LatestUpdate::Shared(self.shared.add(key, part, public, ages.get(handle), encoder))
             } else {
-                LatestUpdate::Fields { handle, changed, rested }
+                fields
             };
-            if changed | rested != 0 {
+            let has_private = (changed | rested) & key.masks().owner_only != 0;
+            let owner = if has_private { viewers.owner(part.object) } else { None };
+            if (changed | rested) & key.masks().shared != 0 {
                 for &peer in viewers.viewers(part.object) {
-                    queue(peer, update);
+                    queue(peer, if Some(peer) == owner { fields } else { for_most });
                 }
+            } else if let Some(owner) = owner {
+                queue(owner, fields);
             }
             !active.changed_at.is_empty()
         });

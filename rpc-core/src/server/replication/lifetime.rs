@@ -47,6 +47,9 @@ impl OrderedWriter<'_> {
     ) -> PartKey {
         let part = self.cx.store.add_part(object, type_index, handle, value);
         self.replicator.refresh_baseline(&mut self.cx, part);
+        if let Some((_, pace)) = part.type_entry().step {
+            self.replicator.step_limits.add_part(handle, pace, self.cx.env.now());
+        }
         self.cx.note_unsaved(object);
         self.cx.events.emit_lifecycle(self.cx.store.object(object).id, part, Payload::Appeared);
         part
@@ -78,9 +81,7 @@ impl OrderedWriter<'_> {
     fn remove_part(&mut self, part: PartKey) {
         let Part { object, handle, .. } = *self.cx.store.part(part);
         self.cx.note_unsaved(object);
-        if let Some(journal) = &mut self.cx.journal {
-            journal.forget_unknown_fields(handle);
-        }
+        self.forget_part(part);
         for &peer in self.replicator.interest.viewers(object) {
             let session = self.cx.session(peer);
             session.send_reliably(handle);
@@ -94,6 +95,18 @@ impl OrderedWriter<'_> {
         }
     }
 
+    /// Drops what the server keeps about a part outside the store.
+    fn forget_part(&mut self, part: PartKey) {
+        let handle = self.cx.store.part(part).handle;
+        if let Some(journal) = &mut self.cx.journal {
+            journal.forget_unknown_fields(handle);
+        }
+        if part.type_entry().step.is_some() {
+            self.replicator.step_limits.remove_part(handle);
+        }
+        self.replicator.history.remove_part(part, handle);
+    }
+
     /// Despawns an object, if it still exists.
     pub(in crate::server) fn despawn(&mut self, id: AnyId) {
         if let Some(object) = self.cx.store.find_object(id) {
@@ -103,10 +116,8 @@ impl OrderedWriter<'_> {
     }
 
     fn remove_object(&mut self, object: ObjectKey, reason: GoneReason) {
-        if let Some(journal) = &mut self.cx.journal {
-            for &part in &self.cx.store.object(object).parts {
-                journal.forget_unknown_fields(self.cx.store.part(part).handle);
-            }
+        for part in self.cx.store.object(object).parts.clone() {
+            self.forget_part(part);
         }
         for peer in self.replicator.interest.remove_object(object) {
             self.write_removal(peer, object, reason == GoneReason::Despawned);

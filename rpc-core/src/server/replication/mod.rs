@@ -9,9 +9,12 @@
 //! | Objects that come into sight or leave it | `visibility.rs`; the rule itself is in `interest/` |
 //! | What a client gets when it joins | `snapshot_queue.rs` |
 //! | What is sent to a peer that is behind | `merged_changes.rs`, and `../flow_control.rs` |
+//! | What a predicting client is told about its calls | `confirmations.rs` |
+//! | The time that a step's changes carry, and the history for `seen` | `step_ages.rs` and `rewind.rs` |
 //! | The order of changes, calls and answers | `ordered.rs` |
 
 mod changes;
+mod confirmations;
 mod frames;
 mod latest_fields;
 mod lifetime;
@@ -19,34 +22,43 @@ mod merged_changes;
 mod motion;
 mod ordered;
 mod permit;
+mod rewind;
 mod send_queue;
 mod shared_changes;
 mod snapshot_queue;
+mod step_ages;
 mod visibility;
 
 use std::time::Duration;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxBuildHasher;
 
 use self::{
     changes::EncodedLists,
     frames::{FieldEncoder, PreviousValues},
-    latest_fields::ActiveFields,
+    latest_fields::{ActiveFields, LatestSources},
     motion::MotionHistory,
     permit::PERMIT,
+    rewind::RewindHistory,
     send_queue::{SendContext, SendQueue, SendTarget},
     shared_changes::ChangeFrames,
     snapshot_queue::SnapshotQueue,
+    step_ages::StepAges,
     visibility::AfterHandler,
 };
 pub(super) use self::{
-    merged_changes::MergedChanges, ordered::OrderedWriter, permit::WritePermit, visibility::Urgency,
+    confirmations::{Cause, Confirmation},
+    merged_changes::MergedChanges,
+    ordered::OrderedWriter,
+    permit::WritePermit,
+    visibility::Urgency,
 };
 use super::{
     config::ServerConfig,
     connections::{ConnectionKey, Connections},
     peers::Peers,
+    step_limits::StepLimits,
     zone::{Journal, ZoneState},
 };
 use crate::{
@@ -93,6 +105,7 @@ impl<'a> ReplicationContext<'a> {
         if self.peers[peer].has_merged_changes() {
             self.write_merged_changes(peer);
         }
+        self.limit_confirmation(peer);
         self.peers.prepare_write(peer).session_mut(PERMIT)
     }
 
@@ -140,6 +153,16 @@ pub(super) struct Replicator {
     after_handler: Vec<AfterHandler>,
     /// The objects that were spawned for a peer that had left already.
     orphans: Vec<(AnyId, PeerId)>,
+    cause: Cause,
+    /// The peers that have had a call confirmed since the last flush.
+    confirmed_peers: IndexSet<PeerKey, FxBuildHasher>,
+    /// While a predicted call spawns an object: the caller, the object, and its place among the call's spawns.
+    own_spawn: Option<(PeerKey, AnyId, u64)>,
+    /// While an effect of a predicted call runs: the caller, and its place among the call's like effects.
+    own_effect: Option<(PeerKey, u64)>,
+    step_limits: StepLimits,
+    step_ages: StepAges,
+    history: RewindHistory,
     /// The sequence number of `latest` values. It is raised whenever one of them changes.
     stamp: u64,
     id_base: IdBase,
@@ -160,6 +183,13 @@ impl Replicator {
             snapshot_queues: IndexMap::default(),
             after_handler: Vec::new(),
             orphans: Vec::new(),
+            cause: Cause::default(),
+            confirmed_peers: IndexSet::default(),
+            own_spawn: None,
+            own_effect: None,
+            step_limits: StepLimits::new(config.limits.prediction),
+            step_ages: StepAges::default(),
+            history: RewindHistory::default(),
             stamp: config.first_stamp,
             id_base,
             last_number: 0,
@@ -172,6 +202,22 @@ impl Replicator {
     #[inline]
     pub(super) fn interest(&self) -> &Interest {
         &self.interest
+    }
+
+    pub(super) fn cause(&self) -> Cause {
+        self.cause
+    }
+
+    pub(super) fn step_limits(&self) -> &StepLimits {
+        &self.step_limits
+    }
+
+    pub(super) fn step_limits_mut(&mut self) -> &mut StepLimits {
+        &mut self.step_limits
+    }
+
+    pub(super) fn history(&self) -> &RewindHistory {
+        &self.history
     }
 
     /// Whether the peer sees the object, or will as soon as its snapshot can be sent.
@@ -213,6 +259,7 @@ impl Replicator {
             let part = store.part_mut(key);
             part.teleport_count = part.teleport_count.wrapping_add(1);
             self.active_fields.note_change(key, part.handle, key.masks().latest, now);
+            self.history.note_change(key, part.handle, key.masks().latest);
         }
     }
 
@@ -222,21 +269,29 @@ impl Replicator {
         mut cx: ReplicationContext<'_>,
         connections: &mut Connections,
         server_time: Duration,
+        moment: Duration,
     ) {
+        self.ordered(cx.reborrow());
+        let time = FlushTime { now: cx.env.now(), server_time, moment, stamp: self.stamp };
+        self.step_ages.begin_flush(time);
+        self.finish_confirmations(&mut cx);
+
         let mut writer = self.ordered(cx.reborrow());
         writer.change_visibility(Urgency::Bulk, Interest::follow_moves);
         writer.send_queued_snapshots(connections);
         let ReplicationContext { store, peers, env, .. } = cx;
+        self.history.record(store, &self.step_ages, moment, server_time.saturating_sub(env.limits().rewind));
 
-        let Self {
-            interest, active_fields, motion, send_queues, buffers: Buffers { encoder, frames, .. }, stamp, ..
-        } = self;
+        let Self { interest, active_fields, motion, send_queues, step_ages, stamp, .. } = self;
+        let Buffers { encoder, frames, .. } = &mut self.buffers;
         motion.begin_flush(env.now());
-        active_fields.queue_latest_fields(store, interest, env.now(), encoder, motion, |peer, update| {
+        let sources = LatestSources { store, viewers: interest, ages: step_ages, now: env.now() };
+        active_fields.queue_latest_fields(sources, encoder, motion, |peer, update| {
             peers.mark_for_flush(peer);
             send_queues[peer].push(update);
         });
-        let time = FlushTime { now: env.now(), server_time, stamp: *stamp };
+        // A snapshot of a part that nobody saw has raised the stamp.
+        let time = FlushTime { stamp: *stamp, ..time };
         peers.flush_each(env.limits(), |key, peer| {
             if let Some(ConnectionKey { link, conn }) = peer.connection().filter(|_| peer.has_merged_changes()) {
                 let (changes, log) = peer.merged_changes(PERMIT);
@@ -247,6 +302,7 @@ impl Replicator {
                 store,
                 interest,
                 active_fields,
+                ages: step_ages,
                 peer: key,
                 capabilities: peer.capabilities(),
                 stamp: *stamp,
@@ -276,6 +332,8 @@ impl Replicator {
         self.interest.len()
             + self.active_fields.len()
             + self.motion.len()
+            + self.step_limits.len()
+            + self.history.len()
             + self.snapshot_queues.len()
             + self.after_handler.len()
     }

@@ -4,8 +4,8 @@
 //! changes must be published, or that thing would overtake them. [`Replicator::ordered`] does so, and is the only way to
 //! get an [`OrderedWriter`]. The writer borrows the store, so no new change can be made while it exists.
 //!
-//! There are two exceptions. The effects of a broadcast follow its call: see [`Replicator::broadcast`]. And a `latest`
-//! field that has come to rest is written during the flush: see `SendQueue::send`.
+//! There are two exceptions. The effects of a broadcast follow its call: see [`Replicator::broadcast`]. And `latest`
+//! fields are written during the flush: see `SendQueue::send` and `confirmations.rs`.
 
 use std::mem;
 
@@ -17,7 +17,7 @@ use crate::{
     session::Session,
     store::{Part, PartKey},
     types::{Delivery, Lane, PeerKey, Reason, Result},
-    wire::{CallFrame, CallKind},
+    wire::{CallFrame, CallKind, Frame},
 };
 
 /// Writes state frames, reliable calls and answers, after every change that came before them.
@@ -88,9 +88,14 @@ impl Replicator {
         let frame = CallFrame { method: method.index.get(), handle, kind, args: call.args };
         let mut buffer = Vec::new();
         let compact = registry().forms.args(frame.method).compact(call.args, &mut buffer);
+        let own_effect = self.own_effect.take();
+        let queue = |cx: &mut ReplicationContext<'_>, peer: PeerKey| match own_effect {
+            Some((caller, place)) if caller == peer => log_own_effect(cx, peer, place, frame, compact),
+            _ => queue_call(cx, peer, method, frame, compact),
+        };
         let mut bytes = 0;
         for &peer in &recipients {
-            bytes += queue_call(&mut cx, peer, method, frame, compact);
+            bytes += queue(&mut cx, peer);
         }
         if is_reliable && method.lane == 0 && cx.store.has_dirty() {
             self.publish_after(
@@ -103,7 +108,7 @@ impl Replicator {
             self.ordered(cx.reborrow());
             let is_late = |peer: &&PeerKey| recipients.binary_search(peer).is_err();
             for peer in self.interest.viewers(object).iter().filter(is_late).copied().collect::<Vec<_>>() {
-                bytes += queue_call(&mut cx, peer, method, frame, compact);
+                bytes += queue(&mut cx, peer);
                 recipients.push(peer);
             }
         }
@@ -121,10 +126,36 @@ fn queue_call(
     call: CallFrame<'_>,
     compact: &[u8],
 ) -> usize {
-    let args = if cx.peers[peer].capabilities().shapes { compact } else { call.args };
+    let call = prepare_call(cx, peer, call, compact);
+    session_for(cx, peer, method.descriptor.delivery, method.lane).queue_call(method, call);
+    call.args.len()
+}
+
+/// Writes an effect for the peer that may have predicted it. It goes on the main log whatever its delivery, because the
+/// peer must learn which of its calls it belongs to.
+fn log_own_effect(
+    cx: &mut ReplicationContext<'_>,
+    peer: PeerKey,
+    place: u64,
+    call: CallFrame<'_>,
+    compact: &[u8],
+) -> usize {
+    let call = prepare_call(cx, peer, call, compact);
+    let log = &mut cx.session(peer).outbound;
+    log.write(0, Frame::Own(place));
+    log.write_call(0, call);
+    call.args.len()
+}
+
+#[inline]
+fn prepare_call<'a>(
+    cx: &mut ReplicationContext<'_>,
+    peer: PeerKey,
+    call: CallFrame<'a>,
+    compact: &'a [u8],
+) -> CallFrame<'a> {
     cx.peers[peer].limiter().note_call_sent();
-    session_for(cx, peer, method.descriptor.delivery, method.lane).queue_call(method, CallFrame { args, ..call });
-    args.len()
+    if cx.peers[peer].capabilities().shapes { CallFrame { args: compact, ..call } } else { call }
 }
 
 /// Returns the session for a call or an answer. Datagrams and high-priority channels need not follow merged changes.

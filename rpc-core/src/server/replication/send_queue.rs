@@ -10,7 +10,8 @@ use super::{
     frames::{FieldEncoder, write_stamped},
     latest_fields::{ActiveFields, CHANGE_HEADER_BYTES, LatestUpdate},
     motion::{MotionHistory, MotionSender},
-    shared_changes::{ChangeFrames, SharedChange},
+    shared_changes::{ChangeFrames, PartChange},
+    step_ages::StepAges,
 };
 use crate::{
     interest::Interest,
@@ -46,6 +47,7 @@ pub(super) struct SendContext<'a> {
     pub(super) store: &'a Store,
     pub(super) interest: &'a Interest,
     pub(super) active_fields: &'a ActiveFields,
+    pub(super) ages: &'a StepAges,
     pub(super) peer: PeerKey,
     pub(super) capabilities: Capabilities,
     pub(super) stamp: u64,
@@ -84,7 +86,8 @@ impl SendContext<'_> {
         if !to.packer.has_log_room() && (has_rested || is_large()) {
             return false;
         }
-        let fields = to.encoder.list(key, part, mask, self.capabilities);
+        let age = if has_rested { 0 } else { self.ages.get(part.handle) };
+        let fields = to.encoder.list_dated(key, part, mask, self.capabilities, age);
         let len = fields.len() + CHANGE_HEADER_BYTES;
         if !has_rested && len <= FRAME_BYTES {
             to.frames.clear();
@@ -134,7 +137,7 @@ impl SendQueue {
     /// Makes this flush's shared changes wait their turn with the other parts.
     pub(super) fn postpone_shared(&mut self, active_fields: &ActiveFields) {
         while let Some(position) = self.shared.pop() {
-            let SharedChange { handle, changed, .. } = active_fields.shared.get(position);
+            let PartChange { handle, changed, .. } = active_fields.shared.get(position);
             self.push_fields(handle, changed, 0);
         }
     }
@@ -142,7 +145,7 @@ impl SendQueue {
     /// Copies the shared changes into datagrams, if there is room for everything.
     fn send_shared(&mut self, cx: &SendContext<'_>, to: &mut SendTarget<'_, '_>) {
         let shared = &cx.active_fields.shared;
-        let quantized = |change: SharedChange| cx.quantized(change.part, change.changed);
+        let quantized = |change: PartChange| cx.quantized(change.part, change.changed);
         let bytes = |&position: &u32| {
             let motion_bytes = if quantized(shared.get(position)) == 0 { 0 } else { self.motion.part_bytes() };
             shared.frame_bytes(position, cx.capabilities) + motion_bytes
@@ -154,11 +157,10 @@ impl SendQueue {
         let mut positions = mem::take(&mut self.shared);
         for position in positions.drain(..) {
             shared.pack(position, cx.capabilities, to.packer);
-            let change @ SharedChange { part, handle, .. } = shared.get(position);
+            let change @ PartChange { handle, .. } = shared.get(position);
             if quantized(change) != 0 {
-                let shapes = cx.capabilities.shapes;
-                let refused =
-                    self.motion.send(to.history, cx.store, (part, handle), quantized(change), shapes, to.packer);
+                let fields = PartChange { changed: quantized(change), ..change };
+                let refused = self.motion.send(to.history, cx.store, fields, cx.capabilities.shapes, to.packer);
                 if refused != 0 {
                     self.push_fields(handle, refused, 0);
                 }
@@ -187,8 +189,8 @@ impl SendQueue {
             let held = part.masks().held_by(cx.is_owner(part));
             let quantized = cx.quantized(part, queued.changed & held);
             if quantized != 0 {
-                let shapes = cx.capabilities.shapes;
-                let refused = self.motion.send(to.history, cx.store, (part, handle), quantized, shapes, to.packer);
+                let fields = PartChange { part, handle, changed: quantized, age: cx.ages.get(handle) };
+                let refused = self.motion.send(to.history, cx.store, fields, cx.capabilities.shapes, to.packer);
                 queued.changed = queued.changed & !quantized | refused;
             }
             for (fields, has_rested) in [(&mut queued.changed, false), (&mut queued.rested, true)] {

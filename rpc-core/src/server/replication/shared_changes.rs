@@ -10,11 +10,14 @@ use crate::{
     wire::{Capabilities, Fields, RepeatWriter, StateFrame},
 };
 
+/// The `latest` fields of one part that a flush sends.
 #[derive(Clone, Copy)]
-pub(super) struct SharedChange {
+pub(super) struct PartChange {
     pub(super) part: PartKey,
     pub(super) handle: Handle,
     pub(super) changed: Mask,
+    /// How many milliseconds before the flush they changed.
+    pub(super) age: i64,
 }
 
 /// Where one change is in [`ChangeFrames::bytes`].
@@ -74,7 +77,7 @@ struct Audience {
 
 #[derive(Default)]
 pub(super) struct SharedChanges {
-    changes: Vec<SharedChange>,
+    changes: Vec<PartChange>,
     audiences: [Audience; 4],
 }
 
@@ -103,20 +106,30 @@ impl SharedChanges {
     }
 
     /// Encodes a change that fits a datagram, and returns its position.
-    pub(super) fn add(&mut self, key: PartKey, part: &Part, changed: Mask, encoder: &mut FieldEncoder) -> u32 {
+    pub(super) fn add(
+        &mut self,
+        key: PartKey,
+        part: &Part,
+        changed: Mask,
+        age: i64,
+        encoder: &mut FieldEncoder,
+    ) -> u32 {
         for Audience { capabilities, frames, changes, .. } in self.audiences.iter_mut().filter(|it| it.peers > 0) {
             let exact = if capabilities.motion { changed & !key.masks().quantized } else { changed };
             changes.push(match exact {
                 0 => EncodedChange::EMPTY,
-                _ => frames.encode(part.handle, encoder.list(key, part, exact, *capabilities), capabilities.motion),
+                _ => {
+                    let fields = encoder.list_dated(key, part, exact, *capabilities, age);
+                    frames.encode(part.handle, fields, capabilities.motion)
+                }
             });
         }
-        self.changes.push(SharedChange { part: key, handle: part.handle, changed });
+        self.changes.push(PartChange { part: key, handle: part.handle, changed, age });
         self.changes.len() as u32 - 1
     }
 
     #[inline]
-    pub(super) fn get(&self, position: u32) -> SharedChange {
+    pub(super) fn get(&self, position: u32) -> PartChange {
         self.changes[position as usize]
     }
 

@@ -112,8 +112,11 @@ impl OrderedWriter<'_> {
         for &part in parts {
             self.replicator.refresh_baseline(&mut self.cx, part);
         }
-        let Replicator { id_base, stamp, buffers, .. } = self.replicator;
+        let Replicator { id_base, stamp, buffers, own_spawn, .. } = self.replicator;
         let Object { id, owner, .. } = *self.cx.store.object(object);
+        if let Some((_, _, place)) = own_spawn.take_if(|&mut (caller, spawned, _)| (caller, spawned) == (peer, id)) {
+            self.cx.session(peer).outbound.write(0, Frame::Own(place));
+        }
         let is_owner = owner == self.cx.peers[peer].id();
         let object = id_base.object_number(id);
         let appear = StateFrame::Appear { object, owner: id_base.peer_number(owner) };
@@ -135,6 +138,7 @@ impl OrderedWriter<'_> {
         let id = self.cx.store.object(object).id;
         for part in self.cx.store.object(object).parts.clone() {
             let handle = self.cx.store.part(part).handle;
+            self.cx.peers[peer].confirmation(PERMIT).0.forget(handle);
             self.cx.session(peer).send_reliably(handle);
         }
         let frame = StateFrame::Remove { object: self.replicator.id_base.object_number(id), despawned };
@@ -176,12 +180,17 @@ impl OrderedWriter<'_> {
         if self.cx.peers[peer].connection().is_some() {
             self.cx.write_merged_changes(peer);
         }
-        let Replicator { interest, active_fields, send_queues, snapshot_queues, stamp, buffers, .. } = self.replicator;
+        if self.replicator.confirmed_peers.swap_remove(&peer) {
+            self.replicator.finish_confirmation(&mut self.cx, peer);
+        }
+        let Replicator { interest, active_fields, send_queues, snapshot_queues, step_ages, stamp, buffers, .. } =
+            self.replicator;
         let store = &*self.cx.store;
         let queue = mem::take(&mut send_queues[peer]);
         let capabilities = self.cx.peers[peer].capabilities();
         if self.cx.peers[peer].connection().is_some() {
-            let context = SendContext { store, interest, active_fields, peer, capabilities, stamp: *stamp };
+            let context =
+                SendContext { store, interest, active_fields, ages: step_ages, peer, capabilities, stamp: *stamp };
             queue.send_reliably(&context, &mut self.cx.peers[peer].session_mut(PERMIT).outbound, &mut buffers.encoder);
         }
         active_fields.shared.remove_peer(capabilities);

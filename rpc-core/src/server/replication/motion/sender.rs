@@ -6,9 +6,10 @@ use rustc_hash::FxHashMap;
 
 use super::history::{AcknowledgedTicks, MotionHistory};
 use crate::{
+    server::replication::shared_changes::PartChange,
     session::{FRAME_BYTES, Packer},
-    store::{PartKey, Store},
-    types::{Handle, Mask, indices},
+    store::Store,
+    types::{Mask, indices},
     wire::{BASELINE_AGE, BitWriter, EntryHeaders, FieldKey, Frame, MOTION_HEADER_BYTES, StateFrame},
 };
 
@@ -64,8 +65,7 @@ impl MotionSender {
         &mut self,
         history: &mut MotionHistory,
         store: &Store,
-        (part, handle): (PartKey, Handle),
-        fields: Mask,
+        PartChange { part, handle, changed, age }: PartChange,
         has_shapes: bool,
         packer: &mut Packer<'_>,
     ) -> Mask {
@@ -74,7 +74,7 @@ impl MotionSender {
             self.end_frame(tick, now, packer);
         }
         let mut refused = 0;
-        for field in indices(fields) {
+        for field in indices(changed) {
             let key = FieldKey::new(handle, field);
             let acknowledged = self.acknowledged.get(&key).copied().unwrap_or_default();
             let Some(body) = history.encode(store, part, key, acknowledged, has_shapes) else {
@@ -86,6 +86,7 @@ impl MotionSender {
             }
             let open = self.open.get_or_insert_default();
             open.parts += usize::from(open.fields.last().is_none_or(|last| last.handle() != handle));
+            open.headers.write_age(&mut open.entries, age);
             open.headers.write(&mut open.entries, key, body.baselines);
             open.entries.append(body.bytes, body.bits);
             open.fields.push(key);
