@@ -44,11 +44,26 @@ fn a_steady_flood_of_broadcasts_adds_little_to_the_backlog_at_which_it_is_held_b
     let mut rig = Rig::new(2);
     let id = rig.show(ship(1));
     rig.net.set_conditions_for(&rig.clients[1], lag(50).bandwidth(1_000_000));
+    let mut peak = 0;
     for _ in 0..2_000 {
         rig.clients[0].at(id).say("x".repeat(2_500));
         rig.run(10);
-        assert!(rig.server.stats(rig.peer(1)).unwrap().backlog_bytes < 600 << 10);
+        peak = peak.max(rig.server.stats(rig.peer(1)).unwrap().backlog_bytes);
     }
+    assert!(peak < 600 << 10, "{peak}");
+}
+
+#[test]
+fn a_burst_of_broadcasts_is_held_back_within_the_poll_that_runs_it() {
+    let mut rig = Rig::new(2);
+    let id = rig.show(ship(1));
+    rig.net.set_conditions_for(&rig.clients[1], lag(50).bandwidth(1_000_000));
+    for _ in 0..1_000 {
+        rig.clients[0].at(id).say("x".repeat(2_500));
+    }
+    rig.run(30);
+    let backlog = rig.server.stats(rig.peer(1)).unwrap().backlog_bytes;
+    assert!((256 << 10..600 << 10).contains(&backlog), "{backlog}");
 }
 
 #[test]

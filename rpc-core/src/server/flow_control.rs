@@ -23,7 +23,8 @@ impl BacklogLimits {
         Self { max_bytes: limits.backlog_bytes }
     }
 
-    /// Whether a peer is behind at a flush.
+    /// Whether a peer is behind, or would be if a flush came now.
+    #[inline]
     pub(super) fn is_behind(self, peer: &Peer) -> bool {
         peer.session().backlog_bytes() > BEHIND_BYTES.min(self.max_bytes / 4)
     }
@@ -43,7 +44,7 @@ impl BacklogLimits {
     /// until its backlog is so large that it could soon be disconnected.
     pub(super) fn needs_protection(self, peer: &Peer, now: Duration) -> bool {
         let session = peer.session();
-        peer.is_behind() && (!session.backlog().is_stalled(now) || session.backlog_bytes() > self.max_bytes / 2)
+        self.is_behind(peer) && (!session.backlog().is_stalled(now) || session.backlog_bytes() > self.max_bytes / 2)
     }
 
     /// Whether the peer must receive what it has asked for before it may ask for more.

@@ -73,6 +73,8 @@ pub(super) struct Peers {
     /// How many of the departed peers the game had heard of by the end of the last poll.
     departures_announced: usize,
     behind_count: usize,
+    /// Whether a backlog has grown so much since the last flush that the next one will find its peer behind.
+    is_anyone_falling_behind: bool,
     backlog_limits: BacklogLimits,
     relay_meter: RelayMeter,
     timers: Timers<Timer>,
@@ -90,6 +92,7 @@ impl Peers {
             departed: IndexMap::default(),
             departures_announced: 0,
             behind_count: 0,
+            is_anyone_falling_behind: false,
             backlog_limits: BacklogLimits::new(limits),
             relay_meter: RelayMeter::default(),
             timers: Timers::new(),
@@ -224,7 +227,9 @@ impl Peers {
     /// Returns a peer whose session is about to be written to.
     #[inline]
     pub(super) fn prepare_write(&mut self, key: PeerKey) -> &mut Peer {
-        if self.check_backlog(key).is_behind() {
+        if self.backlog_limits.is_behind(&self.peers[key.get()]) {
+            self.is_anyone_falling_behind = true;
+            self.check_backlog(key);
             self.meter_write(key);
         }
         self.mark_for_flush(key)
@@ -259,7 +264,7 @@ impl Peers {
 
     #[inline]
     pub(super) fn is_anyone_behind(&self) -> bool {
-        self.behind_count > 0
+        self.behind_count > 0 || self.is_anyone_falling_behind
     }
 
     pub(super) fn is_far_behind(&self, key: PeerKey) -> bool {
@@ -304,6 +309,7 @@ impl Peers {
     /// Calls `flush` for each peer that has something to send, and disconnects those that are too slow. `flush` returns
     /// whether `latest` fields are still waiting for that peer.
     pub(super) fn flush_each(&mut self, limits: &Limits, mut flush: impl FnMut(PeerKey, &mut Peer) -> bool) {
+        self.is_anyone_falling_behind = false;
         for _ in 0..self.to_flush.len() {
             let Some(key) = self.to_flush.pop() else { break };
             let peer = &mut self.peers[key.get()];
