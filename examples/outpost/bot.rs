@@ -14,10 +14,12 @@ use crate::{
 };
 
 const BETWEEN_DECISIONS: Duration = Duration::from_millis(250);
+/// In this time after a match, every `latest` field comes to rest and arrives reliably.
+const TIME_TO_SETTLE: Duration = Duration::from_millis(750);
 /// The bot fires a pulse when this many raiders are near.
 const CROWD: usize = 9;
 
-/// Plays until the connection ends. When a match ends, the bot prints its copy of the world.
+/// Plays until the connection ends. After each match, the bot prints its copy of the world.
 pub(crate) fn run(invite: &str, recording: Option<&str>) -> Outcome {
     let options = ClientOptions::new().game(GAME, VERSION);
     let mut client = recording.into_iter().fold(options, ClientOptions::record).connect(invite)?;
@@ -32,18 +34,23 @@ pub(crate) fn run(invite: &str, recording: Option<&str>) -> Outcome {
 
     let mut next_decision = Instant::now();
     let mut has_gambled = false;
+    let mut print_at = None;
     loop {
         client.poll();
         if let ConnectionState::Closed(reason) = client.connection() {
             return Err(reason.into());
         }
         if endings.drain().len() > 0 {
+            print_at = Some(Instant::now() + TIME_TO_SETTLE);
+        }
+        if print_at.take_if(|time| Instant::now() >= *time).is_some() {
             snapshot::print(me, snapshot::held(&client));
         }
         if rules::is_playing(&client) && Instant::now() >= next_decision {
             next_decision = Instant::now() + BETWEEN_DECISIONS;
             decide(&mut client, &mut has_gambled);
         }
+        rules::fly_own_ship(&mut client);
         client.flush();
         client.wait(rules::TICK);
     }
@@ -92,7 +99,7 @@ fn request(client: &mut Client, ship: Id<Ship>, kind: Kind, site: Point) {
 
 /// Prints the events that arrive at this client. So each line shows that something crossed the network.
 fn narrate(client: &mut Client) {
-    client.on_any::<Fault>(|_, fault| println!("fault: {}", Escaped(&fault.event.to_string())));
+    crate::faults::print(client);
 
     let mut first_seen = HashMap::new();
     let mut reported = HashSet::new();

@@ -23,7 +23,7 @@ impl Host {
         ChatService::new().max_length(200).open(&mut server);
         rules::open(&mut server);
         crew::open(&mut server);
-        server.on_any::<Fault>(|_, fault| println!("fault: {}", Escaped(&fault.event.to_string())));
+        crate::faults::print(&mut server);
         server.on_any::<PeerEvent>(|_, heard| match heard.event {
             PeerEvent::Joined { name, .. } => println!("joined: {}", Escaped(&name)),
             PeerEvent::Left { name, reason, .. } => println!("left: {} ({reason})", Escaped(&name)),

@@ -3,6 +3,7 @@
 mod bot;
 mod crew;
 mod demo;
+mod faults;
 mod host;
 mod leash;
 mod rules;
@@ -17,7 +18,7 @@ use leash::Leash;
 type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 const GAME: &str = "outpost";
-const VERSION: &str = "2";
+const VERSION: &str = "3";
 const USAGE: &str = "\
 usage: outpost [OPTIONS]     play in a window
        outpost serve ADDR    host a game, as on 127.0.0.1:4433, and print its invite

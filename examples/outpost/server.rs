@@ -12,8 +12,6 @@ use crate::{
 
 const SECONDS_TO_PREPARE: u32 = 3;
 const TICKS_BETWEEN_MATCHES: u64 = 8 * TICKS_A_SECOND;
-/// In this many ticks, every `latest` field comes to rest and is sent reliably.
-const TICKS_TO_SETTLE: u64 = TICKS_A_SECOND / 2;
 
 /// Hosts a game. When the demo writes a line to the leash, the server ends the game, and prints what each player should
 /// then hold.
@@ -31,9 +29,6 @@ pub(crate) fn run(address: &str, leash: Option<Leash>) -> Outcome {
         });
     }
 
-    for _ in 0..TICKS_TO_SETTLE {
-        host.next_tick(|_, _| {});
-    }
     host.server.at(Game::ID).end(false);
     for peer in host.server.peers() {
         snapshot::print(peer, snapshot::due_to(peer, &host.server));

@@ -90,8 +90,9 @@ fn the_caller_is_sent_nothing_that_it_may_not_hold() {
     let mut rig = Rig::new(2, lag());
     let (caller, victim) = (rig.players[0].peer(), rig.players[1].hero);
     rig.server.get_mut(victim).unwrap().steps = 0x5EC2_E7AA;
-    let recording = tempfile::NamedTempFile::new().unwrap();
-    rig.join(farcall::ClientOptions::new().record(recording.path()));
+    let folder = tempfile::tempdir().unwrap();
+    let recording = folder.path().join("recording");
+    rig.join(farcall::ClientOptions::new().record(&recording));
     rig.server.hide(caller, victim);
     rig.run(30, |_, players| {
         for index in [0, 2] {
@@ -102,6 +103,6 @@ fn the_caller_is_sent_nothing_that_it_may_not_hold() {
     assert_eq!(rig.truth(1).health, 40);
     assert_eq!(rig.players[0].client.get(victim), None);
     assert_eq!(rig.players[2].client.get(victim).unwrap().health, 40);
-    let received = std::fs::read(recording.path()).unwrap();
+    let received = std::fs::read(&recording).unwrap();
     assert!(!received.windows(4).any(|bytes| bytes == 0x5EC2_E7AA_u32.to_be_bytes()));
 }

@@ -157,7 +157,7 @@ impl Hero {
     pub(crate) fn point(&self, _angle: u32) {}
 
     #[rpc(to = all, event = Fired)]
-    fn flash(&self, cx: &mut Cx<Self>, tag: u32) {
+    pub(crate) fn flash(&self, cx: &mut Cx<Self>, tag: u32) {
         journal(cx).effects.push(("flash", tag));
     }
 

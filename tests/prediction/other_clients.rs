@@ -30,9 +30,10 @@ fn a_client_of_version_1_plays_at_the_pace_without_predicting() {
 
 #[test]
 fn a_recording_shows_the_servers_values_and_each_effect_once() {
-    let file = tempfile::NamedTempFile::new().unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("recording");
     let mut rig = Rig::new(0, lag().loss(0.1));
-    rig.join(ClientOptions::new().record(file.path()));
+    rig.join(ClientOptions::new().record(&file));
     rig.play(120, |player| {
         if player.walk(1) > 0 && player.me().steps % 40 == 0 {
             let tag = player.me().steps;
@@ -40,7 +41,7 @@ fn a_recording_shows_the_servers_values_and_each_effect_once() {
         }
     });
     rig.idle(60);
-    let playback = Playback::open(file.path()).unwrap();
+    let playback = Playback::open(&file).unwrap();
     let mut viewer = playback.client().unwrap();
     viewer.insert_state(Journal::default());
     while !playback.is_finished() {

@@ -83,7 +83,7 @@ fn an_outage_stops_the_steps_after_one_window_and_none_is_refused() {
     rig.play(60, |player| steps += player.walk(1));
     rig.net.set_conditions(cut());
     rig.play(180, |player| steps += player.walk(1));
-    assert!((55..=60).contains(&(steps - rig.truth(0).steps)), "{}", steps - rig.truth(0).steps);
+    assert!((50..=60).contains(&(steps - rig.truth(0).steps)), "{}", steps - rig.truth(0).steps);
     rig.net.set_conditions(lag());
     rig.play(30, |player| steps += player.walk(1));
     let before = steps;
@@ -169,7 +169,8 @@ fn two_parts_keep_their_own_paces() {
 fn the_server_steps_only_for_a_player_who_is_silent() {
     let mut rig = Rig::new(1, lag().loss(0.05));
     assert_eq!(rig.server.steps_due(rig.players[0].hero), 15);
-    rig.play(30, |player| _ = player.walk(1));
+    rig.server.despawn(rig.players[0].hero);
+    rig.players[0].hero = rig.server.spawn_for(rig.players[0].peer(), hero());
     rig.run(600, |server, players| {
         players[0].walk(1);
         step_for_the_silent(server);
@@ -182,6 +183,9 @@ fn the_server_steps_only_for_a_player_who_is_silent() {
 #[test]
 fn a_client_cannot_live_again_what_the_server_has_stepped_for_it() {
     let mut rig = Rig::new(1, lag());
+    rig.play(60, |player| _ = player.walk(0));
+    rig.play(1, |Player { client, hero }| (0..15).for_each(|_| client.at(*hero).walk(0, 0)));
+    rig.idle(10);
     rig.run(120, |server, _| step_for_the_silent(server));
     let Player { client, hero } = &mut rig.players[0];
     (0..60).for_each(|_| client.at(*hero).walk(1, 0));

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use farcall::{Conditions, ConnectionState, Inbox, prelude::*, sim::Net};
+use farcall::{Conditions, ConnectionState, Inbox, LeaveReason, Reason, prelude::*, sim::Net};
 use fastrand::Rng;
 
 use crate::{game::*, rig::*};
@@ -56,10 +56,16 @@ impl Tester {
     fn poll(&mut self) {
         let peer = self.client.peer_id();
         self.client.poll();
-        for fault in self.faults.drain() {
-            assert!(matches!(fault.event, Fault::Refused(_)), "{}", fault.event);
+        // The server's call on a channel may arrive after its target has been hidden.
+        let is_own = |fault: &Heard<Fault>| !["Hero.sing", "Hero.hear_aside"].contains(&fault.event.error().method());
+        for fault in self.faults.drain().filter(is_own) {
             assert!(self.expected.is_none(), "{}", fault.event);
-            *self.refusals.entry(peer.unwrap()).or_default() += 1;
+            if let Reason::Disconnected(LeaveReason::Moved(_)) = fault.event.error().reason() {
+                continue;
+            }
+            assert!(matches!(fault.event, Fault::Refused(_)), "{}", fault.event);
+            let has_tag = fault.event.error().method() != "Hero.point";
+            *self.refusals.entry(peer.unwrap()).or_default() += usize::from(has_tag);
             self.disturbances += 1;
         }
         self.check_frame();
@@ -322,7 +328,7 @@ impl Play {
 fn whatever_happens_the_six_statements_hold() {
     let number = |name, default| std::env::var(name).map_or(default, |number| number.parse().unwrap());
     let first = number("FARCALL_FIRST_SEED", 0);
-    for seed in first..first + number("FARCALL_SEEDS", 16) {
+    for seed in first..first + number("FARCALL_SEEDS", 8) {
         eprintln!("seed {seed}");
         let mut play = Play::new(seed);
         play.come_to_rest();

@@ -148,6 +148,7 @@ pub(crate) fn hand_off(server: &mut Server, peer: PeerId) {
     let targets = RedirectTargets { invites: vec![server.invite()], pass: None };
     ZoneHooks(server).send_redirect_targets(peer, targets);
     ZoneHooks(server).disconnect(peer, farcall::LeaveReason::Moved("elsewhere".into()));
+    server.poll();
 }
 
 /// Returns the lowest and the highest speed between these positions, one frame apart, as shares of `per_frame`.

@@ -10,7 +10,9 @@ pub(crate) const MAP_RADIUS: f32 = 200.0;
 pub(super) const MIDDLE: Point = [0.0; 2];
 
 pub(crate) fn distance(a: Point, b: Point) -> f32 {
-    (a[0] - b[0]).hypot(a[1] - b[1])
+    // The last digit of `hypot` differs between platforms, and a predicted step must not.
+    let [x, y] = [0, 1].map(|axis| f64::from(a[axis]) - f64::from(b[axis]));
+    (x * x + y * y).sqrt() as f32
 }
 
 pub(crate) fn nearest<T>(from: Point, reach: f32, places: impl Iterator<Item = (T, Point)>) -> Option<(T, Point)> {

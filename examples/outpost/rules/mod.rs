@@ -17,7 +17,7 @@ pub(crate) use game::{Ended, Game, Outpost, Phase, is_playing, new_match, open};
 pub(crate) use geometry::{MAP_RADIUS, Point, around, distance, nearest};
 pub(crate) use health::{Died, Health, Hit, destroy};
 pub(crate) use raider::{Breed, Raider};
-pub(crate) use ship::{Moved, PULSE_RADIUS, Pulsed, SHIP_SPEED, Ship, is_piloted, launch};
+pub(crate) use ship::{Moved, PULSE_RADIUS, Pulsed, SHIP_SPEED, Ship, fly_own_ship, is_piloted, launch};
 pub(crate) use waves::{WAVES, fronts};
 
 pub(crate) type World = farcall::World<farcall::ServerSide>;

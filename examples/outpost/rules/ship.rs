@@ -45,17 +45,26 @@ pub(crate) struct Ship {
 
 #[farcall::methods]
 impl Ship {
-    /// The server has moved the ship.
+    /// The ship has moved.
     #[rpc(to = all, event = Moved)]
-    pub(crate) fn set_center(&mut self, center: Point) {
-        self.center = center;
-    }
+    pub(crate) fn show_move(&self, center: Point) {}
 
-    /// Flies to a point. The map reaches 200 from `[0, 0]`.
-    #[rpc(to = server)]
-    pub(crate) fn steer(&mut self, cx: &mut ServerCx<Self>, course: Point) {
+    /// Sets the point to fly to. The map reaches 200 from `[0, 0]`.
+    #[rpc(to = server, predict)]
+    pub(crate) fn steer(&mut self, cx: &mut PredictCx<Self>, course: Point) {
         if self.check_fit(cx).is_ok() {
             self.course = on_map(course);
+        }
+    }
+
+    /// Flies on the course for one tick. The server makes these steps for a player who does not.
+    #[rpc(to = server, predict, pace = 30)]
+    pub(crate) fn fly(&mut self, cx: &mut PredictCx<Self>) {
+        if self.check_fit(cx).is_ok() && self.center != self.course {
+            // The ship brakes before it arrives.
+            let speed = SHIP_SPEED.min(4.0 + 12.0 * distance(self.center, self.course));
+            self.center = step(self.center, self.course, speed);
+            cx.emit(cx.id(), Moved { center: self.center });
         }
     }
 
@@ -124,6 +133,15 @@ fn dock() -> Point {
     around(MIDDLE, 28.0)
 }
 
+/// Makes the steps that are due for a client's own ship. Call it in each frame.
+pub(crate) fn fly_own_ship(client: &mut Client) {
+    if let Some(id) = client.mine::<Ship>() {
+        for _ in 0..client.steps_due(id) {
+            client.at(id).fly();
+        }
+    }
+}
+
 /// Returns whether a player flies this ship. The server also keeps the ships of players who may come back.
 pub(crate) fn is_piloted(objects: &Objects, id: Id<Ship>) -> bool {
     objects.owner(id).is_some_and(|owner| owner != PeerId::SERVER)
@@ -150,12 +168,10 @@ pub(super) fn tick(world: &mut World, id: Id<Ship>, beat: Beat) -> Option<()> {
     if beat.times_a_second(1) {
         recover(world, id);
     }
-    let &Ship { center, course, .. } = world.get(id).filter(|ship| ship.rebuild == 0)?;
-    if center != course {
-        // The ship brakes before it arrives. After a sudden stop, a client would draw it flying too far.
-        let speed = SHIP_SPEED.min(4.0 + 12.0 * distance(center, course));
-        world.emit(id, Moved { center: step(center, course, speed) });
+    for _ in 0..world.steps_due(id) {
+        world.at(id).fly();
     }
+    let center = world.get(id).filter(|ship| ship.rebuild == 0)?.center;
     if !beat.times_a_second(5) {
         return None;
     }
@@ -174,7 +190,7 @@ fn recover(world: &mut World, id: Id<Ship>) -> Option<()> {
         0 => heal(world, id.cast(), if distance(center, MIDDLE) <= REPAIR_REACH { 12 } else { 2 }),
         1 => {
             let center = dock();
-            ship.course = center;
+            (ship.center, ship.course) = (center, center);
             world.teleport(id);
             world.emit(id, Moved { center });
             heal(world, id.cast(), HULL);

@@ -12,15 +12,15 @@ use super::{
 };
 use crate::rules::{BUILDING_REACH, Kind, SHIP_SPEED, Ship};
 
-/// The keys set the course this far ahead of the ship, plus the round-trip time. The ship coasts that far.
+/// The keys set the course this far ahead of the ship. The ship coasts that far.
 const SECONDS_AHEAD: f32 = 0.12;
 
-pub(super) fn frame(client: &mut Client, input: &Input, scene: &Scene) -> Option<()> {
+pub(super) fn frame(client: &mut Client, input: &Input) -> Option<()> {
     let id = client.mine::<Ship>()?;
     let &Ship { center, course, .. } = client.get(id)?;
     let pointer = FIELD.contains(input.pointer).then_some(input.pointer);
 
-    let lead = SHIP_SPEED * (SECONDS_AHEAD + client.stats().round_trip.as_secs_f32());
+    let lead = SHIP_SPEED * SECONDS_AHEAD;
     let by_keys = held_direction().map(|direction| (Vec2::from(center) + direction * lead).into());
     let by_mouse = match input.action {
         Some(Action::Click(at)) => FIELD.contains(at).then_some(at),
@@ -40,7 +40,6 @@ pub(super) fn frame(client: &mut Client, input: &Input, scene: &Scene) -> Option
             show_refusal(client, reply);
         }
     }
-    draw_site(scene.body(id.any())?.at, pointer?);
     Some(())
 }
 
@@ -56,10 +55,13 @@ fn held_direction() -> Option<Vec2> {
 }
 
 /// Shows where the ship can build, and what a turret there would cover.
-fn draw_site(ship: Vec2, pointer: Vec2) {
+pub(super) fn draw_site(client: &Client, input: &Input, scene: &Scene) -> Option<()> {
+    let ship = scene.body(client.mine::<Ship>()?.any())?.at;
+    let pointer = Some(input.pointer).filter(|&pointer| FIELD.contains(pointer))?;
     sprites::ring(ship, BUILDING_REACH * SCALE, 1.0, DIM.with_alpha(0.22));
     if ship.distance(pointer) <= BUILDING_REACH * SCALE {
         draw_rectangle_lines(pointer.x - 8.0, pointer.y - 8.0, 16.0, 16.0, 2.0, TEXT.with_alpha(0.5));
         sprites::ring(pointer, Kind::Turret.range() * SCALE, 1.0, DIM.with_alpha(0.1));
     }
+    Some(())
 }

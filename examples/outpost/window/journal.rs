@@ -5,7 +5,7 @@ use farcall::{Escaped, prelude::*};
 use crate::rules::{Building, Died, Kind, Moved, Raider, Ship, Turret};
 
 pub(super) fn keep(client: &mut Client) {
-    client.on_any::<Fault>(|_, fault| println!("fault: {}", Escaped(&fault.event.to_string())));
+    crate::faults::print(client);
     client.on_any::<Lifecycle<Ship>>(|world, heard| {
         if matches!(heard.event, Lifecycle::Appeared | Lifecycle::NewOwner { .. })
             && world.owner(heard.target) == world.peer_id()

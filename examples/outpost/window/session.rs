@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     GAME, Outcome, VERSION,
-    rules::{Game, Phase},
+    rules::{self, Game, Phase},
 };
 
 pub(super) enum Ending {
@@ -115,6 +115,7 @@ impl Session {
 
     fn show(&mut self, phase: Phase, input: &Input) -> Option<Choice> {
         if phase == Phase::Lobby {
+            rules::fly_own_ship(&mut self.client);
             let choice = lobby::frame(&mut self.client, input, &self.invite);
             self.chat.frame_open(&mut self.client, input, lobby::CHAT);
             return choice;
@@ -122,11 +123,16 @@ impl Session {
         // The effects are made before the scene is updated, while the scene still knows where the destroyed objects
         // were.
         self.effects.hear(&self.scene);
+        let has_controls = phase == Phase::Playing && !self.chat.is_typing();
+        if has_controls {
+            controls::frame(&mut self.client, input);
+        }
+        rules::fly_own_ship(&mut self.client);
         self.scene.update(&self.client);
         self.scene.draw(&self.client);
         self.effects.draw();
-        if phase == Phase::Playing && !self.chat.is_typing() {
-            controls::frame(&mut self.client, input, &self.scene);
+        if has_controls {
+            controls::draw_site(&self.client, input, &self.scene);
         }
         let choice = hud::frame(&self.client, input);
         self.chat.frame(&mut self.client, input, hud::CHAT);
