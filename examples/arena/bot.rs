@@ -88,7 +88,8 @@ impl Bot {
     fn fire(&mut self, me: Id<Fighter>) -> Option<()> {
         let from = self.client.get(me).filter(|fighter| fighter.can_fire() && !self.holds_fire)?.position;
         let drawn = drawn_enemies(&self.client, me);
-        let in_sight = drawn.iter().filter(|&&(id, at)| first_in_line(from, at, drawn.iter().copied()).0 == Some(id));
+        let alive = drawn.iter().filter(|&&(id, at)| is_drawn_alive(&self.client, id, at));
+        let in_sight = alive.filter(|&&(id, at)| first_in_line(from, at, drawn.iter().copied()).0 == Some(id));
         let &(target, aim) = in_sight.min_by(|one, other| distance(from, one.1).total_cmp(&distance(from, other.1)))?;
         if fastrand::u8(..8) == 0 {
             let rockets = self.client.all_mine::<arena_rules::Rocket>().count();
@@ -102,9 +103,13 @@ impl Bot {
     }
 }
 
-/// The other fighters that a screen would show alive, and where it would show them.
+/// The other fighters, where a screen would show them.
 pub(crate) fn drawn_enemies(client: &Client, me: Id<Fighter>) -> Vec<(Id<Fighter>, Point)> {
-    let is_alive = |id| client.interpolated(id, |it: &Fighter| &it.health).is_some_and(|health| health > 0.0);
-    let enemies = client.ids::<Fighter>().filter(|&id| id != me && is_alive(id));
-    enemies.filter_map(|id| Some((id, client.interpolated(id, |it| &it.position)?))).collect()
+    let enemies = client.ids::<Fighter>().filter(|&id| id != me);
+    enemies.filter_map(|id| Some((id, client.interpolated(id, |fighter| &fighter.position)?))).collect()
+}
+
+/// A fighter that has respawned is drawn where it died for a moment longer.
+fn is_drawn_alive(client: &Client, id: Id<Fighter>, drawn_at: Point) -> bool {
+    client.get(id).is_some_and(|fighter| fighter.is_alive() && distance(fighter.position, drawn_at) < 4.0)
 }

@@ -12,8 +12,8 @@ use crate::{
 };
 
 const SPEED: f32 = 7.0;
-const FULL_HEALTH: f32 = 100.0;
-const SHOT_DAMAGE: f32 = 10.0;
+const FULL_HEALTH: u32 = 100;
+const SHOT_DAMAGE: u32 = 10;
 const SHOT_PUSH: f32 = 2.0;
 /// A fighter is never pushed faster than this, so that one step cannot take it through a wall.
 const MAX_PUSH: f32 = 20.0;
@@ -35,8 +35,8 @@ pub struct Fighter {
     #[remote(latest, precision = 0.025)]
     pub facing: Angle,
     /// From 100 down to 0, at which it is dead.
-    #[remote(latest, rewind, precision = 1)]
-    pub health: f32,
+    #[remote(latest)]
+    pub health: u32,
     /// The speed with which it is being knocked back.
     #[remote(latest, owner_only, precision = 0.01)]
     pub push: Point,
@@ -126,7 +126,7 @@ impl Fighter {
 
     /// Whether it has any health left.
     pub fn is_alive(&self) -> bool {
-        self.health > 0.0
+        self.health > 0
     }
 
     /// Whether it can shoot or launch a rocket now.
@@ -148,11 +148,11 @@ impl Fighter {
     }
 
     /// Hurts another fighter. Only the server does that, so a client never shows a kill that did not happen.
-    pub(crate) fn hurt(&mut self, cx: &mut PredictCx<Self>, victim: Id<Self>, damage: f32, push: Point) {
+    pub(crate) fn hurt(&mut self, cx: &mut PredictCx<Self>, victim: Id<Self>, damage: u32, push: Point) {
         let Some(victim) = cx.server().and_then(|server| server.get_mut(victim)).filter(|it| it.is_alive()) else {
             return;
         };
-        victim.health = (victim.health - damage).max(0.0);
+        victim.health = victim.health.saturating_sub(damage);
         victim.knock_back(push);
         if !victim.is_alive() {
             (victim.push, victim.ready_at) = ([0.0; 2], victim.steps + STEPS_TO_RESPAWN);
@@ -167,10 +167,9 @@ fn with_speed(velocity: Point, change: impl FnOnce(f32) -> f32) -> Point {
     moved([0.0; 2], direction([0.0; 2], velocity), change(distance([0.0; 2], velocity)))
 }
 
-/// The other fighters that the caller saw alive, and where it saw them.
+/// The other fighters, where the caller saw them. A dead one stops shots too.
 pub(crate) fn targets(cx: &PredictCx<Fighter>) -> impl Iterator<Item = (Id<Fighter>, Point)> {
-    let alive = cx.ids::<Fighter>().filter(|&id| cx.seen(id, |it| &it.health).is_some_and(|health| health > 0.0));
-    alive.filter_map(|id| Some((id, cx.seen(id, |it| &it.position)?)))
+    cx.ids::<Fighter>().filter_map(|id| Some((id, cx.seen(id, |fighter| &fighter.position)?)))
 }
 
 /// Returns the first of these fighters on the line from `from` through `aim`, unless a wall comes before it. It also

@@ -10,7 +10,7 @@ use crate::{
 };
 
 const SPEED: f32 = 18.0;
-const DAMAGE: f32 = 35.0;
+const DAMAGE: u32 = 35;
 const PUSH: f32 = 14.0;
 const BLAST_STEPS: u8 = 15;
 

@@ -57,7 +57,7 @@ fn ten_hits_kill_and_the_victim_respawns_far_away() {
     assert_eq!(scores, [(1, 0, true), (0, 1, false)]);
     run(&mut server, victim, 90, [0, 0]);
     let victim = server.get(victim).unwrap();
-    assert_eq!((victim.health, victim.position), (100.0, [13.0, -13.0]));
+    assert_eq!((victim.health, victim.position), (100, [13.0, -13.0]));
 }
 
 #[test]
@@ -67,6 +67,6 @@ fn a_rocket_explodes_on_a_fighter_and_knocks_it_back() {
     run(&mut server, shooter, 60, [0, 0]);
     run(&mut server, victim, 60, [0, 0]);
     let victim = server.get(victim).unwrap();
-    assert_eq!((victim.health, victim.push, server.ids::<Rocket>().len()), (65.0, [0.0; 2], 0));
+    assert_eq!((victim.health, victim.push, server.ids::<Rocket>().len()), (65, [0.0; 2], 0));
     assert!(victim.position[0] > -2.0, "{:?}", victim.position);
 }
