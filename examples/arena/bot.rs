@@ -1,6 +1,7 @@
 //! A player that runs about, and fires at the fighters that it draws.
 
 use std::{
+    collections::HashMap,
     thread,
     time::{Duration, Instant},
 };
@@ -20,6 +21,8 @@ pub(crate) struct Bot {
     /// An honest player makes one step for each that is due.
     pub(crate) haste: u32,
     pub(crate) holds_fire: bool,
+    /// When the bot learnt that each fighter is alive. Until the render time gets there, it is drawn where it died.
+    alive_since: HashMap<Id<Fighter>, Duration>,
     stick: [i8; 2],
     facing: u8,
     next_frame: Instant,
@@ -41,7 +44,16 @@ impl Bot {
         let mut client = options.game(GAME, VERSION).connect(invite)?;
         client.block_until_connected()?;
         let observer = Observer::new(&mut client);
-        Ok(Self { client, observer, haste: 1, holds_fire: false, stick: [1, 0], facing: 0, next_frame: Instant::now() })
+        Ok(Self {
+            client,
+            observer,
+            haste: 1,
+            holds_fire: false,
+            alive_since: HashMap::new(),
+            stick: [1, 0],
+            facing: 0,
+            next_frame: Instant::now(),
+        })
     }
 
     pub(crate) fn play_for(&mut self, time: Duration) -> Outcome {
@@ -55,6 +67,7 @@ impl Bot {
             }
             if let Some(me) = self.client.mine() {
                 self.observer.after_poll(&self.client, me);
+                self.note_who_lives();
                 self.run(me);
                 self.fire(me);
             }
@@ -68,6 +81,12 @@ impl Bot {
         self.holds_fire = true;
         self.play_for(Duration::from_secs(1))?;
         Ok(self.observer.report())
+    }
+
+    fn note_who_lives(&mut self) {
+        let alive = self.client.iter::<Fighter>().filter(|(_, fighter)| fighter.is_alive());
+        let since = |id| self.alive_since.get(&id).copied().unwrap_or(self.client.server_time());
+        self.alive_since = alive.map(|(id, _)| (id, since(id))).collect();
     }
 
     fn run(&mut self, me: Id<Fighter>) -> Option<()> {
@@ -88,7 +107,8 @@ impl Bot {
     fn fire(&mut self, me: Id<Fighter>) -> Option<()> {
         let from = self.client.get(me).filter(|fighter| fighter.can_fire() && !self.holds_fire)?.position;
         let drawn = drawn_enemies(&self.client, me);
-        let alive = drawn.iter().filter(|&&(id, at)| is_drawn_alive(&self.client, id, at));
+        let is_drawn_alive = |id| self.alive_since.get(id).is_some_and(|&time| time <= self.client.render_time());
+        let alive = drawn.iter().filter(|(id, _)| is_drawn_alive(id));
         let in_sight = alive.filter(|&&(id, at)| first_in_line(from, at, drawn.iter().copied()).0 == Some(id));
         let &(target, aim) = in_sight.min_by(|one, other| distance(from, one.1).total_cmp(&distance(from, other.1)))?;
         if fastrand::u8(..8) == 0 {
@@ -107,9 +127,4 @@ impl Bot {
 pub(crate) fn drawn_enemies(client: &Client, me: Id<Fighter>) -> Vec<(Id<Fighter>, Point)> {
     let enemies = client.ids::<Fighter>().filter(|&id| id != me);
     enemies.filter_map(|id| Some((id, client.interpolated(id, |fighter| &fighter.position)?))).collect()
-}
-
-/// A fighter that has respawned is drawn where it died for a moment longer.
-fn is_drawn_alive(client: &Client, id: Id<Fighter>, drawn_at: Point) -> bool {
-    client.get(id).is_some_and(|fighter| fighter.is_alive() && distance(fighter.position, drawn_at) < 4.0)
 }

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use farcall::{Conditions, ConnectionState, Inbox, LeaveReason, Reason, prelude::*, sim::Net};
+use farcall::{Conditions, ConnectionState, Inbox, Reason, prelude::*, sim::Net};
 use fastrand::Rng;
 
 use crate::{game::*, rig::*};
@@ -32,6 +32,7 @@ struct Tester {
     disturbances: u64,
     corrections_before: u64,
     cheats: bool,
+    handed_off_at: Option<Duration>,
     stick: i8,
     stalled_frames: u32,
 }
@@ -48,6 +49,7 @@ impl Tester {
             disturbances: 0,
             corrections_before: 0,
             cheats: false,
+            handed_off_at: None,
             stick: 0,
             stalled_frames: 0,
         }
@@ -56,11 +58,15 @@ impl Tester {
     fn poll(&mut self) {
         let peer = self.client.peer_id();
         self.client.poll();
+        // A client that has been in a zone does not wait long for a resume. It joins again, and gets a new hero.
+        if self.client.peer_id() != peer && self.handed_off_at.is_some() {
+            self.expected = None;
+        }
         // The server's call on a channel may arrive after its target has been hidden.
         let is_own = |fault: &Heard<Fault>| !["Hero.sing", "Hero.hear_aside"].contains(&fault.event.error().method());
         for fault in self.faults.drain().filter(is_own) {
             assert!(self.expected.is_none(), "{}", fault.event);
-            if let Reason::Disconnected(LeaveReason::Moved(_)) = fault.event.error().reason() {
+            if let Reason::Disconnected(_) = fault.event.error().reason() {
                 continue;
             }
             assert!(matches!(fault.event, Fault::Refused(_)), "{}", fault.event);
@@ -190,7 +196,8 @@ impl Play {
         let [may_disturb, may_disturb_other] = [player, other].map(|index| self.testers[index].expected.is_none());
         let tester = &mut self.testers[player];
         match self.rng.u8(..100) {
-            0..4 if player != HOST => {
+            // A client that is cut off before it has learnt where to go cannot follow a hand-off.
+            0..4 if player != HOST && tester.handed_off_at.is_none_or(|time| self.net.now() > time + ms(1_000)) => {
                 let loss = [0.0, 0.05, 0.3, 1.0][self.rng.usize(..4)];
                 let link = Conditions::default().delay(ms(self.rng.u64(..120))).jitter(ms(self.rng.u64(..50)));
                 self.net.set_conditions_for(&tester.client, link.loss(loss));
@@ -205,8 +212,9 @@ impl Play {
             }
             12..16 if may_disturb => {
                 for _ in 0..self.server.steps_due(hero) {
+                    // The step changes the hero and each of its rockets.
+                    tester.disturbances += 1 + self.server.owned_by::<Rocket>(peer).count() as u64;
                     self.server.at(hero).walk(0, 0);
-                    tester.disturbances += 1;
                 }
             }
             16 if may_disturb && may_disturb_other => {
@@ -219,7 +227,10 @@ impl Play {
                     self.testers[index].disturbances += 2;
                 }
             }
-            17 if may_disturb && player != HOST && self.is_healthy(player) => hand_off(&mut self.server, peer),
+            17 if may_disturb && player != HOST && self.is_healthy(player) => {
+                self.testers[player].handed_off_at = Some(self.net.now());
+                hand_off(&mut self.server, peer);
+            }
             _ => {}
         }
     }
@@ -253,7 +264,9 @@ impl Play {
         }
         for tester in &self.testers {
             let (client, peer) = (&tester.client, tester.client.peer_id().unwrap());
-            assert!(client.stats().corrections - tester.corrections_before <= tester.disturbances);
+            assert_eq!(client.connection(), ConnectionState::Connected);
+            let corrections = client.stats().corrections - tester.corrections_before;
+            assert!(corrections <= tester.disturbances, "{peer}: {corrections} for {}", tester.disturbances);
             assert_eq!(client.predicted().count(), 0);
             for (id, hero) in self.server.iter::<Hero>().filter(|(id, _)| self.server.sees(peer, *id)) {
                 let private = if self.server.owner(id) == Some(peer) { hero } else { &Hero::default() };
@@ -263,7 +276,7 @@ impl Play {
                 );
                 assert_eq!(client.interpolated(id, |hero| &hero.x), Some(hero.x));
             }
-            assert!(client.ids::<Rocket>().eq(self.server.ids::<Rocket>()));
+            assert_eq!(client.ids::<Rocket>().collect::<Vec<_>>(), self.server.ids().collect::<Vec<_>>());
             assert!(self.server.iter::<Rocket>().all(|(id, rocket)| client.get(id).unwrap().x == rocket.x));
         }
     }

@@ -56,7 +56,7 @@ impl PredictedCalls<'_> {
         let World { objects, side: ClientState { prediction, .. }, .. } = self.0;
         prediction.phase = Phase::Replaying;
         prediction.steps.add_new_parts(&objects.store);
-        prediction.end_batch(&mut objects.store);
+        prediction.release_confirmed_parts(&mut objects.store);
         prediction.parts.begin_replay(&objects.store, cx.time);
         let had_run = mem::take(&mut prediction.applied);
         self.run_until(had_run);

@@ -94,6 +94,7 @@ pub(super) struct Prediction {
     /// The number of the last call that was written to the main log, and of the last that was confirmed.
     sent: u64,
     pub(super) confirmed: u64,
+    confirmed_at_replay: u64,
     last_serial: u32,
     /// The view time that the `View` frames on the main log add up to, in milliseconds.
     log_view_time: Option<u64>,
@@ -142,7 +143,7 @@ impl Prediction {
     /// Forgets the unconfirmed calls, because the session is over. They may have run, so they are never sent again.
     pub(super) fn forget_calls(&mut self) {
         self.confirm(u64::MAX);
-        (self.sent, self.confirmed) = (0, 0);
+        (self.sent, self.confirmed, self.confirmed_at_replay) = (0, 0, 0);
         (self.last_confirmed, self.own_place, self.log_view_time) = (None, None, None);
         self.parts.release();
     }
@@ -238,10 +239,17 @@ impl Prediction {
         method_and_target().is_some_and(|(method, target)| call.played.contains(&EffectName { method, target, place }))
     }
 
-    /// Call it after each batch of the main log, so that the datagrams that follow leave predicted parts alone.
+    /// Call it after each batch of the main log, so that datagrams leave alone the predicted parts that it has brought.
     #[inline]
     pub(super) fn end_batch(&self, store: &mut Store) {
-        self.parts.mark_predicted(store, self.confirmed);
+        self.parts.mark_predicted(store, self.confirmed_at_replay);
+    }
+
+    /// Lets datagrams change the parts whose calls are all confirmed. This waits for the replay, because a rounded value
+    /// would otherwise count as one correction, and the exact one as another.
+    pub(super) fn release_confirmed_parts(&mut self, store: &mut Store) {
+        self.confirmed_at_replay = self.confirmed;
+        self.end_batch(store);
     }
 
     /// The earliest time for which a replay may ask `seen`.
