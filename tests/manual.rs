@@ -8,4 +8,4 @@ macro_rules! pages {
     )*};
 }
 
-pages!(objects, bytes, delivery, hosting, joining, lan, replay, saves, security, testing, versions, zones);
+pages!(objects, bytes, delivery, hosting, joining, lan, prediction, replay, saves, security, testing, versions, zones);

@@ -58,6 +58,7 @@ pub fn welcomed(net: &Net, table: Option<&Schema>) -> (SimLink, Client) {
     let welcome = serde_json::json!({ "welcome": {
         "peer": 101, "name": "a", "origin": 100, "time_us": 0, "message_bytes": 1000, "token": 1,
         "resume_grace_ms": 100, "table": table, "patches": true, "shapes": true, "motion": true,
+        "prediction_ms": 1000,
     }});
     send(&mut link, with_length(&rmp_serde::to_vec_named(&welcome).unwrap()));
     client.poll();
@@ -78,7 +79,7 @@ pub fn with_a_unit(net: &Net) -> (SimLink, Client) {
 
 /// A hello that asks for every capability.
 pub fn hello_of_version_2() -> Bytes {
-    let hello = serde_json::json!({ "patches": 1000, "shapes": 0, "motion": true });
+    let hello = serde_json::json!({ "patches": 1000, "shapes": 0, "motion": true, "predicts": true });
     with_length(&rmp_serde::to_vec_named(&hello).unwrap())
 }
 

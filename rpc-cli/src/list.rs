@@ -88,6 +88,7 @@ fn print_type(info: &TypeInfo, output: Output) -> Outcome {
     for field in &info.fields {
         let mut rules = field_rules(field);
         rules.extend(field.precision.map(|precision| format!("precision = {precision}")));
+        rules.extend(field.rewind.then(|| "rewind".into()));
         print("  ", &field.doc, format!("{}: {}", field.name, field.type_name), rules, &field.aliases)?;
     }
     for method in &info.methods {
@@ -115,6 +116,8 @@ fn method_rules(method: &MethodInfo) -> Vec<String> {
         method.event.as_ref().map(|event| format!("event = {event}")),
         method.channel.as_ref().map(|channel| format!("channel = {channel}")),
         method.rate.map(|rate| format!("rate = {rate}")),
+        method.predict.then(|| "predict".into()),
+        method.pace.map(|pace| format!("pace = {pace}")),
         method.guarded.then(|| "allow_if".into()),
         method.allow_non_finite.then(|| "allow_non_finite".into()),
     ];

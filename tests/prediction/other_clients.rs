@@ -28,6 +28,26 @@ fn a_client_of_version_1_plays_at_the_pace_without_predicting() {
     }
 }
 
+fn play_to_the_end(recording: impl AsRef<std::path::Path>) -> Client {
+    let playback = Playback::open(recording.as_ref()).unwrap();
+    let mut viewer = playback.client().unwrap();
+    viewer.insert_state(Journal::default());
+    while !playback.is_finished() {
+        playback.advance(FRAME);
+        viewer.poll();
+    }
+    viewer
+}
+
+/// Later releases must keep reading this sample. It holds `Ran` and `Own` frames, and ages in lists and in motion.
+#[test]
+fn a_version_2_recording_of_a_predicting_client_plays() {
+    let mut viewer = play_to_the_end(concat!(env!("CARGO_MANIFEST_DIR"), "/prediction/recording-2.farcall"));
+    let hero = viewer.get(viewer.mine::<Hero>().unwrap()).unwrap();
+    assert_eq!((hero.x, hero.steps, hero.ammo), (134.0 * STRIDE, 134, 997));
+    assert_eq!(journal(&mut viewer).effects, [40, 80, 120].map(|tag| [("flash", tag), ("burst", tag)]).concat());
+}
+
 #[test]
 fn a_recording_shows_the_servers_values_and_each_effect_once() {
     let folder = tempfile::tempdir().unwrap();
@@ -41,13 +61,7 @@ fn a_recording_shows_the_servers_values_and_each_effect_once() {
         }
     });
     rig.idle(60);
-    let playback = Playback::open(&file).unwrap();
-    let mut viewer = playback.client().unwrap();
-    viewer.insert_state(Journal::default());
-    while !playback.is_finished() {
-        playback.advance(FRAME);
-        viewer.poll();
-    }
+    let mut viewer = play_to_the_end(&file);
     assert_eq!(viewer.get(rig.players[0].hero), Some(rig.players[0].me()));
     assert_eq!(journal(&mut viewer).effects.len(), 6);
     assert_eq!(journal(&mut viewer).effects, rig.players[0].effects());

@@ -95,10 +95,18 @@ fn an_outage_stops_the_steps_after_one_window_and_none_is_refused() {
 
 #[test]
 fn the_lower_of_the_two_windows_holds() {
-    let mut rig = Rig::with(with_limits(|limits| limits.prediction = ms(500)), 1, lag());
-    rig.net.set_conditions(cut());
-    rig.play(120, |player| _ = player.walk(1));
-    assert_eq!(rig.players[0].me().steps, 30);
+    for [on_server, on_client] in [[400, 1_000], [1_000, 400]] {
+        let mut rig = Rig::with(with_limits(|limits| limits.prediction = ms(on_server)), 0, lag());
+        let mut limits = farcall::Limits::default();
+        limits.prediction = ms(on_client);
+        rig.join(farcall::ClientOptions::new().limits(limits));
+        rig.net.set_conditions(cut());
+        for _ in 0..4 {
+            rig.idle(15);
+            rig.players[0].walk(1);
+        }
+        assert_eq!(rig.players[0].me().steps, 24);
+    }
 }
 
 #[test]

@@ -40,6 +40,32 @@ fn the_server_sees_what_the_caller_drew() {
 }
 
 #[test]
+fn the_server_sees_what_the_caller_drew_although_it_flushes_between_the_turns() {
+    let mut rig = Rig::new(2, lag());
+    let mut drawn = Vec::new();
+    for frame in 0..1_200 {
+        rig.net.advance(ms(7));
+        if frame % 4 == 0 {
+            rig.server.poll();
+            rig.server.flush();
+        }
+        let [watcher, runner] = &mut rig.players[..] else { unreachable!() };
+        watcher.client.poll();
+        runner.client.poll();
+        runner.walk(2);
+        if (600..1_100).contains(&frame) {
+            drawn.push(watcher.drawn(runner.hero));
+            watcher.client.at(watcher.hero).look(runner.hero);
+        }
+        watcher.client.flush();
+        runner.client.flush();
+    }
+    let looks = &journal(&mut rig.server).looks;
+    assert_eq!(looks.len(), drawn.len());
+    assert!(looks.iter().zip(drawn).all(|(look, x)| (look.seen.unwrap() - x).abs() < 0.012));
+}
+
+#[test]
 fn every_replay_and_the_server_get_the_same_view_time_and_the_same_value() {
     let mut rig = Rig::new(2, lag());
     for frames in [300, 12] {

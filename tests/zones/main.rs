@@ -26,6 +26,7 @@ mod migrations;
 mod moving;
 mod offline;
 #[cfg(unix)]
+mod prediction;
 mod real_servers;
 #[cfg(unix)]
 mod relay;

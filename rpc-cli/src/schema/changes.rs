@@ -120,6 +120,9 @@ impl<'a> ChangeCollector<'a> {
         if let Some(why) = incompatibility {
             self.add(Effect::BreaksBoth, &name, why + &attribute_change(old, new));
         }
+        if old.rewind != new.rewind {
+            self.add(Effect::Compatible, &name, format!("`{name}` changed `rewind`: {} -> {}", old.rewind, new.rewind));
+        }
         if self.has_shapes && old.precision != new.precision {
             let [was, is] = [old, new].map(|field| field.precision.map_or("none".into(), |step| step.to_string()));
             self.add(Effect::Compatible, &name, format!("`{name}` changed `precision`: {was} -> {is}"));
@@ -193,13 +196,15 @@ fn openness(callers: Callers) -> u8 {
 }
 
 /// Returns the rules of a method that `Comparison` does not check.
-fn rules(method: &MethodInfo) -> [(&'static str, String); 6] {
+fn rules(method: &MethodInfo) -> [(&'static str, String); 8] {
     let or_none = |value: Option<String>| value.unwrap_or_else(|| "none".into());
     [
         ("from", spelling(method.from)),
         ("event", or_none(method.event.clone())),
         ("channel", or_none(method.channel.clone())),
         ("rate", or_none(method.rate.map(|rate| rate.to_string()))),
+        ("predict", method.predict.to_string()),
+        ("pace", or_none(method.pace.map(|pace| pace.to_string()))),
         ("allow_if", method.guarded.to_string()),
         ("allow_non_finite", method.allow_non_finite.to_string()),
     ]

@@ -9,7 +9,7 @@ use farcall_bench::{
 use crate::{
     contestants,
     options::Options,
-    workloads::{burst, bytes, dispatch, fanout, flood, idle, internet, limits, tick, wire, zones},
+    workloads::{arena, burst, bytes, dispatch, fanout, flood, idle, internet, limits, tick, wire, zones},
 };
 
 pub const CONTESTANTS: &[&str] = &["farcall", "tarpc", "irpc", "renet", "floor"];
@@ -46,6 +46,7 @@ pub const WORKLOADS: &[Workload] = &[
     workload("idle", &["farcall", "floor"], &[10_000], idle::measure, idle::serve),
     workload("wire", ALONE, &[10_000], wire::measure, NO_SERVER),
     workload("bytes", ALONE, &[250], bytes::measure, NO_SERVER),
+    workload("arena", ALONE, &[64], arena::measure, NO_SERVER),
     workload("dispatch", ALONE, &[1_000], dispatch::measure, NO_SERVER),
     // The `methods` workload runs in programs of its own.
     workload("methods", ALONE, &[10, 1_000], |_| anyhow::bail!("the wrong program"), NO_SERVER),

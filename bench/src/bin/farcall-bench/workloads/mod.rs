@@ -1,5 +1,6 @@
 //! The workloads other than plain calls.
 
+pub mod arena;
 pub mod burst;
 pub mod bytes;
 pub mod dispatch;
