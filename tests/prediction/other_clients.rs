@@ -53,6 +53,8 @@ fn a_recording_shows_the_servers_values_and_each_effect_once() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("recording");
     let mut rig = Rig::new(0, lag().loss(0.1));
+    // The frames then fall between the turns, so that the changes have ages.
+    rig.net.advance(ms(5));
     rig.join(ClientOptions::new().record(&file));
     rig.play(120, |player| {
         if player.walk(1) > 0 && player.me().steps % 40 == 0 {
