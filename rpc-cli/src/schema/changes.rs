@@ -23,6 +23,8 @@ pub(super) enum Effect {
     BreaksNewClients,
     Note,
     Compatible,
+    /// Neither schema can see inside the value, so it may or may not have changed.
+    NotCompared,
 }
 
 pub(super) struct Change {

@@ -11,7 +11,10 @@ use crate::{
 };
 
 pub(super) fn run(old: &Dump, new: &Dump, output: Output) -> Outcome {
-    let changes = changes::between(old, new)?;
+    let mut changes = changes::between(old, new)?;
+    for Change { item, .. } in changes.extract_if(.., |change| change.effect == Effect::NotCompared) {
+        output.note(format_args!("the schema cannot see all of `{item}`, so check it for changes yourself"));
+    }
     let breaks = changes.iter().filter(|change| change.effect < Effect::Note).count();
     if output.is_json {
         let listed = Datum::List(changes.iter().map(to_json).collect());
@@ -38,7 +41,7 @@ fn heading(effect: Effect) -> &'static str {
         Effect::BreaksBoth => "Breaks old clients on a new server, and new clients on an old server:",
         Effect::BreaksOldClients => "Breaks old clients on a new server:",
         Effect::BreaksNewClients => "Breaks new clients on an old server:",
-        Effect::Note => "Notes:",
+        Effect::Note | Effect::NotCompared => "Notes:",
         Effect::Compatible => "Compatible:",
     }
 }
@@ -48,7 +51,7 @@ fn to_json(change: &Change) -> Datum {
         Effect::BreaksBoth => ("break", &["old_clients", "new_clients"]),
         Effect::BreaksOldClients => ("break", &["old_clients"]),
         Effect::BreaksNewClients => ("break", &["new_clients"]),
-        Effect::Note => ("note", &[]),
+        Effect::Note | Effect::NotCompared => ("note", &[]),
         Effect::Compatible => ("compatible", &[]),
     };
     Datum::record([

@@ -114,13 +114,22 @@ impl<'a> Pairs<'a> {
 struct Finding {
     item: String,
     what: String,
-    /// It is `None` if the change is only worth a note.
-    unreadable: Option<Unreadable>,
+    verdict: Verdict,
+}
+
+enum Verdict {
+    Unreadable(Unreadable),
+    Note,
+    NotCompared,
 }
 
 impl Finding {
     fn into_change(self, direction: Direction) -> Change {
-        let effect = self.unreadable.map_or(Effect::Note, |unreadable| direction.effect(unreadable));
+        let effect = match self.verdict {
+            Verdict::Unreadable(unreadable) => direction.effect(unreadable),
+            Verdict::Note => Effect::Note,
+            Verdict::NotCompared => Effect::NotCompared,
+        };
         Change { effect, item: self.item, what: self.what }
     }
 }
@@ -132,25 +141,30 @@ struct Comparer<'a> {
     reached: Vec<(String, [&'a Shape; 2])>,
     /// Whether a part of the current value is known in only one of the builds.
     is_half_known: bool,
+    /// Whether a part of it is known in neither.
+    is_unknown: bool,
 }
 
 impl<'a> Comparer<'a> {
     fn new(definitions: [&'a Definitions; 2]) -> Self {
-        Self { definitions, findings: Vec::new(), reached: Vec::new(), is_half_known: false }
+        Self { definitions, findings: Vec::new(), reached: Vec::new(), is_half_known: false, is_unknown: false }
     }
 
     fn add(&mut self, unreadable: impl Into<Option<Unreadable>>, item: &str, what: String) {
-        self.findings.push(Finding { item: item.into(), what, unreadable: unreadable.into() });
+        let verdict = unreadable.into().map_or(Verdict::Note, Verdict::Unreadable);
+        self.findings.push(Finding { item: item.into(), what, verdict });
     }
 
     fn value(&mut self, item: &str, subject: &str, [old, new]: [&'a Shape; 2]) {
-        self.is_half_known = false;
+        (self.is_half_known, self.is_unknown) = (false, false);
         let unreadable = self.compare(item, old, new);
         let what = || format!("{subject} changed from `{}` to `{}`", AsRust(old), AsRust(new));
         if unreadable != Unreadable::NONE {
             self.add(unreadable, item, what());
         } else if self.is_half_known {
             self.add(None, item, what() + ", and the schema cannot see all of it");
+        } else if self.is_unknown {
+            self.findings.push(Finding { item: item.into(), what: String::new(), verdict: Verdict::NotCompared });
         }
     }
 
@@ -163,6 +177,7 @@ impl<'a> Comparer<'a> {
             }
             [Shape::Any, other] | [other, Shape::Any] => {
                 self.is_half_known |= !other.is_any();
+                self.is_unknown |= other.is_any();
                 Unreadable::NONE
             }
             [Shape::Option(old), Shape::Option(new)] | [Shape::List(old), Shape::List(new)] => {

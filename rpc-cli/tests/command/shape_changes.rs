@@ -160,3 +160,11 @@ fn cyclic_and_huge_shapes_end() {
         diff(&sample(), &odd, &[]).exits(0).prints("the schema cannot see all of it");
     }
 }
+
+#[test]
+fn a_value_that_neither_dump_describes_is_named_but_is_no_change() {
+    let mut dump = sample();
+    parts(&mut dump, "Spot")[0]["shape"] = json!("any");
+    let result = diff(&dump, &dump, &[]).exits(0).prints("no changes");
+    assert!(result.err.contains("cannot see all of `Spot.x`"), "{}", result.err);
+}

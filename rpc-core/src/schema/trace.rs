@@ -92,7 +92,10 @@ impl Tracer {
         if let Some(name) = self.names.get(&rust_type) {
             return Shape::Named(name.clone());
         }
-        let short = without_paths(rust_type.value);
+        // The Rust name has the generic arguments. But some types, such as `Range`, are read through a helper type.
+        let short = Some(without_paths(rust_type.value))
+            .filter(|name| name.split('<').next() == Some(rust_type.serde_name))
+            .unwrap_or_else(|| rust_type.serde_name.into());
         let mut name = short.clone();
         for number in 2.. {
             if !self.definitions.contains_key(&name) {

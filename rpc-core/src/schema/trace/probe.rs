@@ -29,12 +29,13 @@ pub(super) enum Step {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct RustType {
     pub(super) value: &'static str,
+    pub(super) serde_name: &'static str,
     visitor: &'static str,
 }
 
 impl RustType {
-    fn of<'de, V: Visitor<'de>>() -> Self {
-        Self { value: type_name::<V::Value>(), visitor: type_name::<V>() }
+    fn of<'de, V: Visitor<'de>>(serde_name: &'static str) -> Self {
+        Self { value: type_name::<V::Value>(), serde_name, visitor: type_name::<V>() }
     }
 }
 
@@ -175,20 +176,20 @@ impl<'de> de::Deserializer<'de> for Probe<'_> {
 
     fn deserialize_struct<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        name: &'static str,
         names: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Stop> {
-        visitor.visit_map(self.enter(Request::Struct(Some(RustType::of::<V>()), names))?)
+        visitor.visit_map(self.enter(Request::Struct(Some(RustType::of::<V>(name)), names))?)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        name: &'static str,
         names: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Stop> {
-        visitor.visit_enum(self.enter(Request::Enum(RustType::of::<V>(), names))?)
+        visitor.visit_enum(self.enter(Request::Enum(RustType::of::<V>(name), names))?)
     }
 }
 
