@@ -77,7 +77,7 @@ fn a_call_that_fits_no_datagram_keeps_its_place() {
     let mut rig = Rig::new(1, lag().loss(0.1));
     let mut expected = String::new();
     rig.play(120, |player| {
-        let line = if expected.len() % 7 == 0 { "x".repeat(3_001) } else { (expected.len() % 10).to_string() };
+        let line = if expected.len().is_multiple_of(7) { "x".repeat(3_001) } else { (expected.len() % 10).to_string() };
         expected += &line;
         player.client.at(player.hero).write(line);
         assert_eq!(player.me().diary, expected);

@@ -45,6 +45,19 @@ fn a_new_part_has_no_steps_to_catch_up_on() {
 }
 
 #[test]
+fn a_new_owner_has_no_steps_to_catch_up_on() {
+    let mut rig = Rig::new(2, lag());
+    let (hero, new_owner) = (rig.players[0].hero, rig.players[1].peer());
+    rig.server.set_owner(hero, new_owner);
+    while rig.players[1].client.owner(hero) != Some(new_owner) {
+        rig.idle(1);
+    }
+    assert!(rig.players[1].client.steps_due(hero) <= 1);
+    rig.idle(3);
+    assert!(rig.players[1].client.steps_due(hero) >= 2);
+}
+
+#[test]
 fn a_client_that_steps_too_fast_gains_only_its_allowance() {
     let mut rig = Rig::new(1, lag());
     let faults = rig.players[0].client.inbox::<Fault>();

@@ -66,6 +66,26 @@ fn the_server_sees_what_the_caller_drew_although_it_flushes_between_the_turns() 
 }
 
 #[test]
+fn the_server_sees_what_the_caller_drew_although_two_flushes_stand_for_one_moment() {
+    let mut rig = Rig::new(1, lag());
+    let (target, mut drawn) = (rig.server.spawn(hero()), Vec::new());
+    let Player { client, hero } = &mut rig.players[0];
+    for frame in 0..600 {
+        if frame % 5 == 0 {
+            rig.server.get_mut(target).unwrap().x += 3.0;
+        }
+        rig.net.run(ms(10), &mut rig.server, [&mut *client]);
+        if (300..500).contains(&frame) {
+            drawn.push(client.interpolated(target, |hero| &hero.x).unwrap());
+            client.at(*hero).look(target);
+        }
+    }
+    let looks = &journal(&mut rig.server).looks;
+    assert_eq!(looks.len(), drawn.len());
+    assert!(looks.iter().zip(drawn).all(|(look, x)| (look.seen.unwrap() - x).abs() < 0.07));
+}
+
+#[test]
 fn every_replay_and_the_server_get_the_same_view_time_and_the_same_value() {
     let mut rig = Rig::new(2, lag());
     for frames in [300, 12] {

@@ -11,7 +11,7 @@ use crate::{
     events::{Emitter, Fault},
     invoke::{Answer, CallInfo, UserState},
     rpc::ResolvedCall,
-    schema::Method,
+    schema::{Method, registry},
     store::{PartKey, Store},
     types::{AnyId, CallError, Callers, PeerId},
     world::{ClientSide, EffectName, PredictingSide, Rewound, SpawnData, World},
@@ -35,6 +35,7 @@ pub(super) fn draw_context(world: &World<ClientSide>) -> DrawContext {
 impl PredictedCalls<'_> {
     /// Takes the prediction back, so that the objects can take the server's values.
     pub(super) fn undo(&mut self, state: UserState<'_>) {
+        let me = self.0.peer_id();
         // The stand-ins that the frame loop has made must appear while they are still there.
         let World { objects, executor, side, .. } = self.0;
         if side.prediction.stand_ins.has_new() && !side.is_dropping {
@@ -45,7 +46,11 @@ impl PredictedCalls<'_> {
         prediction.phase = Phase::Undone;
         prediction.stand_ins.undo(&mut objects.store);
         prediction.parts.undo(&mut objects.store);
-        prediction.steps.advance(env.now(), objects.server_time, prediction.window(), &objects.store);
+        let may_step = |part: PartKey| {
+            let step = me.zip(part.type_entry().step);
+            step.is_some_and(|(me, (method, _))| may_call(&objects.store, me, &registry().methods[method], part))
+        };
+        prediction.steps.advance(env.now(), objects.server_time, prediction.window(), &objects.store, may_step);
         replica.keep_samples_from(prediction.oldest_view_time(replica.interpolation().render_time()));
     }
 

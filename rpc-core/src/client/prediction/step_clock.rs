@@ -5,7 +5,7 @@ use std::{mem, time::Duration};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    store::Store,
+    store::{PartKey, Store},
     types::{AnyId, Handle, Pace, STEP_SLACK},
 };
 
@@ -62,8 +62,15 @@ impl StepClock {
         self.time
     }
 
-    /// Call it at the start of each poll.
-    pub(in crate::client) fn advance(&mut self, now: Duration, server_time: Duration, window: Duration, store: &Store) {
+    /// Call it at the start of each poll. `may_step` says whether this client may step a part.
+    pub(in crate::client) fn advance(
+        &mut self,
+        now: Duration,
+        server_time: Duration,
+        window: Duration,
+        store: &Store,
+        may_step: impl Fn(PartKey) -> bool,
+    ) {
         if let Some((before, server_before)) = self.last_poll.replace((now, server_time)) {
             let elapsed = now.saturating_sub(before).as_secs_f64();
             self.error += server_time.saturating_sub(server_before).as_secs_f64() - elapsed;
@@ -73,11 +80,13 @@ impl StepClock {
             self.time += Duration::from_secs_f64(elapsed + gain);
         }
         self.parts.retain(|&handle, part| {
-            // The time behind a full window is lost. The server may have stepped through it, and would refuse it.
-            if part.pace.is_some_and(|pace| part.unconfirmed >= pace.steps_in(window)) {
+            let Some(key) = store.resolve(handle) else { return false };
+            // The time behind a full window is lost. The server may have stepped through it, and would refuse it. The
+            // same goes for the time in which the part was somebody else's.
+            if part.pace.is_some_and(|pace| part.unconfirmed >= pace.steps_in(window)) || !may_step(key) {
                 part.stepped_until = self.time;
             }
-            store.resolve(handle).is_some()
+            true
         });
     }
 

@@ -19,6 +19,8 @@ struct FieldHistory {
     /// Oldest first.
     samples: VecDeque<Sample>,
     gaps: Gaps,
+    /// When the field got its first sample. That is the value at the spawn, which tells nothing about the speed of updates.
+    first_time: f64,
 }
 
 impl FieldHistory {
@@ -30,8 +32,7 @@ impl FieldHistory {
         }
         if let Some(last) = self.samples.back() {
             let gap = sample.time - last.time;
-            // The first sample is the value at the spawn, which tells nothing about the speed of updates.
-            let is_first = last.start == last.time;
+            let is_first = last.time == self.first_time;
             if gap <= MAX_INTERVAL && !is_first {
                 self.gaps.add(gap);
             }
@@ -40,6 +41,8 @@ impl FieldHistory {
             } else {
                 last.time
             };
+        } else {
+            self.first_time = sample.time;
         }
         self.samples.push_back(sample);
     }
@@ -51,6 +54,8 @@ pub(in crate::server) struct RewindHistory {
     /// The fields that have changed since the last flush.
     changed: FxHashMap<Handle, Mask>,
     last_flush: Duration,
+    /// The seconds between the last two moments that flushes stood for.
+    flush_interval: f64,
 }
 
 impl RewindHistory {
@@ -70,7 +75,10 @@ impl RewindHistory {
 
     /// Keeps the values that a flush sends, and drops those that are older than anyone can ask for.
     pub(super) fn record(&mut self, store: &Store, ages: &StepAges, moment: Duration, oldest: Duration) {
-        let flush_interval = moment.saturating_sub(mem::replace(&mut self.last_flush, moment)).as_secs_f64();
+        // Several flushes may stand for one moment.
+        if moment > self.last_flush {
+            self.flush_interval = (moment - mem::replace(&mut self.last_flush, moment)).as_secs_f64();
+        }
         for (handle, fields) in self.changed.drain() {
             let Some(part) = store.resolve(handle).map(|key| store.part(key)) else { continue };
             let time = Duration::from_millis(millis(moment).saturating_add_signed(-ages.get(handle))).as_secs_f64();
@@ -82,7 +90,7 @@ impl RewindHistory {
                     continue;
                 }
                 let (teleport_count, bytes) = (part.teleport_count.into(), Encoded::from_slice(bytes));
-                history.push(Sample { time, start: time, teleport_count, bytes }, flush_interval);
+                history.push(Sample { time, start: time, teleport_count, bytes }, self.flush_interval);
                 while history.samples.get(1).is_some_and(|second| second.time <= oldest.as_secs_f64()) {
                     history.samples.pop_front();
                 }
