@@ -161,6 +161,7 @@ pub struct MethodDescriptor {
     pub allow_non_finite: bool,
     pub mutates: bool,
     pub predict: bool,
+    pub streams: bool,
     pub priority: Option<i8>,
     pub allow_if: Option<fn(Invocation<'_>) -> bool>,
     pub invoke: Invoke,

@@ -73,7 +73,7 @@ fn signature(rpc: &Rpc, errors: &mut Errors) {
         None => errors.add(&sig.ident, "a remote method runs on an object; take `&self` or `&mut self` first"),
     }
     if let Some(token) = &sig.asyncness {
-        errors.add(token, "a remote method cannot be `async`; to answer later, return the reply of `Reply::pending()`");
+        errors.add(token, "a remote method cannot be `async`; to await something, return `cx.run_when(future, then)`");
     }
     if let Safety::Unsafe(token) = &sig.safety {
         errors.add(token, "a remote method cannot be `unsafe`, because a peer chooses its arguments; remove `unsafe`");

@@ -7,7 +7,7 @@ use syn::{ReceiverKind, Type, ext::IdentExt, spanned::Spanned};
 
 use super::{
     events,
-    parse::{Arg, Block, Rpc, Validity, context_name},
+    parse::{Arg, Block, Rpc, Timing, Validity, context_name},
 };
 use crate::syntax::{doc_text, option, private_module, serde_checked, tracer, type_name, without_self};
 
@@ -70,12 +70,13 @@ impl Rpc {
         format_ident!("__METHOD_{}", self.sig.ident.unraw())
     }
 
-    /// Returns the type that a call gives to its caller: `()` or a `Reply`.
+    /// Returns the type that a call gives to its caller: `()`, a `Reply` or a `ReplyStream`.
     pub(super) fn output(&self, fc: &TokenStream) -> TokenStream {
-        self.returns
-            .as_ref()
-            .map(|returns| &returns.value)
-            .map_or_else(|| quote!(()), |value| quote!(#fc::Reply<#value>))
+        match self.returns.as_ref().map(|returns| (&returns.value, returns.timing)) {
+            None => quote!(()),
+            Some((value, Timing::Stream)) => quote!(#fc::ReplyStream<#value>),
+            Some((value, Timing::Now | Timing::Later)) => quote!(#fc::Reply<#value>),
+        }
     }
 
     /// Returns the marker type that says which sides may call the method.
@@ -104,7 +105,8 @@ impl Rpc {
     /// Returns code that passes `value`, the result of the method's body, to `answer`.
     pub(super) fn give_answer(&self, fc: &TokenStream, answer: &Ident, value: &TokenStream) -> TokenStream {
         match &self.returns {
-            Some(returns) if returns.is_deferred => quote!(#answer.later(#value)),
+            Some(returns) if returns.timing == Timing::Later => quote!(#answer.later(#value)),
+            Some(returns) if returns.timing == Timing::Stream => quote!(#answer.stream(#value)),
             Some(returns) => {
                 let value = serde_checked(fc, &returns.value, "by_value", value);
                 quote!(#answer.now(#value))
@@ -138,6 +140,7 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
         quote!((#name, #ty, #trace))
     });
     let returns = option(rpc.returns.as_ref().map(|returns| type_name(&returns.value)));
+    let streams = rpc.returns.as_ref().is_some_and(|returns| returns.timing == Timing::Stream);
     let trace_returns = option(rpc.returns.as_ref().map(|returns| tracer(fc, &returns.value)));
     let event = option(keys.event.as_ref().map(Ident::to_string));
     let to = variant(&keys.to());
@@ -191,6 +194,7 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
             mutates: #mutates,
             predict: #predict,
             pace: #pace,
+            streams: #streams,
             allow_if: #allow_if,
             invoke: #invoke,
             recode: #fc::recoder(|#pattern| { #(let _ = #values;)* }),

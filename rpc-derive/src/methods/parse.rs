@@ -59,9 +59,17 @@ pub(super) struct Arg {
 pub(super) struct Returns {
     /// The return type as it was declared.
     pub(super) declared: TokenStream,
-    /// The type of the value that the caller gets. For a method that returns `Reply<T>`, this is `T`.
+    /// The type of the value that the caller gets. For a `Reply<T>` or a `ReplyStream<T>`, this is `T`.
     pub(super) value: TokenStream,
-    pub(super) is_deferred: bool,
+    pub(super) timing: Timing,
+}
+
+/// When a method gives its result.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Timing {
+    Now,
+    Later,
+    Stream,
 }
 
 pub(super) fn block(keys: TokenStream, mut item: ItemImpl, errors: &mut Errors) -> Block {
@@ -168,18 +176,18 @@ impl Arg {
 
 impl Returns {
     fn new(ty: &Type, owner: &Type) -> Self {
-        let later =
-            last_segment(ty).filter(|segment| segment.ident == "Reply").and_then(|reply| match &reply.arguments {
-                PathArguments::AngleBracketed(generics) => {
-                    generics.args.first().filter(|arg| matches!(arg, GenericArgument::Type(_)))
-                }
-                _ => None,
-            });
+        let wrapped = last_segment(ty).and_then(|segment| {
+            let timing = match segment.ident.to_string().as_str() {
+                "Reply" => Timing::Later,
+                "ReplyStream" => Timing::Stream,
+                _ => return None,
+            };
+            let PathArguments::AngleBracketed(generics) = &segment.arguments else { return None };
+            let value = generics.args.first().filter(|arg| matches!(arg, GenericArgument::Type(_)))?;
+            Some((without_self(value, owner), timing))
+        });
         let declared = without_self(ty, owner);
-        Self {
-            value: later.map_or_else(|| declared.clone(), |value| without_self(value, owner)),
-            declared,
-            is_deferred: later.is_some(),
-        }
+        let (value, timing) = wrapped.unwrap_or_else(|| (declared.clone(), Timing::Now));
+        Self { declared, value, timing }
     }
 }

@@ -10,8 +10,18 @@ use crate::{
 
 pub(super) const MAX_FIELDS: usize = 64;
 const TYPE_KEYS: &[&str] = &["name", "singleton", "durable", "importance", "alias", "migrate", "crate"];
-const FIELD_KEYS: &[&str] =
-    &["latest", "precision", "rewind", "owner_only", "server_only", "skip", "position", "alias", "migrate"];
+const FIELD_KEYS: &[&str] = &[
+    "latest",
+    "precision",
+    "rewind",
+    "owner_only",
+    "group_only",
+    "server_only",
+    "skip",
+    "position",
+    "alias",
+    "migrate",
+];
 
 pub(super) struct RemoteType<'a> {
     pub(super) input: &'a DeriveInput,
@@ -117,7 +127,7 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
         "alias" => alias(&mut aliases, &key),
         "migrate" => migrations::parse(&key, Some(remote.fields.len())).map(|migration| migrations.push(migration)),
         "position" => set_once(&mut position, &key, flag(&key)?),
-        word @ ("owner_only" | "server_only" | "skip") => match holders.replace(word.into()) {
+        word @ ("owner_only" | "group_only" | "server_only" | "skip") => match holders.replace(word.into()) {
             Some(other) => Err(key.error(format!("`{word}` and `{other}` both say who holds the field; keep one"))),
             None => flag(&key).map(drop),
         },
@@ -144,6 +154,7 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
     let holders = match holders.as_deref() {
         Some("skip") => return,
         Some("owner_only") => "Owner",
+        Some("group_only") => "Group",
         Some(_) => "Server",
         None => "Everyone",
     };
