@@ -12,12 +12,13 @@ pub mod sim;
 pub use address::Address;
 pub use client_options::{ClientOptions, connect, status};
 pub use farcall_core::{
-    Angle, AnyId, ArgInfo, Ban, Banned, Bodiless, Call, CallError, CallEvent, Caller, Callers, ChangedFields, Client,
-    ClientCx, ClientSide, ConnectionState, Context, Cx, Delivery, Error, ErrorKind, Escaped, Event, Fault, FieldInfo,
-    GoneReason, Heard, Holders, Id, Inbox, Interpolate, JoinRequest, LeaveReason, Lifecycle, Limit, Limits, Listener,
-    MethodInfo, Methods, Objects, PeerEvent, PeerId, Plane, Position, PredictCx, Reason, Refusal, Remote, Reply,
-    Responder, Result, Room, RunsOn, Schema, Scope, Seat, Server, ServerCx, ServerSide, Side, Singleton, Spawn, Stats,
-    Status, TypeInfo, Usage, Value, View, World, is_blank, schema,
+    Angle, AnyId, ArgInfo, AsyncHandle, Ban, Banned, Bodiless, Call, CallError, CallEvent, Caller, Callers,
+    ChangedFields, ChildLifetime, Client, ClientCx, ClientSide, ConnectionState, Context, Cx, Delivery, Error,
+    ErrorKind, Escaped, Event, Fault, FieldInfo, GoneReason, Heard, Holders, Id, Ids, Inbox, Interpolate, JoinRequest,
+    LeaveReason, Lifecycle, Limit, Limits, Listener, MethodInfo, Methods, Objects, PeerEvent, PeerId, Plane, Position,
+    PredictCx, Reason, Refusal, Remote, Reply, ReplyStream, Responder, Result, Room, RunsOn, Schema, Scope, Seat,
+    Server, ServerCx, ServerSide, Side, Singleton, Spawn, Stats, Status, StreamSender, TypeInfo, Usage, Value, View,
+    World, is_blank, schema,
 };
 pub use farcall_derive::{Remote, methods};
 pub use farcall_transport::{BadNetwork, Conditions};

@@ -8,4 +8,7 @@ macro_rules! pages {
     )*};
 }
 
-pages!(objects, bytes, delivery, hosting, joining, lan, prediction, replay, saves, security, testing, versions, zones);
+pages!(
+    objects, services, bytes, delivery, hosting, joining, lan, prediction, replay, saves, security, testing, versions,
+    zones
+);

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use farcall::{AnyId, Callers, MethodInfo, Reason, Value};
+use farcall::{AnyId, CallError, Callers, MethodInfo, Reason, ReplyStream, Value};
 
 use crate::{
     failure::{Code, Failure, Outcome},
@@ -92,17 +92,25 @@ pub(crate) fn run(session: &mut Session, args: &Args, output: Output) -> Outcome
     let callee = Callee::find(&world, &args.target, &args.method)?;
     let name = callee.full_name(&world);
     let signature = callee.signature(&world);
-    let MethodInfo { returns, returns_shape, .. } = callee.info(&world).clone();
+    let method = callee.info(&world).clone();
     let values = bind_arguments(&args.args, callee.info(&world), &world).map_err(|failure| match &failure.hint {
         Some(hint) => Failure::usage(format_args!("{}; {hint}", failure.message)).hint(&signature),
         None => failure.hint(&signature),
     })?;
-    let reply = world.inspector.call(
-        callee.id,
-        callee.type_index,
-        callee.method,
-        &Value::new(&values).map_err(Failure::usage)?,
-    );
+    let values = Value::new(&values).map_err(Failure::usage)?;
+    if let Some(item_type) = method.stream_item() {
+        let stream = world.inspector.stream(callee.id, callee.type_index, callee.method, &values);
+        return print_items(session, &stream, |session, item| {
+            let item = Datum::decode(&item.map_err(|error| failure_of(&name, &signature, error.reason()))?);
+            output.json(ValueFormatter { world: &session.world()?, output }.value(
+                item,
+                item_type,
+                &method.returns_shape,
+            ))
+        });
+    }
+    let MethodInfo { returns, returns_shape, .. } = method;
+    let reply = world.inspector.call(callee.id, callee.type_index, callee.method, &values);
     let result = loop {
         match reply.try_take() {
             Some(result) => break result,
@@ -121,6 +129,22 @@ pub(crate) fn run(session: &mut Session, args: &Args, output: Output) -> Outcome
     let value = formatter.value(value, returns.as_deref().unwrap_or_default(), &returns_shape);
     if returns.is_some() || output.is_json { output.json(value) } else { output.line("done") }?;
     if is_err { Err(Failure::new(Code::ReturnedErr, format_args!("`{name}` returned an Err"))) } else { Ok(()) }
+}
+
+/// Prints a stream's items as they come, until it ends or the user stops the command.
+fn print_items(
+    session: &mut Session,
+    stream: &ReplyStream<Value>,
+    print: impl Fn(&mut Session, Result<Value, CallError>) -> Outcome,
+) -> Outcome {
+    while !stream.has_ended() && !stop::is_requested() {
+        match stream.try_next() {
+            Some(item) => print(session, item)?,
+            None if stream.has_ended() => {}
+            None => session.step()?,
+        }
+    }
+    if stream.has_ended() { Ok(()) } else { Err(Failure::new(Code::Failed, "stopped before the stream ended")) }
 }
 
 /// Waits a moment for a target that is named by its type, in case the server has not spawned it yet.

@@ -61,7 +61,7 @@ impl EventPrinter {
         match observed.what {
             Observed::Appeared(_) if !parts.contains(&type_index) => parts.push(type_index),
             Observed::Detached => parts.retain(|&part| part != type_index),
-            Observed::NewOwner(_) => return parts.clone(),
+            Observed::NewOwner(_) | Observed::NewParent(_) => return parts.clone(),
             Observed::Despawned | Observed::OutOfSight => {
                 return self.parts.remove(&observed.object).unwrap_or_default();
             }
@@ -87,6 +87,10 @@ fn print(observed: &ObservedEvent, formatter: ValueFormatter<'_>) -> Outcome {
         }
         Observed::NewOwner(owner) => {
             ("new_owner", (formatter.peer(*owner), vec![("owner", Datum::Text(formatter.peer(*owner)))]))
+        }
+        Observed::NewParent(parent) => {
+            let text = parent.map_or_else(|| "none".into(), |parent| formatter.world.label(parent));
+            ("new_parent", (text, vec![("parent", parent.map_or(Datum::Null, |it| Datum::Text(formatter.object(it))))]))
         }
         Observed::Detached => ("detached", Default::default()),
         Observed::Despawned => ("despawned", Default::default()),

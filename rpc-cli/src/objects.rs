@@ -36,22 +36,25 @@ pub(crate) fn print(world: &World<'_>, is_wanted: impl Fn(AnyId) -> bool, output
     let objects = world.objects().iter().filter(|&(&id, _)| is_wanted(id));
     if output.is_json {
         let objects = objects.map(|(&id, object)| {
-            Datum::record([
+            let parent = object.parent.map(|parent| ("parent", Datum::Text(formatter.object(parent))));
+            let members = [
                 ("id", Datum::Text(formatter.object(id))),
                 ("label", Datum::Text(world.label(id))),
                 ("owner", Datum::Text(formatter.peer(object.owner))),
                 ("mine", Datum::Bool(world.is_mine(id))),
                 ("parts", Datum::record(object.parts.iter().map(|part| (name(part), fields(part).into_json())))),
-            ])
+            ];
+            Datum::record(members.into_iter().chain(parent))
         });
         return output.json(Datum::List(objects.collect()));
     }
     let mut rows = Vec::new();
     for (&id, object) in objects {
         let owner = formatter.peer(object.owner) + if world.is_mine(id) { " (me)" } else { "" };
+        let parent = object.parent.map(|parent| format!(" in {}", world.label(parent))).unwrap_or_default();
         for (index, part) in object.parts.iter().enumerate() {
             rows.push(match index {
-                0 => [world.label(id), owner.clone(), fields(part).to_text()],
+                0 => [world.label(id) + &parent, owner.clone(), fields(part).to_text()],
                 _ => [format!("  + {}", name(part)), String::new(), fields(part).to_text()],
             });
         }

@@ -202,6 +202,7 @@ impl Logins {
                 ZoneHooks(world).fault("load".into(), Some(id), Reason::Storage(why));
             }
         }
+        ZoneHooks(world).finish_restoring();
         zone_shared(world).peers.insert(player.account.clone(), peer);
         zone_shared(world).players.insert(peer, player.clone());
         true

@@ -74,6 +74,7 @@ impl ZoneRuntime {
                 self.unreadable.push((id, why));
             }
         }
+        ZoneHooks(world).finish_restoring();
     }
 
     pub(crate) fn is_running(&self) -> bool {

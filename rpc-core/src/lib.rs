@@ -24,18 +24,19 @@ pub use client::{Client, ConnectionState};
 pub use codec::Value;
 pub use events::{ChangedFields, Event, Fault, GoneReason, Heard, Inbox, Lifecycle, Listener, PeerEvent};
 pub use interest::{Plane, View};
-pub use rpc::{Call, Reply, Responder};
+pub use rpc::{Call, Reply, ReplyStream, Responder, StreamSender};
 pub use schema::{ArgInfo, FieldInfo, MethodInfo, Position, Remote, Schema, Singleton, TypeInfo, schema};
 pub use server::{Ban, Banned, JoinRequest, Seat, Server, Usage};
 pub use session::Stats;
+pub use store::ChildLifetime;
 pub use types::{
     AnyId, CallError, Callers, Delivery, Error, ErrorKind, Escaped, Holders, Id, LeaveReason, Limit, Limits, PeerId,
     Reason, Refusal, Result, Room, RunsOn, is_blank,
 };
 pub use wire::Status;
 pub use world::{
-    Angle, Bodiless, CallEvent, Caller, ClientCx, ClientSide, Context, Cx, Interpolate, Methods, Objects, PredictCx,
-    Scope, ServerCx, ServerSide, Side, Spawn, World,
+    Angle, AsyncHandle, Bodiless, CallEvent, Caller, ClientCx, ClientSide, Context, Cx, Ids, Interpolate, Methods,
+    Objects, PredictCx, Scope, ServerCx, ServerSide, Side, Spawn, World,
 };
 
 /// What farcall's own crates are built on. It is not part of the public API, and may change in any release.
@@ -47,8 +48,8 @@ pub mod internal {
             client::{ClientConfig, RecordingSink},
             link::{
                 Backpressure, ClientLink, CloseCause, ConnId, DATAGRAM_BYTES, DATAGRAM_TTL, LINGER, Link, LinkCloser,
-                LinkContext, LinkEvent, LinkStats, Platform, ServerLink, WIRE_VERSION, WakeSignal, plain_invite,
-                plain_invite_ticket,
+                LinkContext, LinkEvent, LinkStats, Platform, ServerLink, ThreadBody, ThreadJoiner, WIRE_VERSION,
+                WakeSignal, plain_invite, plain_invite_ticket,
             },
             server::{BanStore, ServerConfig},
             types::{LANES, Lane, address_group, grown, lock},
@@ -90,6 +91,7 @@ pub mod internal {
 #[doc(hidden)]
 pub mod __private {
     pub use inventory;
+    pub use serde;
 
     /// The arguments of a method that takes none. They encode as an empty array, whereas `()` would encode as nil.
     pub type NoArgs = [(); 0];
@@ -98,18 +100,18 @@ pub mod __private {
 
     pub use crate::{
         Bodiless, CallEvent, Callers, ClientSide, Delivery, Event, Holders, Id, Methods, Position, Reason, Remote,
-        Reply, RunsOn, ServerSide, Side, Singleton,
+        Reply, ReplyStream, RunsOn, ServerSide, Side, Singleton,
         codec::{CodecOptions, decode, encode, encoder},
         events::{EventRecord, Topic},
         rpc::AnswerWriter,
         schema::{
             FieldDescriptor, Fielded, MethodDescriptor, Migration, Probe, RegistryIndex, SerdeWitness, Stop,
-            SubmittedMethod, SubmittedType, Trace, TypeDescriptor, migrate, recoder, tracer, witness,
+            SubmittedMethod, SubmittedType, Trace, TypeDescriptor, array_witness, migrate, recoder, tracer, witness,
         },
         types::singleton_id,
         world::{
-            BothSides, Broadcast, CallTarget, MayCall, OnlyClients, OnlyServer, run_dynamic_handler, run_guard, run_on,
-            run_on_either, run_predicted,
+            BothSides, Broadcast, CallTarget, EachFurtherMethodsBlockNeedsTheKeyExtends, MayCall, OnlyClients,
+            OnlyServer, run_dynamic_handler, run_guard, run_on, run_on_either, run_predicted,
         },
     };
 }

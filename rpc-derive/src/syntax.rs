@@ -6,9 +6,38 @@ use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote};
 use syn::{Attribute, Expr, ExprLit, Lit, Meta, Path, Type, meta::ParseNestedMeta};
 
+/// Returns the path of the `farcall` crate, which `crate = path` may have given.
+pub(crate) fn farcall_crate(given: Option<&Path>) -> TokenStream {
+    given.map_or_else(|| quote!(::farcall), ToTokens::to_token_stream)
+}
+
 /// Returns the path of `farcall::__private`, through which generated code names everything that it uses.
-pub(crate) fn private_module(farcall: Option<&Path>) -> TokenStream {
-    farcall.map_or_else(|| quote!(::farcall::__private), |path| quote!(#path::__private))
+pub(crate) fn private_module(given: Option<&Path>) -> TokenStream {
+    let farcall = farcall_crate(given);
+    quote!(#farcall::__private)
+}
+
+/// Removes the invisible brackets that `macro_rules` puts around its fragments.
+pub(crate) fn ungrouped(tokens: TokenStream) -> TokenStream {
+    let open = |token| match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::None => ungrouped(group.stream()),
+        other => other.into(),
+    };
+    tokens.into_iter().flat_map(open).collect()
+}
+
+/// Returns a type without the invisible brackets of `macro_rules`.
+pub(crate) fn bare_type(ty: &Type) -> &Type {
+    if let Type::Group(group) = ty { bare_type(&group.elem) } else { ty }
+}
+
+/// Calls `read` for each key of an attribute such as `#[rpc(..)]`.
+pub(crate) fn read_keys(attr: &Attribute, read: impl FnMut(ParseNestedMeta<'_>) -> syn::Result<()>) -> syn::Result<()> {
+    let mut attr = attr.clone();
+    if let Meta::List(list) = &mut attr.meta {
+        list.tokens = ungrouped(list.tokens.clone());
+    }
+    attr.parse_nested_meta(read)
 }
 
 pub(crate) fn key_name(key: &ParseNestedMeta<'_>) -> String {
@@ -39,7 +68,20 @@ pub(crate) fn flag(key: &ParseNestedMeta<'_>) -> syn::Result<Path> {
 /// the error for a type without serde point at that type's token.
 pub(crate) fn serde_checked(fc: &TokenStream, ty: impl ToTokens, how: &str, value: impl ToTokens) -> TokenStream {
     let how = format_ident!("{how}");
-    quote!(#fc::SerdeWitness::#how(#fc::witness::<#ty>(), #value))
+    let witness = if may_have_long_array(ty.to_token_stream()) { quote!(array_witness) } else { quote!(witness) };
+    quote!(#fc::SerdeWitness::#how(#fc::#witness::<#ty>(), #value))
+}
+
+/// Whether a type is written with an array whose length is a name, or a number above the 32 that serde takes.
+fn may_have_long_array(ty: TokenStream) -> bool {
+    ty.into_iter().any(|token| {
+        let TokenTree::Group(group) = token else { return false };
+        let text = group.stream().to_string();
+        let length =
+            text.rsplit_once(';').filter(|_| group.delimiter() == Delimiter::Bracket).map(|(_, length)| length);
+        length.is_some_and(|length| !length.trim().parse::<usize>().is_ok_and(|length| length <= 32))
+            || may_have_long_array(group.stream())
+    })
 }
 
 /// Returns an expression for the function that traces the shape of a type.
@@ -85,10 +127,9 @@ fn number<N: FromStr<Err: Display>>(
 
 pub(crate) fn doc_text(attrs: &[Attribute]) -> String {
     let lines = attrs.iter().filter_map(|attr| match &attr.meta {
-        Meta::NameValue(doc) if doc.path.is_ident("doc") => match &doc.value {
-            Expr::Lit(ExprLit { lit: Lit::Str(line), .. }) => Some(line.value().trim().to_owned()),
-            _ => None,
-        },
+        Meta::NameValue(doc) if doc.path.is_ident("doc") => {
+            Some(syn::parse2::<syn::LitStr>(doc.value.to_token_stream()).ok()?.value().trim().to_owned())
+        }
         _ => None,
     });
     lines.collect::<Vec<_>>().join("\n")
@@ -149,11 +190,7 @@ fn write_type_name(tokens: TokenStream, name: &mut String) {
 
 /// Returns the last segment of a type, if the type is a path.
 pub(crate) fn last_segment(ty: &Type) -> Option<&syn::PathSegment> {
-    match ty {
-        Type::Path(path) => path.path.segments.last(),
-        Type::Group(group) => last_segment(&group.elem),
-        _ => None,
-    }
+    if let Type::Path(path) = bare_type(ty) { path.path.segments.last() } else { None }
 }
 
 /// Returns whether any token, at any depth, passes the test.

@@ -2,11 +2,15 @@
 
 mod account_bans;
 mod arrivals;
+mod async_use;
 mod ban_file;
 mod bans;
+mod borrowing;
 mod bytes;
 mod calls;
+mod cancelling;
 mod certificates;
+mod children;
 mod clock;
 mod closing;
 mod congestion;
@@ -40,6 +44,8 @@ mod rig;
 mod run_after;
 mod seats;
 mod sight;
+mod streams;
+mod teams;
 mod update_rates;
 mod values;
 mod wire;

@@ -101,6 +101,13 @@ fn a_released_client_plays_on_a_current_server() {
 
 #[test]
 #[ignore = "needs the released build"]
+fn a_released_client_loses_only_the_calls_and_types_that_use_newer_features() {
+    let server = Host::start(env!("CARGO_BIN_EXE_compatibility-newer"), &[]);
+    run(&released(), &["older", &server.invite]);
+}
+
+#[test]
+#[ignore = "needs the released build"]
 fn a_current_client_plays_on_a_released_server() {
     play(&released(), CURRENT);
 }

@@ -6,6 +6,7 @@
 mod design_example;
 mod events;
 mod hygiene;
+mod real_code;
 mod shapes;
 pub mod visibility;
 

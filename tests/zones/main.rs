@@ -9,6 +9,7 @@ mod bus_trouble;
 mod calls;
 #[cfg(unix)]
 mod chaos;
+mod children;
 mod closing;
 mod crashes;
 mod game;

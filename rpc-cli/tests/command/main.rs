@@ -15,4 +15,5 @@ mod schema;
 mod shape_changes;
 mod shapes;
 mod status;
+mod streams;
 mod zones;

@@ -25,6 +25,7 @@ impl Editor {
         for (id, bytes) in before {
             ZoneHooks(server).restore(*id, bytes, PeerId::SERVER).map_err(invalid)?;
         }
+        ZoneHooks(server).finish_restoring();
         let result = change(server);
 
         let changes = ZoneHooks(server).take_changes().map_err(invalid)?;

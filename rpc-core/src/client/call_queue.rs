@@ -61,8 +61,8 @@ impl CallQueue {
     #[cold]
     pub(super) fn push(&mut self, call: OutgoingCall) {
         self.outgoing_bytes += call.args.len() + QUEUED_CALL_OVERHEAD;
-        if let Some(reply) = &call.reply {
-            self.deadlines.insert((reply.deadline, self.next_number));
+        if let Some(deadline) = call.deadline() {
+            self.deadlines.insert((deadline, self.next_number));
         }
         self.outgoing.insert(self.next_number, call);
         self.next_number += 1;
@@ -84,8 +84,8 @@ impl CallQueue {
     fn remove(&mut self, number: u64) -> Option<OutgoingCall> {
         let call = self.outgoing.remove(&number)?;
         self.outgoing_bytes -= call.args.len() + QUEUED_CALL_OVERHEAD;
-        if let Some(reply) = &call.reply {
-            self.deadlines.remove(&(reply.deadline, number));
+        if let Some(deadline) = call.deadline() {
+            self.deadlines.remove(&(deadline, number));
         }
         Some(call)
     }

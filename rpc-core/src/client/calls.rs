@@ -11,10 +11,11 @@ use crate::{
     invoke::{Answer, CallInfo, UserState},
     rpc::{OutgoingCall, ReplyTo, ResolvedCall},
     schema::{Incompatibility, Method, SchemaMap, registry},
+    session::LinkLoad,
     store::{PartKey, Store},
-    types::{CallError, Callers, Delivery, Limit, PeerId, Reason, Result, RunsOn},
-    wire::{CallFrame, CallKind},
-    world::{ClientSide, SideImpl, World},
+    types::{CallError, Callers, Delivery, Lane, Limit, PeerId, Reason, Result, RunsOn},
+    wire::{CallFrame, CallKind, RequestFrame},
+    world::{ClientSide, SideImpl, World, send_request_frames},
 };
 
 impl SideImpl for ClientSide {
@@ -45,6 +46,20 @@ impl SideImpl for ClientSide {
         if world.side.connection.close_reason().is_none() {
             to.write(&mut world.side.connection.session_mut().outbound, outcome, world.side.replica.forms());
         }
+    }
+
+    fn send_item(world: &mut World<Self>, to: ReplyTo, item: &[u8]) -> usize {
+        to.write_item(&mut world.side.connection.session_mut().outbound, item, world.side.replica.forms())
+    }
+
+    fn send_request_frame(world: &mut World<Self>, _: PeerId, lane: Lane, frame: RequestFrame<'_>) {
+        if world.side.has_streams && world.side.connection.close_reason().is_none() {
+            world.side.connection.session_mut().write_request_frame(lane, frame);
+        }
+    }
+
+    fn link_load(world: &World<Self>, _: PeerId) -> LinkLoad {
+        world.side.connection.session().link_load(world.side.connection.link())
     }
 }
 
@@ -80,6 +95,7 @@ impl World<ClientSide> {
         }
         let remote =
             self.side.replica.schema_map().remote_method(method).map_err(|why| Reason::Mismatch(why.into()))?;
+        method.check_streams(self.side.has_streams)?;
         let mut own_args = None;
         if let Some(count) = remote.other_arity {
             codec::fit_arguments(own_args.insert(mem::take(&mut call.args)), count.into(), &mut call.args);
@@ -89,6 +105,9 @@ impl World<ClientSide> {
         let Some(handle) = handle else { return Err(Reason::NoTarget) };
         // A queued call was measured before the server's limit was known.
         method.check_args_size(&call.args, self.env.max_send_bytes())?;
+        if call.reply.is_some() {
+            send_request_frames(self);
+        }
         let kind = self.pending.expect_answer(call, PeerId::SERVER, remote.number)?;
         let ClientState { connection, replica, prediction, compact_args, .. } = &mut self.side;
         let args = replica.forms().args(remote.number).compact(&call.args, compact_args);
@@ -179,7 +198,7 @@ impl World<ClientSide> {
             .ok_or(Reason::NoTarget)?;
         method.check_args_size(call.args, self.env.limits().message_bytes)?;
         if method.descriptor.returns.is_some() {
-            self.pending.check_can_defer(PeerId::SERVER)?;
+            self.pending.check_can_defer(PeerId::SERVER, method)?;
         }
         Ok(part)
     }

@@ -1,12 +1,12 @@
 //! What a tool can do with a client that observes.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::replica::{DynamicReplica, ObservedEvent, ObservedObject};
 use crate::{
     codec::Value,
     invoke::ReplyCell,
-    rpc::{ExpectedReply, Reply},
+    rpc::{ExpectedReply, Reply, ReplyStream},
     schema::Schema,
     types::{AnyId, Limit, PeerId, Reason},
     wire::{CallFrame, CallKind},
@@ -45,6 +45,22 @@ impl<'a> Inspector<'a> {
     /// reliable whatever the method's delivery class, and its reply tells how it ended. Only the server checks the
     /// rights and the arguments.
     pub fn call(&mut self, target: AnyId, type_number: usize, method: usize, args: &Value) -> Reply<Value> {
+        Reply::untyped(self.ask(target, type_number, method, args, false))
+    }
+
+    /// Works like [`call`](Self::call), for a method that returns a stream.
+    pub fn stream(&mut self, target: AnyId, type_number: usize, method: usize, args: &Value) -> ReplyStream<Value> {
+        ReplyStream::untyped(self.ask(target, type_number, method, args, true))
+    }
+
+    fn ask(
+        &mut self,
+        target: AnyId,
+        type_number: usize,
+        method: usize,
+        args: &Value,
+        is_stream: bool,
+    ) -> Arc<ReplyCell> {
         let found = self.replica().find_method(target, type_number, method);
         let World { env, pending, side, .. } = &mut *self.0;
         let cell = ReplyCell::new("the call", Some(target), env.options());
@@ -53,12 +69,13 @@ impl<'a> Inspector<'a> {
             (None, _) => cell.end(Err(Reason::NoTarget)),
             _ if args.0.len() > env.max_send_bytes() => cell.end(Err(Reason::OverLimit(Limit::MessageBytes))),
             (Some((handle, method)), None) => {
-                let reply = ExpectedReply { cell: cell.clone(), deadline: env.reply_deadline(None) };
-                let kind = CallKind::Ask { request: pending.open_request(reply, PeerId::SERVER, method) };
+                let reply = ExpectedReply { cell: cell.clone(), deadline: env.default_deadline(is_stream) };
+                let kind =
+                    CallKind::Ask { request: pending.open_request_on(reply, PeerId::SERVER, method, 0, is_stream) };
                 let args = side.replica.forms().args(method).compact(&args.0, &mut side.compact_args);
                 side.connection.session_mut().outbound.write_call(0, CallFrame { method, handle, kind, args });
             }
         }
-        Reply::untyped(cell)
+        cell
     }
 }

@@ -36,7 +36,7 @@ use crate::{
     rpc::Reply,
     types::{CallError, LeaveReason, Reason, Result},
     wire::Status,
-    world::{ClientSide, Env, World},
+    world::{AsyncHandle, ClientSide, Env, Polled, World},
 };
 
 /// A server that was created on this thread may be moving to another thread. It gets this long to be polled there.
@@ -96,9 +96,18 @@ impl Client {
         self.env.wait(self.next_deadline(self.side.next_deadline(self.env.now())), timeout);
     }
 
-    /// Works like [`wait`](Self::wait), but for an async program. Any runtime can run the future.
+    /// Works like [`wait`](Self::wait), but for an async program. Any runtime can run the future. It is also ready
+    /// as soon as another task uses the client.
     pub fn ready(&self) -> impl Future<Output = ()> + Send + use<> {
         self.env.ready(self.next_deadline(self.side.next_deadline(self.env.now())))
+    }
+
+    /// Moves the client to a background thread that polls and flushes it, and returns a handle to it. Dropping the last
+    /// clone of the handle drops the client.
+    ///
+    /// If you call this inside a tokio runtime, handlers can use that runtime. It fails on a simulated network.
+    pub fn into_handle(self) -> Result<AsyncHandle<ClientSide>> {
+        AsyncHandle::polling(self)
     }
 
     /// Polls and flushes until the reply ends. Use this in tools and tests. In a frame loop, use `try_take`.
@@ -170,8 +179,24 @@ impl Deref for Client {
 }
 
 impl DerefMut for Client {
+    #[inline]
     fn deref_mut(&mut self) -> &mut World<ClientSide> {
+        self.0.env.wake_if_awaited();
         &mut self.0
+    }
+}
+
+impl Polled<ClientSide> for Client {
+    fn poll(&mut self) {
+        self.poll();
+    }
+
+    fn flush(&mut self) {
+        self.flush();
+    }
+
+    fn wait(&self, timeout: Duration) {
+        self.wait(timeout);
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{
     session::{Batch, FlushTime, NEXT_FLUSH, Source},
     types::{LeaveReason, Limit, PeerId, Reason, Result},
     wire::{Cursor, Frame, MAX_MISMATCHES, Malformed, Notice, Welcome, read_refusal},
-    world::{ClientSide, World},
+    world::{ClientSide, World, deliver_mail, flush_calls_under_way},
 };
 
 /// A run of snapshots on the main log, which may span batches. No game code runs until the run ends, so that an
@@ -33,7 +33,7 @@ struct SnapshotRun {
 
 impl World<ClientSide> {
     pub(super) fn poll(&mut self, mut state: UserState<'_>) {
-        self.env.wake().reset();
+        self.env.begin_poll();
         self.read_clock();
         self.side.replica.begin_poll(self.objects.server_time);
         if registry().predicts {
@@ -49,6 +49,9 @@ impl World<ClientSide> {
         }
         self.handle_connection_events();
         self.side.write_recording(&mut self.executor);
+        if !self.side.is_dropping {
+            deliver_mail(self, state.as_deref_mut());
+        }
 
         while let Some(call) = self.side.calls.poll_overdue(self.env.now()) {
             self.pending.fail_call(&call, Reason::TimedOut, &mut self.executor);
@@ -67,10 +70,12 @@ impl World<ClientSide> {
 
     pub(super) fn flush(&mut self) {
         if self.peer_id().is_none() || self.side.connection.close_reason().is_some() {
-            return;
+            // What was under way belonged to a session that is over, so it is only cleared away.
+            return flush_calls_under_way(self);
         }
         self.read_clock();
         self.flush_deferred();
+        flush_calls_under_way(self);
         let time = FlushTime { now: self.env.now(), server_time: self.server_time, moment: self.server_time, stamp: 0 };
         let ClientState { connection, clock, replica, prediction, .. } = &mut self.side;
         connection.flush(time, clock.ping_if_due(time.now), |packer| {
@@ -181,7 +186,7 @@ impl World<ClientSide> {
                 ConnectionEvent::Interrupted(peer) => self.executor.emit_peer(peer, PeerEvent::Interrupted),
                 ConnectionEvent::Resumed(peer) => self.executor.emit_peer(peer, PeerEvent::Resumed),
                 ConnectionEvent::Moving(peer, reason) => {
-                    self.pending.fail_pending_for(PeerId::SERVER, &reason);
+                    self.pending.fail_pending_for(PeerId::SERVER, &reason, self.env.now());
                     let to = if let LeaveReason::Moved(to) = reason { Some(to) } else { None };
                     self.executor.emit_peer(peer, PeerEvent::Moving { to });
                 }
@@ -195,7 +200,7 @@ impl World<ClientSide> {
                 }
                 ConnectionEvent::Closed { peer, name, reason } => {
                     self.side.prediction.forget_calls();
-                    self.pending.fail_pending_for(PeerId::SERVER, &reason);
+                    self.pending.fail_pending_for(PeerId::SERVER, &reason, self.env.now());
                     self.send_queued_calls();
                     self.executor.emit_peer(peer, PeerEvent::Left { name, reason });
                 }
@@ -210,6 +215,7 @@ impl World<ClientSide> {
         }
         let round_trip = self.side.connection.stats().round_trip;
         self.side.clock.start(welcome.time_us, self.env.now(), round_trip);
+        self.side.has_streams = welcome.streams;
         self.env.set_remote_message_limit(welcome.message_bytes);
         self.side.replica.start(peer, welcome.id_base, welcome.table, welcome.shapes);
         if registry().predicts && !self.side.is_replay {
@@ -242,7 +248,9 @@ impl World<ClientSide> {
             let wire_bytes = mem::replace(&mut cursor, rest).0.len() - rest.0.len();
             let appearing = frame.appearing_object();
             let is_appear = appearing.is_some();
-            let continues_run = is_appear && run.is_open;
+            let continues_run = (is_appear || frame.may_extend_snapshot()) && run.is_open;
+            // No game code runs between the removals of a family, so that none sees a parent without its child.
+            let continues_run = continues_run | (context.take_has_removed_child() && frame.is_removal());
             if !frame.is_continuation() && !continues_run {
                 if run.is_open {
                     self.end_snapshot_run(run, state.as_deref_mut())?;
@@ -297,6 +305,9 @@ impl World<ClientSide> {
                         read_refusal(reason),
                         &mut self.executor,
                     );
+                }
+                (Frame::Request(frame), Source::Lane(_)) => {
+                    self.pending.handle_request_frame(PeerId::SERVER, frame, side.replica.forms());
                 }
                 (Frame::Ran(number), Source::Lane(0)) => side.prediction.confirm(number),
                 (Frame::Own(place), Source::Lane(0)) => side.prediction.expect_own(place),

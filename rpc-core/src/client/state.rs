@@ -25,6 +25,8 @@ pub struct ClientState {
     pub(super) recorder: Option<Recorder>,
     /// Working space for the compact form of a call's arguments.
     pub(super) compact_args: Vec<u8>,
+    /// Whether the server cancels calls and sends streams.
+    pub(super) has_streams: bool,
     pub(super) is_replay: bool,
     /// The client is being dropped, so no game code may run.
     pub(super) is_dropping: bool,
@@ -52,6 +54,8 @@ impl ClientState {
             shapes: (!speaks_version_1).then(|| if observes { 0 } else { registry().shapes_hash }),
             motion: !speaks_version_1,
             predicts: registry().predicts && !speaks_version_1 && !observes,
+            streams: !speaks_version_1,
+            relations: !speaks_version_1,
             ..hello
         };
         Self {
@@ -62,6 +66,7 @@ impl ClientState {
             clock: ServerClock::default(),
             recorder: recording.map(Recorder::new),
             compact_args: Vec::new(),
+            has_streams: false,
             is_replay,
             is_dropping: false,
         }
@@ -106,8 +111,7 @@ impl ClientState {
     pub(super) fn next_deadline(&self, now: Duration) -> Option<Duration> {
         // The earliest flush is a little ahead, so that a program that never flushes does not spin on an overdue ping.
         let soon = now + NEXT_FLUSH;
-        let next_flush =
-            if self.connection.session().has_pending_latest() { soon } else { self.clock.next_ping().max(soon) };
+        let next_flush = if self.connection.session().has_unsent() { soon } else { self.clock.next_ping().max(soon) };
         let next_copy = self.prediction.copies.next_deadline().map(|time| time.max(now + Duration::from_millis(1)));
         let next_flush = next_copy.map_or(next_flush, |time| time.min(next_flush));
         let next_flush = self.connection.is_established().then_some(next_flush);

@@ -121,6 +121,7 @@ pub(crate) enum Payload {
     Appeared,
     Changed(Mask),
     NewOwner { old: PeerId, new: PeerId },
+    NewParent { old: Option<AnyId>, new: Option<AnyId> },
     Gone { reason: GoneReason, last: Arc<dyn Any + Send + Sync>, size: usize },
 }
 

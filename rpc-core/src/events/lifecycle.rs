@@ -9,7 +9,7 @@ use super::{
 use crate::{
     schema::{Remote, TypeDescriptor, type_index},
     store::{PartKey, Store},
-    types::{Id, Mask, ObjectKey, PeerId, indices},
+    types::{AnyId, Id, Mask, ObjectKey, PeerId, indices},
 };
 
 /// What happens to an object's part of type `T`, as this machine sees it.
@@ -40,6 +40,14 @@ pub enum Lifecycle<T> {
         /// The part's last value, including its `skip` fields.
         last: Arc<T>,
     },
+    /// The part's object has got a parent, has got another one, or has lost its parent.
+    #[non_exhaustive]
+    NewParent {
+        /// The previous parent.
+        old: Option<AnyId>,
+        /// The new parent.
+        new: Option<AnyId>,
+    },
 }
 
 /// Why a machine no longer holds a part.
@@ -68,6 +76,7 @@ impl<T: Remote> Event for Lifecycle<T> {
             Payload::Appeared => Self::Appeared,
             Payload::Changed(mask) => Self::Changed { fields: ChangedFields { descriptor: T::descriptor(), mask } },
             Payload::NewOwner { old, new } => Self::NewOwner { old, new },
+            Payload::NewParent { old, new } => Self::NewParent { old, new },
             Payload::Gone { reason, ref last, .. } => Self::Gone { reason, last: last.clone().downcast().ok()? },
             Payload::Call { .. } | Payload::Peer(_) | Payload::Fault(_) => return None,
         })

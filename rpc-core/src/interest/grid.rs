@@ -5,11 +5,11 @@
 
 use std::collections::hash_map::Entry;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::view::Point;
-use crate::types::{ObjectKey, PeerKey, Room};
+use crate::types::{ObjectKey, Room, ViewKey};
 
 /// A set that iterates in the same order in every run, so that a simulated game can be repeated.
 pub(crate) type KeySet<K> = IndexSet<K, FxBuildHasher>;
@@ -29,9 +29,10 @@ const MAX_RADIUS: f32 = 1.8e19;
 
 #[derive(Default)]
 struct Cell {
-    objects: KeySet<ObjectKey>,
-    /// The peers whose view covers this cell.
-    watchers: KeySet<PeerKey>,
+    /// The points are repeated here, so that a view can test a whole cell without looking up each object.
+    objects: IndexMap<ObjectKey, Point, FxBuildHasher>,
+    /// The views that cover this cell.
+    watchers: KeySet<ViewKey>,
 }
 
 /// The cells that a view covers.
@@ -72,14 +73,13 @@ struct Level {
 
 impl Level {
     fn relocate(&mut self, object: ObjectKey, from: Option<Place>, to: Option<Place>) {
-        let [from, to] = [from, to].map(|place| place.map(|(room, point)| (room, cell_at(self.cell_size, point))));
-        if from != to {
-            if let Some(key) = from {
-                self.remove_from(key, |cell| cell.objects.swap_remove(&object));
-            }
-            if let Some(key) = to {
-                self.cells.entry(key).or_default().objects.insert(object);
-            }
+        let key_of = |(room, point): Place| (room, cell_at(self.cell_size, point));
+        let (from, to) = (from.map(key_of), to.map(|place| (key_of(place), place.1)));
+        if let Some(key) = from.filter(|&from| to.is_none_or(|(to, _)| to != from)) {
+            self.remove_from(key, |cell| cell.objects.swap_remove(&object).is_some());
+        }
+        if let Some((key, point)) = to {
+            self.cells.entry(key).or_default().objects.insert(object, point);
         }
     }
 
@@ -161,34 +161,31 @@ impl Grid {
         }
     }
 
-    pub(crate) fn watch(&mut self, peer: PeerKey, room: Option<Room>, span: Span) {
+    pub(crate) fn watch(&mut self, view: ViewKey, room: Option<Room>, span: Span) {
         let level = self.level_mut(span.cell_size);
         for key in span.keys(room) {
-            level.cells.entry(key).or_default().watchers.insert(peer);
+            level.cells.entry(key).or_default().watchers.insert(view);
         }
     }
 
-    pub(crate) fn unwatch(&mut self, peer: PeerKey, room: Option<Room>, span: Span) {
+    pub(crate) fn unwatch(&mut self, view: ViewKey, room: Option<Room>, span: Span) {
         let level = self.level_mut(span.cell_size);
         for key in span.keys(room) {
-            level.remove_from(key, |cell| cell.watchers.swap_remove(&peer));
+            level.remove_from(key, |cell| cell.watchers.swap_remove(&view));
         }
     }
 
-    /// Lists the peers whose view may contain the point. The caller checks the exact distance.
-    pub(crate) fn watchers(&self, room: Option<Room>, point: Point, out: &mut Vec<PeerKey>) {
-        for level in self.levels.iter().filter(|level| level.view_count > 0) {
-            if let Some(cell) = level.cells.get(&(room, cell_at(level.cell_size, point))) {
-                out.extend(&cell.watchers);
-            }
-        }
+    /// The views that may contain the point. The caller checks the exact distance.
+    pub(crate) fn watchers(&self, room: Option<Room>, point: Point) -> impl Iterator<Item = ViewKey> {
+        let levels = self.levels.iter().filter(|level| level.view_count > 0);
+        let cells = levels.filter_map(move |level| level.cells.get(&(room, cell_at(level.cell_size, point))));
+        cells.flat_map(|cell| &cell.watchers).copied()
     }
 
-    pub(crate) fn objects_in(&self, room: Option<Room>, span: Span, out: &mut Vec<ObjectKey>) {
-        let Some(level) = self.levels.iter().find(|level| level.cell_size == span.cell_size) else { return };
-        for cell in span.keys(room).filter_map(|key| level.cells.get(&key)) {
-            out.extend(&cell.objects);
-        }
+    pub(crate) fn objects_in(&self, room: Option<Room>, span: Span) -> impl Iterator<Item = (ObjectKey, Point)> {
+        let level = self.levels.iter().find(|level| level.cell_size == span.cell_size);
+        let cells = span.keys(room).filter_map(move |key| level?.cells.get(&key));
+        cells.flat_map(|cell| &cell.objects).map(|(&object, &point)| (object, point))
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -2,46 +2,67 @@
 //!
 //! The rule itself is in [`Interest::should_see`]. Every change of its outcome is reported as a [`VisibilityChange`].
 
+mod families;
 mod grid;
+mod peer_views;
 mod view;
 mod viewers;
 
-use std::{cmp, collections::BTreeSet, mem, ops::Deref};
+use std::{collections::BTreeSet, mem, ops::Deref};
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use slab::Slab;
 
 pub use self::view::{Plane, View};
 pub(crate) use self::viewers::Viewers;
 use self::{
-    grid::{Grid, KeySet, Place, Span},
-    view::Point,
-    viewers::ViewerList,
+    families::Family,
+    grid::{Grid, KeySet, Place},
+    peer_views::PlacedView,
+    view::{CentreKey, Point},
 };
-use crate::types::{ObjectKey, PeerKey, Room, Table};
+use crate::types::{FieldMasks, Mask, ObjectKey, PeerKey, Room, Table, ViewKey};
 
-/// An object comes into a peer's sight, or leaves it.
+/// An object comes into a peer's sight, or leaves it. The changes of one family for one peer follow each other.
 #[derive(Clone, Copy)]
 pub(crate) struct VisibilityChange {
     pub(crate) peer: PeerKey,
     pub(crate) object: ObjectKey,
+    /// The root of the object's family, which is the object itself if it has no parent.
+    pub(crate) root: ObjectKey,
     pub(crate) is_visible: bool,
+}
+
+/// Where a new object is, and whose it is.
+pub(crate) struct NewObject {
+    pub(crate) owner: Option<PeerKey>,
+    pub(crate) room: Option<Room>,
+    pub(crate) group: Option<Room>,
+    pub(crate) point: Option<Point>,
+    pub(crate) parent: Option<ObjectKey>,
 }
 
 #[derive(Default)]
 struct ObjectInterest {
     room: Option<Room>,
     point: Option<Point>,
+    /// The root of its family, if it has a parent. It is then listed neither in the grid nor in its room.
+    root: Option<ObjectKey>,
+    family: Option<Box<Family>>,
+    group: Option<Room>,
     /// Whether it is listed in `moved_objects`.
     has_moved: bool,
     /// The peers that it is revealed to or hidden from.
     overridden_for: BTreeSet<PeerKey>,
-    /// The peers whose views follow it.
-    followers: BTreeSet<PeerKey>,
+    /// The views that follow it, or one of its descendants.
+    followers: BTreeSet<ViewKey>,
 }
 
 impl ObjectInterest {
+    /// Where the grid lists it.
     fn place(&self) -> Option<Place> {
-        Some((self.room, self.point?))
+        Some((self.room, self.point.filter(|_| self.root.is_none())?))
     }
 }
 
@@ -49,18 +70,18 @@ impl ObjectInterest {
 struct PeerInterest {
     /// `None` stands for the objects that are in no room. Every peer has it.
     rooms: KeySet<Option<Room>>,
-    view: Option<View>,
-    /// The cell size of the grid's level that the view uses.
-    cell_size: Option<f32>,
-    follows: Option<ObjectKey>,
-    centre: Option<Point>,
-    /// The cells in which the grid lists this peer as a watcher.
-    watched: Option<Span>,
-    /// Whether it is listed in `moved_views`.
+    /// The main view and the added ones.
+    views: KeySet<ViewKey>,
+    main_view: Option<ViewKey>,
+    added_views: FxHashMap<CentreKey, ViewKey>,
+    /// Whether it is listed in `moved_peers`.
     has_moved: bool,
+    /// Whether its build of farcall knows groups.
+    has_groups: bool,
     visible: KeySet<ObjectKey>,
-    /// The visible objects that have a position. They are checked again whenever the view moves.
-    near: KeySet<ObjectKey>,
+    /// The visible objects that are in the grid. They are checked again whenever a view moves. Each comes with the view
+    /// that covered it last, which spares a search through all views while it still does.
+    near: IndexMap<ObjectKey, Option<ViewKey>, FxBuildHasher>,
     overrides: FxHashMap<ObjectKey, bool>,
 }
 
@@ -71,17 +92,27 @@ struct RoomMembers {
     objects: KeySet<ObjectKey>,
     /// The objects with a position, for a peer that leaves the room. Those that are in no room are not listed.
     positioned: KeySet<ObjectKey>,
+    /// The objects whose group this room is.
+    grouped: KeySet<ObjectKey>,
+}
+
+impl RoomMembers {
+    fn len(&self) -> usize {
+        self.peers.len() + self.objects.len() + self.positioned.len() + self.grouped.len()
+    }
 }
 
 /// It derefs to [`Viewers`], which answers who sees what at present.
 pub(crate) struct Interest {
     objects: Table<ObjectKey, ObjectInterest>,
     peers: Table<PeerKey, PeerInterest>,
+    views: Slab<PlacedView>,
     viewers: Viewers,
     rooms: FxHashMap<Option<Room>, RoomMembers>,
     grid: Grid,
     moved_objects: Vec<ObjectKey>,
-    moved_views: Vec<PeerKey>,
+    /// The peers of which a view has moved, come or gone.
+    moved_peers: Vec<PeerKey>,
     /// These two lists are kept between uses, so that a refresh allocates nothing.
     object_candidates: Vec<ObjectKey>,
     peer_candidates: Vec<PeerKey>,
@@ -102,11 +133,12 @@ impl Interest {
         Self {
             objects: Table::default(),
             peers: Table::default(),
+            views: Slab::new(),
             viewers: Viewers::default(),
             rooms: FxHashMap::default(),
             grid: Grid::new(cell_size),
             moved_objects: vec![],
-            moved_views: vec![],
+            moved_peers: vec![],
             object_candidates: vec![],
             peer_candidates: vec![],
             changes: vec![],
@@ -115,26 +147,45 @@ impl Interest {
 
     /// The rule of visibility.
     pub(crate) fn should_see(&self, peer: PeerKey, object: ObjectKey) -> bool {
-        let viewer = &self.peers[peer];
-        let target = &self.objects[object];
-        let is_in_view = |point: Point| {
-            viewer.view.zip(viewer.centre).is_some_and(|(view, centre)| {
-                let reach = if self.viewers.sees(peer, object) { view.radius + view.margin } else { view.radius };
-                (point[0] - centre[0]).powi(2) + (point[1] - centre[1]).powi(2) <= reach * reach
-            })
-        };
-        let overridden = if target.overridden_for.is_empty() { None } else { viewer.overrides.get(&object).copied() };
-        self.viewers.owner(object) == Some(peer)
-            || overridden.unwrap_or_else(|| target.point.is_none_or(is_in_view) && viewer.rooms.contains(&target.room))
+        self.judge(peer, self.root_of(object)).0
     }
 
-    /// Applies the rule of visibility to one peer and one object.
+    /// Returns whether a peer should see the family of a root, and which of the peer's views covers that root.
+    #[inline]
+    fn judge(&self, peer: PeerKey, root: ObjectKey) -> (bool, Option<ViewKey>) {
+        let viewer = &self.peers[peer];
+        let target = &self.objects[root];
+        let view = target.point.and_then(|point| self.find_view(peer, point, self.viewers.sees(peer, root)));
+        let overridden = if target.overridden_for.is_empty() { None } else { viewer.overrides.get(&root).copied() };
+        let is_in_place = || (target.point.is_none() || view.is_some()) && viewer.rooms.contains(&target.room);
+        (self.owns_any(peer, root) || overridden.unwrap_or_else(is_in_place), view)
+    }
+
+    /// Applies the rule of visibility to one peer and the family of one object.
     pub(crate) fn refresh(&mut self, peer: PeerKey, object: ObjectKey) {
-        let is_visible = self.should_see(peer, object);
-        if is_visible != self.viewers.sees(peer, object) {
-            self.set_visible(peer, object, is_visible);
-            self.changes.push(VisibilityChange { peer, object, is_visible });
+        let root = self.root_of(object);
+        let (is_visible, view) = self.judge(peer, root);
+        if is_visible != self.viewers.sees(peer, root) {
+            self.change_family(peer, root, is_visible);
         }
+        if view.is_some()
+            && let Some(last) = self.peers[peer].near.get_mut(&root)
+        {
+            *last = view;
+        }
+    }
+
+    /// The fields that a peer holds of a part of an object that it sees.
+    #[inline]
+    pub(crate) fn held_fields(&self, peer: PeerKey, object: ObjectKey, masks: FieldMasks) -> Mask {
+        let is_owner = masks.owner_only != 0 && self.owner(object) == Some(peer);
+        masks.held_by(is_owner, masks.group_only != 0 && self.is_member(peer, object))
+    }
+
+    /// Whether a peer is in an object's group.
+    pub(crate) fn is_member(&self, peer: PeerKey, object: ObjectKey) -> bool {
+        let (viewer, group) = (&self.peers[peer], self.group(object));
+        group.is_some() && viewer.has_groups && viewer.rooms.contains(&group)
     }
 
     /// Takes back a change that showed an object to a peer. The caller must refresh the pair later.
@@ -146,14 +197,23 @@ impl Interest {
         let viewer = &mut self.peers[peer];
         if is_visible {
             viewer.visible.insert(object);
-            if self.objects[object].point.is_some() {
-                viewer.near.insert(object);
+            if self.objects[object].place().is_some() {
+                viewer.near.insert(object, None);
             }
         } else {
             viewer.visible.swap_remove(&object);
             viewer.near.swap_remove(&object);
         }
         self.viewers.set_visible(peer, object, is_visible);
+    }
+
+    /// Call it when an object has come into the grid, or has left it.
+    fn update_nearness(&mut self, object: ObjectKey) {
+        let is_in_grid = self.objects[object].place().is_some();
+        for &peer in self.viewers.viewers(object) {
+            let near = &mut self.peers[peer].near;
+            _ = if is_in_grid { near.insert(object, None) } else { near.swap_remove(&object) };
+        }
     }
 
     /// Swaps the changes of visibility since the last time with an empty list.
@@ -163,6 +223,14 @@ impl Interest {
 
     pub(crate) fn room(&self, object: ObjectKey) -> Option<Room> {
         self.objects[object].room
+    }
+
+    pub(crate) fn group(&self, object: ObjectKey) -> Option<Room> {
+        self.objects[object].group
+    }
+
+    pub(crate) fn objects_of_group(&self, group: Room) -> impl Iterator<Item = ObjectKey> {
+        self.rooms.get(&Some(group)).into_iter().flat_map(|members| &members.grouped).copied()
     }
 
     pub(crate) fn peers_in(&self, room: Room) -> impl Iterator<Item = PeerKey> {
@@ -176,12 +244,7 @@ impl Interest {
 
     /// Whether rooms and views would show a peer a new object in this place.
     pub(crate) fn would_see(&self, peer: PeerKey, room: Option<Room>, point: Option<Point>) -> bool {
-        let viewer = &self.peers[peer];
-        let is_in_view = |point: Point| {
-            let distance = |centre: Point| (point[0] - centre[0]).hypot(point[1] - centre[1]);
-            viewer.view.zip(viewer.centre).is_some_and(|(view, centre)| distance(centre) <= view.radius)
-        };
-        point.is_none_or(is_in_view) && viewer.rooms.contains(&room)
+        point.is_none_or(|point| self.find_view(peer, point, false).is_some()) && self.peers[peer].rooms.contains(&room)
     }
 
     /// The objects with no room and no position, which a peer sees as soon as it has joined.
@@ -189,61 +252,72 @@ impl Interest {
         self.rooms.get(&None).into_iter().flat_map(|members| &members.objects).copied()
     }
 
-    /// The object's distance from the centre of the peer's view, where 1 is the view's radius.
-    pub(crate) fn relative_distance(&self, peer: PeerKey, object: ObjectKey) -> Option<f32> {
-        let viewer = &self.peers[peer];
-        let point = self.objects[object].point?;
-        let centre = viewer.centre?;
-        Some((point[0] - centre[0]).hypot(point[1] - centre[1]) / viewer.view?.radius).filter(|far| far.is_finite())
-    }
-
-    pub(crate) fn add_object(
-        &mut self,
-        object: ObjectKey,
-        owner: Option<PeerKey>,
-        room: Option<Room>,
-        point: Option<Point>,
-    ) {
-        self.objects.entry(object);
+    pub(crate) fn add_object(&mut self, object: ObjectKey, NewObject { owner, room, group, point, parent }: NewObject) {
+        *self.objects.entry(object) = ObjectInterest { room, point, ..ObjectInterest::default() };
         self.viewers.add_object(object);
-        self.insert_at(object, room, point);
-        self.set_owner(object, owner);
+        self.viewers.set_owner(object, owner);
+        self.set_group(object, group);
+        self.insert_in_place(object);
+        if parent.is_some() { self.set_parent(&[object], parent) } else { self.refresh_object(object) }
     }
 
-    /// Removes the object, and returns the peers that could see it.
-    pub(crate) fn remove_object(&mut self, object: ObjectKey) -> ViewerList {
-        self.remove_from_place(object);
-        let removed = mem::take(&mut self.objects[object]);
-        let viewers = self.viewers.remove_object(object);
-        for &peer in &viewers {
-            self.peers[peer].visible.swap_remove(&object);
-            self.peers[peer].near.swap_remove(&object);
+    /// Removes an object and all of its descendants, which follow it in `subtree`. No change is reported for them.
+    pub(crate) fn remove_objects(&mut self, subtree: &[ObjectKey]) {
+        let root = self.objects[subtree[0]].root;
+        for &object in subtree.iter().rev() {
+            self.release_followers(object);
+            self.leave_family(object);
+            self.set_group(object, None);
+            for peer in self.viewers.remove_object(object) {
+                self.peers[peer].visible.swap_remove(&object);
+                self.peers[peer].near.swap_remove(&object);
+            }
+            for peer in mem::take(&mut self.objects[object]).overridden_for {
+                self.peers[peer].overrides.remove(&object);
+            }
         }
-        for peer in removed.overridden_for {
-            self.peers[peer].overrides.remove(&object);
+        // A peer may have seen the rest of the family only because it owned one of these.
+        if let Some(root) = root {
+            self.refresh_object(root);
         }
-        for peer in removed.followers {
-            self.peers[peer].follows = None;
-        }
-        viewers
     }
 
     pub(crate) fn set_owner(&mut self, object: ObjectKey, owner: Option<PeerKey>) {
+        self.count_owner(object, owner);
         self.viewers.set_owner(object, owner);
-        self.refresh_object(object);
+        self.refresh_object(self.root_of(object));
+    }
+
+    /// Tells the family of a child that the child is about to get another owner.
+    fn count_owner(&mut self, object: ObjectKey, new: Option<PeerKey>) {
+        if let Some(root) = self.objects[object].root
+            && let Some(family) = &mut self.objects[root].family
+        {
+            family.replace_owner(self.viewers.owner(object), new);
+        }
     }
 
     pub(crate) fn set_room(&mut self, object: ObjectKey, room: Option<Room>) {
-        let point = self.objects[object].point;
         self.remove_from_place(object);
-        self.insert_at(object, room, point);
-        self.refresh_object(object);
+        self.objects[object].room = room;
+        self.insert_in_place(object);
+        self.refresh_object(self.root_of(object));
+    }
+
+    pub(crate) fn set_group(&mut self, object: ObjectKey, group: Option<Room>) {
+        if let before @ Some(_) = mem::replace(&mut self.objects[object].group, group) {
+            self.remove_from_room(before, |members| members.grouped.swap_remove(&object));
+        }
+        if group.is_some() {
+            self.rooms.entry(group).or_default().grouped.insert(object);
+        }
     }
 
     /// Moves an object. Visibility follows at the next [`follow_moves`](Self::follow_moves).
     pub(crate) fn set_point(&mut self, object: ObjectKey, point: Option<Point>) {
-        let ObjectInterest { room, point: before, .. } = self.objects[object];
-        if before == point {
+        let ObjectInterest { room, point: before, root, .. } = self.objects[object];
+        if before == point || root.is_some() {
+            self.objects[object].point = point;
             return;
         }
         if before.is_some() && point.is_some() {
@@ -251,29 +325,21 @@ impl Interest {
             self.objects[object].point = point;
         } else {
             self.remove_from_place(object);
-            self.insert_at(object, room, point);
-            for &peer in self.viewers.viewers(object) {
-                let near = &mut self.peers[peer].near;
-                _ = if point.is_some() { near.insert(object) } else { near.swap_remove(&object) };
-            }
+            self.objects[object].point = point;
+            self.insert_in_place(object);
+            self.update_nearness(object);
         }
         if !mem::replace(&mut self.objects[object].has_moved, true) {
             self.moved_objects.push(object);
         }
-        if !self.objects[object].followers.is_empty() {
-            let followers = mem::take(&mut self.objects[object].followers);
-            for &peer in &followers {
-                self.centre_view(peer, point.or(self.peers[peer].centre));
-            }
-            self.objects[object].followers = followers;
+        if let Some(point) = point.filter(|_| !self.objects[object].followers.is_empty()) {
+            self.move_followers(object, point);
         }
     }
 
-    /// Lists an object in the grid if it has a position, and otherwise in its room.
-    fn insert_at(&mut self, object: ObjectKey, room: Option<Room>, point: Option<Point>) {
-        let entry = &mut self.objects[object];
-        entry.room = room;
-        entry.point = point;
+    /// Lists an object in the grid if it has a position, and otherwise in its room. A child is not listed.
+    fn insert_in_place(&mut self, object: ObjectKey) {
+        let entry @ &ObjectInterest { room, point, root: None, .. } = &self.objects[object] else { return };
         self.grid.relocate(object, None, entry.place());
         if point.is_none() {
             self.rooms.entry(room).or_default().objects.insert(object);
@@ -292,20 +358,26 @@ impl Interest {
     fn remove_from_room(&mut self, room: Option<Room>, remove: impl FnOnce(&mut RoomMembers) -> bool) {
         let Some(members) = self.rooms.get_mut(&room) else { return };
         remove(members);
-        if members.objects.is_empty() && members.positioned.is_empty() && members.peers.is_empty() {
+        if members.len() == 0 {
             self.rooms.remove(&room);
         }
     }
 
     /// Adds a peer. It sees none of the [`global_objects`](Self::global_objects) until the caller has refreshed them.
-    pub(crate) fn add_peer(&mut self, peer: PeerKey) {
+    pub(crate) fn add_peer(&mut self, peer: PeerKey, has_groups: bool) {
         self.peers.entry(peer).rooms.insert(None);
+        self.peers[peer].has_groups = has_groups;
         self.viewers.add_peer();
         self.rooms.entry(None).or_default().peers.insert(peer);
     }
 
     pub(crate) fn remove_peer(&mut self, peer: PeerKey) {
-        self.set_view(peer, None, None);
+        while let Some(&view) = self.peers[peer].views.last() {
+            self.delete_view(view);
+        }
+        for object in self.owned_by(peer).collect::<Vec<_>>() {
+            self.count_owner(object, None);
+        }
         let removed = mem::take(&mut self.peers[peer]);
         self.viewers.remove_peer(peer, removed.visible.iter().copied());
         for &object in removed.overrides.keys() {
@@ -322,24 +394,29 @@ impl Interest {
         let viewer = &mut self.peers[peer];
         let members = self.rooms.entry(room).or_default();
         self.object_candidates.extend(&members.objects);
+        let spans = viewer.views.iter().filter_map(|&view| Some((view, self.views[view.get()].watched?)));
         if is_in {
             members.peers.insert(peer);
             viewer.rooms.insert(room);
-            if let Some(span) = viewer.watched {
-                self.grid.watch(peer, room, span);
-                self.grid.objects_in(room, span, &mut self.object_candidates);
+            for (view, span) in spans {
+                self.grid.watch(view, room, span);
+                self.object_candidates.extend(self.grid.objects_in(room, span).map(|(object, _)| object));
             }
         } else {
             // Each of the two sets has every object with a position that the peer sees in this room.
-            self.object_candidates.extend(cmp::min_by_key(&members.positioned, &viewer.near, |objects| objects.len()));
+            if members.positioned.len() < viewer.near.len() {
+                self.object_candidates.extend(&members.positioned);
+            } else {
+                self.object_candidates.extend(viewer.near.keys());
+            }
             viewer.rooms.swap_remove(&room);
-            if let Some(span) = viewer.watched {
-                self.grid.unwatch(peer, room, span);
+            for (view, span) in spans {
+                self.grid.unwatch(view, room, span);
             }
             self.remove_from_room(room, |members| members.peers.swap_remove(&peer));
         }
         if mem::take(&mut self.peers[peer].has_moved) {
-            self.refresh_view(peer);
+            self.refresh_views(peer);
         } else {
             self.refresh_candidates(peer);
         }
@@ -359,80 +436,19 @@ impl Interest {
         self.refresh(peer, object);
     }
 
-    /// Sets a peer's view. `follows` is the object that the view follows, if any.
-    pub(crate) fn set_view(&mut self, peer: PeerKey, view: Option<View>, follows: Option<ObjectKey>) {
-        if let Some(followed) = mem::replace(&mut self.peers[peer].follows, follows) {
-            self.objects[followed].followers.remove(&peer);
-        }
-        if let Some(followed) = follows {
-            self.objects[followed].followers.insert(peer);
-        }
-        let objects = self.objects.iter().enumerate();
-        let places = objects.filter_map(|(index, object)| Some((ObjectKey::new(index), object.place()?)));
-        let cell_size = view.map(|view| self.grid.add_view(view.radius, places));
-        let cell_size_before = mem::replace(&mut self.peers[peer].cell_size, cell_size);
-        self.peers[peer].view = view;
-        let centre = view.and_then(|view| view.fixed_centre().or_else(|| self.objects[follows?].point));
-        self.centre_view(peer, centre);
-        if let Some(before) = cell_size_before {
-            self.grid.remove_view(before);
-        }
-    }
-
-    fn centre_view(&mut self, peer: PeerKey, centre: Option<Point>) {
-        self.peers[peer].centre = centre;
-        self.watch_cells(peer, self.span_of(peer));
-        if !mem::replace(&mut self.peers[peer].has_moved, true) {
-            self.moved_views.push(peer);
-        }
-    }
-
-    fn span_of(&self, peer: PeerKey) -> Option<Span> {
-        let viewer = &self.peers[peer];
-        Some(Span::new(viewer.cell_size?, viewer.centre?, viewer.view?.radius))
-    }
-
-    /// Makes the peer a watcher of these cells of the grid, and of no others.
-    fn watch_cells(&mut self, peer: PeerKey, span: Option<Span>) {
-        let viewer = &mut self.peers[peer];
-        if viewer.watched == span {
-            return;
-        }
-        let before = mem::replace(&mut viewer.watched, span);
-        for &room in &viewer.rooms {
-            if let Some(before) = before {
-                self.grid.unwatch(peer, room, before);
-            }
-            if let Some(span) = span {
-                self.grid.watch(peer, room, span);
-            }
-        }
-    }
-
     /// Brings visibility by distance up to date. Only the views and the objects that have moved are looked at.
     pub(crate) fn follow_moves(&mut self) {
-        while let Some(peer) = self.moved_views.pop() {
+        while let Some(peer) = self.moved_peers.pop() {
             if mem::take(&mut self.peers[peer].has_moved) {
-                self.refresh_view(peer);
+                self.refresh_views(peer);
             }
         }
         while let Some(object) = self.moved_objects.pop() {
             if mem::take(&mut self.objects[object].has_moved) {
-                self.refresh_object(object);
+                self.refresh_moved(object);
             }
         }
         self.grid.free_unused_levels(self.objects.len());
-    }
-
-    fn refresh_view(&mut self, peer: PeerKey) {
-        let viewer = &self.peers[peer];
-        self.object_candidates.extend(&viewer.near);
-        if let Some(span) = viewer.watched {
-            for &room in &viewer.rooms {
-                self.grid.objects_in(room, span, &mut self.object_candidates);
-            }
-        }
-        self.refresh_candidates(peer);
     }
 
     /// Refreshes the objects in `object_candidates` for a peer, and empties that list.
@@ -444,25 +460,51 @@ impl Interest {
         self.object_candidates = candidates;
     }
 
-    fn refresh_object(&mut self, object: ObjectKey) {
+    /// Applies the rule of visibility to a root, and every peer whose sight of it may have changed.
+    fn refresh_object(&mut self, root: ObjectKey) {
+        let target = &self.objects[root];
+        self.peer_candidates.extend(self.viewers.viewers(root).iter().copied().chain(self.viewers.owner(root)));
+        self.peer_candidates.extend(target.family.iter().flat_map(|family| family.owners()));
+        if target.point.is_none() {
+            self.peer_candidates.extend(self.rooms.get(&target.room).into_iter().flat_map(|members| &members.peers));
+        }
+        self.refresh_peers(root);
+    }
+
+    /// Does the same for an object that has only moved. That changes nothing for a peer whose view still covers it.
+    fn refresh_moved(&mut self, object: ObjectKey) {
+        let Some((_, point)) = self.objects[object].place() else { return self.refresh_object(self.root_of(object)) };
+        for &peer in self.viewers.viewers(object) {
+            let viewer = &self.peers[peer];
+            let last =
+                if viewer.views.len() == 1 { viewer.main_view } else { viewer.near.get(&object).copied().flatten() };
+            if !self.is_covered(peer, last, point) {
+                self.peer_candidates.push(peer);
+            }
+        }
+        self.refresh_peers(object);
+    }
+
+    /// Refreshes a root for the peers in `peer_candidates` and for those whose views have gained it. Empties that list.
+    fn refresh_peers(&mut self, root: ObjectKey) {
         let mut candidates = mem::take(&mut self.peer_candidates);
-        let target = &self.objects[object];
-        candidates.extend(self.viewers(object).iter().copied().chain(self.owner(object)));
-        match target.point {
-            Some(point) => self.grid.watchers(target.room, point, &mut candidates),
-            None => candidates.extend(self.rooms.get(&target.room).into_iter().flat_map(|members| &members.peers)),
+        if let Some((room, point)) = self.objects[root].place() {
+            let views = self.grid.watchers(room, point).map(|view| self.view(view));
+            let gainers = views.filter(|view| view.covers(point, false) && !self.viewers.sees(view.peer, root));
+            candidates.extend(gainers.map(|view| view.peer));
         }
         for peer in candidates.drain(..) {
-            self.refresh(peer, object);
+            self.refresh(peer, root);
         }
         self.peer_candidates = candidates;
     }
 
     /// The number of entries in all of its tables, for leak tests.
     pub(crate) fn len(&self) -> usize {
-        let of_objects = self.objects.iter().map(|object| object.overridden_for.len() + object.followers.len());
-        let of_rooms =
-            self.rooms.values().map(|members| members.peers.len() + members.objects.len() + members.positioned.len());
-        of_objects.chain(of_rooms).sum::<usize>() + self.viewers.len() + self.grid.len()
+        let of_object = |object: &ObjectInterest| {
+            object.overridden_for.len() + object.followers.len() + usize::from(object.family.is_some())
+        };
+        let listed: usize = self.objects.iter().map(of_object).chain(self.rooms.values().map(RoomMembers::len)).sum();
+        listed + self.views.len() + self.viewers.len() + self.grid.len()
     }
 }

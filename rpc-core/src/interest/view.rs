@@ -36,8 +36,16 @@ enum Centre {
     Object(AnyId),
 }
 
+/// Tells the views of one peer apart by their centres.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum CentreKey {
+    Point([u32; 2]),
+    Object(AnyId),
+}
+
 impl View {
-    /// Creates a view whose centre follows an object. If the object is despawned, the view stays where it was.
+    /// Creates a view whose centre follows an object. If the object is despawned, a view from `set_view` stays where it
+    /// was, and one from `add_view` ends.
     pub fn following(id: impl Into<AnyId>, radius: f32) -> Self {
         Self { centre: Centre::Object(id.into()), radius: radius.max(0.0), margin: radius.max(0.0) / 10.0 }
     }
@@ -49,6 +57,14 @@ impl View {
 
     pub(crate) fn fixed_centre(self) -> Option<Point> {
         if let Centre::Point(point) = self.centre { Some(point) } else { None }
+    }
+
+    pub(crate) fn centre_key(self) -> CentreKey {
+        match self.centre {
+            // Adding zero turns -0 into 0.
+            Centre::Point(point) => CentreKey::Point(point.map(|axis| (axis + 0.0).to_bits())),
+            Centre::Object(id) => CentreKey::Object(id),
+        }
     }
 
     pub(crate) fn followed(self) -> Option<AnyId> {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::types::{ObjectKey, PeerKey, Table, grown};
 
 /// The peers that see an object, sorted.
-pub(crate) type ViewerList = SmallVec<[PeerKey; 4]>;
+pub(super) type ViewerList = SmallVec<[PeerKey; 4]>;
 
 /// The owner and the viewers of one object.
 #[derive(Default)]

@@ -40,7 +40,7 @@ pub struct Invocation<'a> {
 pub(crate) struct Answer {
     /// The encoded return value.
     pub(crate) bytes: Vec<u8>,
-    /// Set instead of `bytes` if the handler returned a `Reply`, which may end later.
+    /// Set instead of `bytes` if the handler returned a `Reply` or a `ReplyStream`, which may end later.
     pub(crate) deferred: Option<Arc<ReplyCell>>,
     /// Set if the handler ran, but its return value cannot be encoded.
     pub(crate) failure: Option<Reason>,

@@ -5,11 +5,20 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    task::Waker,
+    task::{Wake, Waker},
     time::Duration,
 };
 
 use atomic_waker::AtomicWaker;
+
+use crate::types::{Error, ErrorKind, Result};
+
+/// Runs a closure inside the async runtime that the game was using when it started a thread, if there was one.
+pub(crate) type InRuntime = dyn Fn(&mut dyn FnMut());
+/// What a new thread runs.
+pub type ThreadBody = Box<dyn FnOnce(&InRuntime) + Send>;
+/// Waits for a thread to end. On that thread itself, it returns at once.
+pub type ThreadJoiner = Box<dyn FnOnce() + Send + Sync>;
 
 /// The clock and the threads that a server or a client runs on.
 pub trait Platform: Send + Sync {
@@ -29,6 +38,11 @@ pub trait Platform: Send + Sync {
     fn park(&self, wake: &WakeSignal, timeout: Duration);
     /// Notifies the signal once `delay` has passed.
     fn notify_after(&self, wake: &Arc<WakeSignal>, delay: Duration);
+    /// Starts a thread. Only a platform whose clock runs by itself can.
+    fn spawn_thread(&self, _body: ThreadBody) -> Result<ThreadJoiner> {
+        let message = "a simulated network or a replay cannot be polled in the background; use `new_handle`, and poll";
+        Err(Error::new(ErrorKind::Invalid, message))
+    }
 }
 
 /// What a server or a client shares with all of its links.
@@ -52,6 +66,16 @@ impl LinkContext {
 pub struct WakeSignal {
     is_notified: AtomicBool,
     waker: AtomicWaker,
+}
+
+impl Wake for WakeSignal {
+    fn wake(self: Arc<Self>) {
+        self.notify();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.notify();
+    }
 }
 
 impl WakeSignal {

@@ -9,7 +9,7 @@ use crate::{
     session::Outbound,
     store::PartKey,
     types::{AnyId, CallError, Handle, Lane, PeerId, Reason, Result},
-    wire::{CallFrame, Frame},
+    wire::{CallFrame, Frame, RequestFrame},
 };
 
 /// A call that has found its target on this machine.
@@ -67,9 +67,17 @@ impl ReplyTo {
         codec::encode_own(&reason, &mut bytes);
         outbound.write(lane, Frame::Refusal { request, method, handle, reason: &bytes });
     }
+
+    /// Writes one item of the stream that the call returns, and returns the item's size on the wire.
+    pub(crate) fn write_item(self, outbound: &mut Outbound, item: &[u8], forms: &ValueForms) -> usize {
+        let mut bytes = Vec::new();
+        let value = forms.answer(self.method).compact(item, &mut bytes);
+        outbound.write(self.lane, Frame::Request(RequestFrame::Item { request: self.request, value }));
+        value.len()
+    }
 }
 
-/// An answer that a handler has promised for later, by returning a `Reply`.
+/// An answer that a handler has promised for later, by returning a `Reply` or a `ReplyStream`.
 pub(crate) struct DeferredAnswer {
     pub(crate) cell: Arc<ReplyCell>,
     pub(crate) to: ReplyTo,

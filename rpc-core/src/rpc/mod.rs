@@ -2,20 +2,25 @@
 
 mod call;
 mod completion;
+mod deferred;
 mod incoming;
 mod outgoing;
 mod pending;
 mod reply;
 mod requests;
+mod served_streams;
+mod stream;
 
 pub use self::{
     call::Call,
     outgoing::ZoneTarget,
     reply::{AnswerWriter, Reply, Responder, fail_responder},
+    stream::{ReplyStream, StreamSender},
 };
 pub(crate) use self::{
     completion::CompletionQueue,
     incoming::{CallLabel, DeferredAnswer, ReplyTo, ResolvedCall},
     outgoing::{ExpectedReply, OutgoingCall},
     pending::PendingCalls,
+    served_streams::StreamOutput,
 };

@@ -32,6 +32,10 @@ pub struct OutgoingCall {
 }
 
 impl OutgoingCall {
+    pub(crate) fn deadline(&self) -> Option<Duration> {
+        self.reply.as_ref()?.deadline
+    }
+
     /// Moves the call out of a borrowed place, so that it can be queued.
     pub(crate) fn take(&mut self) -> Self {
         Self { zone: self.zone.take(), args: mem::take(&mut self.args), reply: self.reply.take(), ..*self }
@@ -41,5 +45,6 @@ impl OutgoingCall {
 /// Where the result of a call goes, and when the caller stops waiting for it.
 pub(crate) struct ExpectedReply {
     pub(crate) cell: Arc<ReplyCell>,
-    pub(crate) deadline: Duration,
+    /// It is `None` for a stream that may last for ever.
+    pub(crate) deadline: Option<Duration>,
 }

@@ -1,27 +1,21 @@
 //! Tracks every call that has not ended yet, so that each one ends with a value or with an error.
 
-use std::{
-    collections::{BTreeSet, VecDeque, hash_map::Entry},
-    sync::Arc,
-    time::Duration,
-};
-
-use rustc_hash::FxHashMap;
+use std::{collections::VecDeque, mem, sync::Arc, task::Waker, time::Duration};
 
 use super::{
-    completion::CompletionQueue,
-    incoming::{CallLabel, DeferredAnswer},
+    deferred::DeferredAnswers,
+    incoming::CallLabel,
     outgoing::{ExpectedReply, OutgoingCall},
     requests::{PendingRequest, Requests},
+    served_streams::ServedStreams,
 };
 use crate::{
     codec::{Encoded, NIL},
     events::{Emitter, Fault},
-    invoke::ReplyCell,
-    link::WakeSignal,
-    schema::ValueForms,
-    types::{CallError, Delivery, LeaveReason, Limit, Limits, PeerId, Reason, Result},
-    wire::CallKind,
+    invoke::{ReplyCell, RequestKey, WakeList},
+    schema::{Method, ValueForms},
+    types::{CallError, Delivery, Lane, LeaveReason, Limit, Limits, PeerId, Reason, Result},
+    wire::{CallKind, RequestFrame},
 };
 
 /// How many failed replies that the game still holds are looked at again in one poll. They take turns.
@@ -55,28 +49,30 @@ impl FailedReply {
 pub(crate) struct PendingCalls {
     /// The answers that this machine waits for.
     requests: Requests,
-    /// The answers that this machine has promised for later, each with its key in the queue.
-    deferred: CompletionQueue<(u64, DeferredAnswer)>,
-    /// The keys of the answers that each peer waits for.
-    deferred_per_peer: FxHashMap<PeerId, BTreeSet<u64>>,
+    /// The requests that the game has cancelled, or whose streams it has read from, since the last flush.
+    touched: Arc<WakeList<RequestKey>>,
+    /// The frames that the next flush must send.
+    unsent: Vec<(PeerId, Lane, RequestFrame<'static>)>,
+    pub(crate) deferred: DeferredAnswers,
+    pub(crate) streams: ServedStreams,
     /// The replies that have failed since the last report.
     failed_replies: Vec<FailedReply>,
     /// The replies that failed before that, and which the game still held.
     held_failures: VecDeque<FailedReply>,
-    max_per_peer: usize,
-    max_answer_bytes: usize,
+    limits: Limits,
 }
 
 impl PendingCalls {
-    pub(crate) fn new(limits: &Limits, wake: Arc<WakeSignal>) -> Self {
+    pub(crate) fn new(limits: &Limits, poller: &Waker) -> Self {
         Self {
             requests: Requests::default(),
-            deferred: CompletionQueue::new(wake),
-            deferred_per_peer: FxHashMap::default(),
+            touched: WakeList::new(poller.clone()),
+            unsent: Vec::new(),
+            deferred: DeferredAnswers::new(poller.clone()),
+            streams: ServedStreams::new(poller.clone()),
             failed_replies: Vec::new(),
             held_failures: VecDeque::new(),
-            max_per_peer: limits.pending_replies,
-            max_answer_bytes: limits.message_bytes,
+            limits: limits.clone(),
         }
     }
 
@@ -95,27 +91,41 @@ impl PendingCalls {
             reply.cell.end(Ok(Encoded::from_slice(&[NIL])));
             return Ok(CallKind::Plain);
         }
-        Ok(CallKind::Ask { request: self.open_request(reply, peer, method) })
+        Ok(CallKind::Ask { request: self.open_request(reply, peer, call.method, method) })
     }
 
-    /// Fails if the call expects an answer, and `peer` has too many calls to answer already.
+    /// Fails if the call expects an answer, and has been cancelled or `peer` has too many calls to answer already.
     #[inline]
     pub(crate) fn check_can_ask(&self, call: &OutgoingCall, peer: PeerId) -> Result<(), Reason> {
-        if call.reply.is_some() && self.requests.count_to(peer) >= self.max_per_peer {
+        let Some(reply) = &call.reply else { return Ok(()) };
+        if reply.cell.is_cancelled() {
+            return Err(Reason::Cancelled);
+        }
+        if self.requests.count_to(peer) >= self.limits.pending_replies {
             return Err(Reason::OverLimit(Limit::PendingReplies));
         }
         Ok(())
     }
 
-    /// Starts to wait for an answer from `peer`, and returns the number that the answer must carry.
+    /// Starts to wait for an answer from `peer`, and returns the number that the answer must carry. `number` is the
+    /// method's number on the wire.
     #[inline]
-    pub(crate) fn open_request(
+    pub(crate) fn open_request(&mut self, reply: ExpectedReply, peer: PeerId, method: &Method, number: usize) -> u64 {
+        self.open_request_on(reply, peer, number, method.lane, method.descriptor.streams)
+    }
+
+    /// Works like [`open_request`](Self::open_request), for a method that this build may lack.
+    #[inline]
+    pub(crate) fn open_request_on(
         &mut self,
         ExpectedReply { cell, deadline }: ExpectedReply,
         peer: PeerId,
         method: usize,
+        lane: Lane,
+        is_stream: bool,
     ) -> u64 {
-        self.requests.open(PendingRequest { cell, peer, deadline, method })
+        cell.set_request(&self.touched, (peer, self.requests.next_number()));
+        self.requests.open(PendingRequest { cell, peer, method, lane, is_stream }, deadline)
     }
 
     /// Ends the reply that waits for this answer. An answer that nobody waits for is ignored.
@@ -131,12 +141,75 @@ impl PendingCalls {
             Ok(received) => received,
             Err(reason) => return self.fail_reply(&request.cell, from, reason, true),
         };
-        let limit = (Limit::MessageBytes, self.max_answer_bytes);
-        match forms.answer(request.method).expand(received, &mut Vec::new(), limit) {
-            Ok(value) if value.len() <= self.max_answer_bytes => request.cell.end(Ok(Encoded::from_slice(value))),
-            Ok(_) => self.fail_reply(&request.cell, from, Reason::OverLimit(Limit::MessageBytes), false),
+        match self.read_value(received, request.method, forms) {
+            Ok(value) => request.cell.end(Ok(value)),
             Err(reason) => self.fail_reply(&request.cell, from, reason, false),
         }
+    }
+
+    /// Restores the names in an answer, or in an item of a stream.
+    #[inline]
+    fn read_value(&self, received: &[u8], method: usize, forms: &ValueForms) -> Result<Encoded, Reason> {
+        let max_bytes = self.limits.message_bytes;
+        match forms.answer(method).expand(received, &mut Vec::new(), (Limit::MessageBytes, max_bytes))? {
+            value if value.len() <= max_bytes => Ok(Encoded::from_slice(value)),
+            _ => Err(Reason::OverLimit(Limit::MessageBytes)),
+        }
+    }
+
+    /// Handles a frame about a call that is under way. Returns whether it is an item that this machine has asked for.
+    pub(crate) fn handle_request_frame(&mut self, from: PeerId, frame: RequestFrame<'_>, forms: &ValueForms) -> bool {
+        match frame {
+            RequestFrame::Cancel { request } => {
+                self.deferred.cancel(from, request);
+                self.streams.cancel(from, request);
+            }
+            RequestFrame::Credit { request, cost } => self.streams.handle_credit((from, request), cost),
+            RequestFrame::Item { request: number, value } => {
+                let Some(request) = self.requests.get(number, from).filter(|it| it.is_stream) else { return false };
+                let item = self.read_value(value, request.method, forms);
+                let received =
+                    item.and_then(|it| request.cell.receive_item(it, value.len(), self.limits.decoded_bytes));
+                let Err(reason) = received else { return true };
+                if let Some(request) = self.requests.close(number, from) {
+                    self.give_up(number, &request, reason);
+                }
+            }
+        }
+        false
+    }
+
+    /// Fails a request that has been closed on this machine, and cancels it on the other.
+    fn give_up(&mut self, number: u64, request: &PendingRequest, reason: Reason) {
+        self.fail_reply(&request.cell, request.peer, reason, false);
+        self.unsent.push((request.peer, request.lane, RequestFrame::Cancel { request: number }));
+    }
+
+    /// Whether a flush has something to do about the calls that are under way.
+    #[inline]
+    pub(crate) fn has_unsent(&self) -> bool {
+        self.has_request_frames() || self.streams.has_work()
+    }
+
+    #[inline]
+    pub(crate) fn has_request_frames(&self) -> bool {
+        self.touched.has_keys() || !self.unsent.is_empty()
+    }
+
+    /// Returns the cancellations and the credit that peers must be sent, each with its lane.
+    pub(crate) fn take_request_frames(&mut self) -> Vec<(PeerId, Lane, RequestFrame<'static>)> {
+        for (peer, number) in self.touched.take() {
+            let Some(PendingRequest { cell, lane, .. }) = self.requests.get(number, peer) else { continue };
+            let lane = *lane;
+            let frame = if cell.is_cancelled() {
+                self.requests.close(number, peer);
+                RequestFrame::Cancel { request: number }
+            } else {
+                RequestFrame::Credit { request: number, cost: cell.take_credit() as u64 }
+            };
+            self.unsent.push((peer, lane, frame));
+        }
+        mem::take(&mut self.unsent)
     }
 
     /// Handles a peer's word that a call failed. If the call has no reply to fail, the game gets a fault.
@@ -192,61 +265,50 @@ impl PendingCalls {
         self.held_failures.extend(self.failed_replies.drain(..).filter(|failed| failed.report_if_dropped(events)));
     }
 
-    /// Fails the replies whose deadline has passed.
+    /// Fails and cancels the calls whose deadline has passed.
     pub(crate) fn fail_overdue(&mut self, now: Duration) {
-        for request in self.requests.close_overdue(now) {
-            self.fail_reply(&request.cell, request.peer, Reason::TimedOut, false);
+        for (number, request) in self.requests.close_overdue(now) {
+            self.give_up(number, &request, Reason::TimedOut);
         }
+        self.deferred.cancel_overdue(now);
     }
 
     /// Fails the replies that a peer was to send, and forgets the answers that it was to get.
-    pub(crate) fn fail_pending_for(&mut self, peer: PeerId, reason: &LeaveReason) {
-        for request in self.requests.close_all_to(peer) {
+    pub(crate) fn fail_pending_for(&mut self, peer: PeerId, reason: &LeaveReason, now: Duration) {
+        for (_, request) in self.requests.close_all_to(peer) {
             self.fail_reply(&request.cell, peer, Reason::Disconnected(reason.clone()), false);
         }
-        for key in self.deferred_per_peer.remove(&peer).unwrap_or_default() {
-            self.deferred.remove(key);
+        self.deferred.abandon(peer, now.saturating_add(self.limits.reply_timeout));
+        self.streams.cancel_all_for(peer);
+        if peer == PeerId::SERVER {
+            // A client's next server must not get what was meant for the last one.
+            self.unsent.retain(|(to, ..)| *to != peer);
         }
     }
 
-    /// Fails if `peer` waits for too many deferred answers to make another call that returns a value.
+    /// Fails if `peer` waits for too many answers to call this method, which returns a value or a stream.
     #[inline]
-    pub(crate) fn check_can_defer(&self, peer: PeerId) -> Result<(), Reason> {
-        let deferred = self.deferred_per_peer.get(&peer).map_or(0, BTreeSet::len);
-        if deferred < self.max_per_peer { Ok(()) } else { Err(Reason::OverLimit(Limit::PendingReplies)) }
-    }
-
-    pub(crate) fn defer(&mut self, answer: DeferredAnswer) {
-        let key = self.deferred.next_key();
-        self.deferred_per_peer.entry(answer.to.peer).or_default().insert(key);
-        self.deferred.watch(&answer.cell.clone(), (key, answer));
-    }
-
-    /// Returns the deferred answers that have been given since the last time.
-    pub(crate) fn poll_deferred(&mut self) -> Vec<DeferredAnswer> {
-        let answers = self.deferred.poll_ended();
-        for (key, answer) in &answers {
-            if let Entry::Occupied(mut keys) = self.deferred_per_peer.entry(answer.to.peer) {
-                keys.get_mut().remove(key);
-                if keys.get().is_empty() {
-                    keys.remove();
-                }
-            }
+    pub(crate) fn check_can_defer(&self, peer: PeerId, method: &Method) -> Result<(), Reason> {
+        if method.descriptor.streams && self.streams.count_for(peer) >= self.limits.streams {
+            Err(Reason::OverLimit(Limit::Streams))
+        } else if self.deferred.count_for(peer) >= self.limits.pending_replies {
+            Err(Reason::OverLimit(Limit::PendingReplies))
+        } else {
+            Ok(())
         }
-        answers.into_iter().map(|(_, answer)| answer).collect()
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Duration> {
-        self.requests.next_deadline()
+        self.requests.next_deadline().into_iter().chain(self.deferred.next_deadline()).min()
     }
 
     /// The number of answers that this machine waits for or has promised.
     pub(crate) fn len(&self) -> usize {
-        self.requests.len() + self.deferred.len()
+        self.requests.len() + self.deferred.len() + self.streams.len()
     }
 
     /// The number of entries in its other tables, for leak tests.
     pub(crate) fn table_entries(&self) -> usize {
-        self.deferred_per_peer.len()
+        self.deferred.table_entries() + self.unsent.len()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{
     fmt,
+    future::poll_fn,
     marker::PhantomData,
     pin::Pin,
     sync::Arc,
@@ -10,17 +11,24 @@ use std::{
 
 use serde::{Serialize, de::DeserializeOwned};
 
+use super::stream::ReplyStream;
 use crate::{
     codec::{self, CodecOptions, Value},
-    invoke::{Answer, ReplyCell},
+    invoke::{Answer, Outcome, ReplyCell},
     types::{CallError, Reason, Result},
 };
+
+/// Turns an encoded value into the type that its reader wants.
+pub(super) type Decode<T> = fn(&[u8], CodecOptions) -> Result<T, Reason>;
+
+pub(super) fn decode_untyped(bytes: &[u8], _: CodecOptions) -> Result<Value, Reason> {
+    Ok(Value(bytes.to_vec()))
+}
 
 /// The answer to a call. A reply always ends, either with the value or with an error.
 ///
 /// There are four ways to get the result: [`try_take`](Self::try_take) in a frame loop, `on_reply`, `Client::block_on`,
-/// or `.await` while other code polls the client. If you drop a reply without reading it, a failure is reported as a
-/// `Fault`.
+/// or `.await`. If you drop a reply without reading it, the call still runs, and a failure is reported as a `Fault`.
 ///
 /// ```
 /// let (responder, reply) = farcall::Reply::pending();
@@ -30,18 +38,18 @@ use crate::{
 /// ```
 pub struct Reply<T> {
     pub(crate) cell: Arc<ReplyCell>,
-    read: fn(&[u8], CodecOptions) -> Result<T, Reason>,
+    decode: Decode<T>,
 }
 
 impl<T: DeserializeOwned> Reply<T> {
     pub(crate) fn typed(cell: Arc<ReplyCell>) -> Self {
-        Self::new(cell, codec::decode)
+        Self { cell, decode: codec::decode }
     }
 }
 
 impl Reply<Value> {
     pub(crate) fn untyped(cell: Arc<ReplyCell>) -> Self {
-        Self::new(cell, |bytes, _| Ok(Value(bytes.to_vec())))
+        Self { cell, decode: decode_untyped }
     }
 }
 
@@ -61,20 +69,26 @@ impl<T: Serialize + DeserializeOwned> Reply<T> {
 }
 
 impl<T> Reply<T> {
-    fn new(cell: Arc<ReplyCell>, read: fn(&[u8], CodecOptions) -> Result<T, Reason>) -> Self {
-        Self { cell, read }
-    }
-
     /// Takes the result. Returns `None` until the reply has ended, and again after the result has been taken.
     pub fn try_take(&self) -> Option<Result<T, CallError>> {
-        let outcome = self.cell.take()?;
-        Some(outcome.and_then(|bytes| (self.read)(&bytes, self.cell.options)).map_err(|reason| self.cell.error(reason)))
+        self.cell.take().map(|outcome| self.read(Some(outcome)))
+    }
+
+    /// Cancels the call, unless the reply has ended. The reply then fails with [`Reason::Cancelled`], and the handler
+    /// can find out. A call that has not been sent yet is dropped.
+    pub fn cancel(&self) {
+        self.cell.cancel();
     }
 
     /// Takes the result of a reply that has ended. Returns an error if the result was taken before.
     pub(crate) fn take_ended(&self) -> Result<T, CallError> {
-        let taken = || self.cell.error(Reason::BadValue("the reply was taken before, with `try_take`".into()));
-        self.try_take().unwrap_or_else(|| Err(taken()))
+        self.read(self.cell.take())
+    }
+
+    fn read(&self, outcome: Option<Outcome>) -> Result<T, CallError> {
+        let taken = || Err(Reason::BadValue("the reply was taken before, with `try_take`".into()));
+        let decoded = outcome.unwrap_or_else(taken).and_then(|bytes| (self.decode)(&bytes, self.cell.options));
+        decoded.map_err(|reason| self.cell.error(reason))
     }
 }
 
@@ -82,11 +96,7 @@ impl<T> Future for Reply<T> {
     type Output = Result<T, CallError>;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        if self.cell.has_ended() {
-            return Poll::Ready(self.take_ended());
-        }
-        self.cell.wake_at_end(cx.waker().clone());
-        Poll::Pending
+        self.cell.poll_outcome(cx.waker()).map(|outcome| self.read(outcome))
     }
 }
 
@@ -107,6 +117,19 @@ impl<T: Serialize> Responder<T> {
     pub fn send(self, value: T) {
         let mut bytes = Vec::new();
         self.cell.end(codec::encode(&value, &mut bytes, self.cell.options).map(|()| bytes.into()));
+    }
+}
+
+impl<T> Responder<T> {
+    /// Returns whether nobody waits for the answer any more. The caller has cancelled the call, has run out of time,
+    /// or has left.
+    pub fn is_cancelled(&self) -> bool {
+        self.cell.is_unwanted(None)
+    }
+
+    /// Waits until [`is_cancelled`](Self::is_cancelled) is true.
+    pub async fn cancelled(&mut self) {
+        poll_fn(|cx| if self.cell.is_unwanted(Some(cx.waker())) { Poll::Ready(()) } else { Poll::Pending }).await
     }
 }
 
@@ -140,5 +163,10 @@ impl AnswerWriter<'_> {
     /// Answers later, with the result of `reply`.
     pub fn later<R>(self, reply: Reply<R>) {
         self.0.deferred = Some(reply.cell);
+    }
+
+    /// Answers with the items of `stream`, and then with its end.
+    pub fn stream<R>(self, stream: ReplyStream<R>) {
+        self.0.deferred = Some(stream.into_cell());
     }
 }

@@ -4,7 +4,10 @@ use std::{cmp::Reverse, collections::BinaryHeap, sync::Arc, time::Duration};
 
 use rustc_hash::FxHashMap;
 
-use crate::{invoke::ReplyCell, types::PeerId};
+use crate::{
+    invoke::ReplyCell,
+    types::{Lane, PeerId},
+};
 
 /// How many deadlines of closed requests are kept, beyond one for each open request.
 const MAX_SPARE_DEADLINES: usize = 1_024;
@@ -13,9 +16,11 @@ pub(crate) struct PendingRequest {
     pub(crate) cell: Arc<ReplyCell>,
     /// The peer that must answer.
     pub(crate) peer: PeerId,
-    pub(crate) deadline: Duration,
     /// The method's number on the wire, which tells the form of the answer.
     pub(crate) method: usize,
+    /// The lane of the call. A cancellation takes the same one, so that it cannot overtake the call.
+    pub(crate) lane: Lane,
+    pub(crate) is_stream: bool,
 }
 
 /// The calls of this machine that await an answer.
@@ -31,7 +36,7 @@ pub(crate) struct Requests {
 
 impl Requests {
     /// Adds a request, and returns its number.
-    pub(crate) fn open(&mut self, request: PendingRequest) -> u64 {
+    pub(crate) fn open(&mut self, request: PendingRequest, deadline: Option<Duration>) -> u64 {
         if self.open_count == 0 {
             self.deadlines.clear();
         } else if self.deadlines.len() > 2 * self.open_count + MAX_SPARE_DEADLINES {
@@ -41,9 +46,18 @@ impl Requests {
         }
         self.last += 1;
         self.open_count += 1;
-        self.deadlines.push(Reverse((request.deadline, self.last, request.peer)));
+        self.deadlines.extend(deadline.map(|deadline| Reverse((deadline, self.last, request.peer))));
         self.by_peer.entry(request.peer).or_default().insert(self.last, request);
         self.last
+    }
+
+    /// The number that the next request will get.
+    pub(crate) fn next_number(&self) -> u64 {
+        self.last + 1
+    }
+
+    pub(crate) fn get(&self, number: u64, to: PeerId) -> Option<&PendingRequest> {
+        self.by_peer.get(&to)?.get(&number)
     }
 
     /// Removes and returns a request. It does nothing unless `by` is the peer that was asked.
@@ -54,14 +68,14 @@ impl Requests {
     }
 
     /// Removes the requests to a peer, and returns them in the order in which they were made.
-    pub(crate) fn close_all_to(&mut self, peer: PeerId) -> Vec<PendingRequest> {
+    pub(crate) fn close_all_to(&mut self, peer: PeerId) -> Vec<(u64, PendingRequest)> {
         let closed: Vec<_> = self.by_peer.remove(&peer).into_iter().flatten().collect();
         self.open_count -= closed.len();
         oldest_first(closed)
     }
 
     /// Removes the requests whose deadline has passed, and returns them in the order in which they were made.
-    pub(crate) fn close_overdue(&mut self, now: Duration) -> Vec<PendingRequest> {
+    pub(crate) fn close_overdue(&mut self, now: Duration) -> Vec<(u64, PendingRequest)> {
         let mut overdue = Vec::new();
         while let Some(&Reverse((deadline, number, peer))) = self.deadlines.peek()
             && deadline <= now
@@ -87,7 +101,7 @@ impl Requests {
     }
 }
 
-fn oldest_first(mut requests: Vec<(u64, PendingRequest)>) -> Vec<PendingRequest> {
+fn oldest_first(mut requests: Vec<(u64, PendingRequest)>) -> Vec<(u64, PendingRequest)> {
     requests.sort_unstable_by_key(|(number, _)| *number);
-    requests.into_iter().map(|(_, request)| request).collect()
+    requests
 }

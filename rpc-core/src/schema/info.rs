@@ -64,6 +64,10 @@ impl Schema {
     pub(crate) fn into_version_1(mut self) -> Self {
         for info in &mut self.types {
             for field in &mut info.fields {
+                // A client of version 1 is in no group, so it never holds such a field.
+                if field.holders == Holders::Group {
+                    field.holders = Holders::Server;
+                }
                 field.precision = None;
                 field.shape = Shape::Any;
             }
@@ -192,7 +196,7 @@ pub struct MethodInfo {
     pub doc: String,
     /// Its arguments, without `self` and the context.
     pub args: Vec<ArgInfo>,
-    /// The type of the method's reply, if it returns a value.
+    /// The type of the method's reply, if it returns a value. For a stream, it is `ReplyStream<T>`.
     pub returns: Option<String>,
     #[doc(hidden)]
     #[serde(default, skip_serializing_if = "Shape::is_any")]
@@ -222,6 +226,11 @@ pub struct MethodInfo {
 }
 
 impl MethodInfo {
+    /// Returns the type of the items, if the method returns a stream.
+    pub fn stream_item(&self) -> Option<&str> {
+        self.returns.as_deref()?.strip_prefix("ReplyStream<")?.strip_suffix('>')
+    }
+
     fn new(descriptor: &MethodDescriptor, tracer: &mut Tracer) -> Self {
         let arg = |&(name, type_name, trace): &(&str, &str, Trace)| ArgInfo {
             name: name.into(),

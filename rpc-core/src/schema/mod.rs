@@ -22,7 +22,7 @@ pub use self::{
     registry::schema,
     shape::{Definitions, Member, Shape, Variant},
     trace::{Probe, Stop, Trace, tracer},
-    witness::{SerdeWitness, witness},
+    witness::{SerdeWitness, array_witness, witness},
 };
 pub(crate) use self::{
     descriptor::field_index,

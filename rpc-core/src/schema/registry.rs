@@ -95,6 +95,15 @@ impl Method {
         self.descriptor.pace.and_then(Pace::new)
     }
 
+    /// Fails if the method returns a stream, and the connection cannot carry one.
+    #[inline]
+    pub(crate) fn check_streams(&self, has_streams: bool) -> Result<(), Reason> {
+        if has_streams || !self.descriptor.streams {
+            return Ok(());
+        }
+        Err(Reason::Mismatch(format!("`{}` returns a stream, and one side's farcall is too old for that", self.name)))
+    }
+
     /// Fails if the encoded arguments are too large for the method's delivery class, or for `message_bytes`.
     #[inline]
     pub(crate) fn check_args_size(&self, args: &[u8], message_bytes: usize) -> Result<(), Reason> {
@@ -176,6 +185,7 @@ impl Registry {
             problems.extend(alias_clash(&prefix, &info.methods));
         }
         problems.extend(useless_precision(&schema));
+        problems.extend(schema.types.iter().filter_map(second_pace));
         let forms = ValueForms::new(&schema);
 
         let methods: Table<_, _> =
@@ -270,6 +280,13 @@ fn useless_precision(schema: &Schema) -> impl Iterator<Item = String> {
                 info.name, field.name, field.type_name
             )
         })
+}
+
+/// The macro finds this within one block of methods, but not across blocks.
+fn second_pace(info: &TypeInfo) -> Option<String> {
+    let mut paced = info.methods.iter().filter(|method| method.pace.is_some()).map(|method| &method.name);
+    let (first, second) = paced.next().zip(paced.next())?;
+    Some(format!("`{0}.{first}` and `{0}.{second}` both have a `pace`; only one method of a type may", info.name))
 }
 
 fn name_clash(one: &TypeDescriptor, other: &TypeDescriptor) -> Option<String> {

@@ -12,12 +12,23 @@ use serde::{Serialize, de::DeserializeOwned};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot cross the network",
     label = "it needs `#[derive(serde::Serialize, serde::Deserialize)]`",
-    note = "a field that each machine keeps to itself can be `#[remote(skip)]` instead"
+    note = "a field that each machine keeps to itself can be `#[remote(skip)]`, and one of a foreign type `#[remote(with = path)]`"
 )]
 pub trait NetSerde: Serialize + DeserializeOwned + 'static {}
 
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + DeserializeOwned + 'static> NetSerde for T {}
+
+/// The same for a type that is written with an array which may be too long. Only its error differs.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot cross the network",
+    label = "serde takes an array of at most 32 items that have serde; use a `Vec`, or an array of arrays",
+    note = "a field can also name a module that encodes it, with `#[remote(with = path)]`"
+)]
+pub trait NetArray: Serialize + DeserializeOwned + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + DeserializeOwned + 'static> NetArray for T {}
 
 /// Converts between `T` and the same type under another name.
 pub trait SerdeWitness<T> {
@@ -53,5 +64,11 @@ impl<T: NetSerde> SerdeWitness<T> for PhantomData<T> {
 /// Returns a witness that `T` implements serde's traits.
 #[inline]
 pub fn witness<T: NetSerde>() -> impl SerdeWitness<T> {
+    PhantomData
+}
+
+/// Works like [`witness`], with an error that speaks of arrays.
+#[inline]
+pub fn array_witness<T: NetArray>() -> impl SerdeWitness<T> {
     PhantomData
 }

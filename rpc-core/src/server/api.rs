@@ -13,7 +13,7 @@ use crate::{
     interest::{Interest, View},
     schema::{Remote, Singleton, registry, type_index},
     session::Stats,
-    store::{NewAudience, NewPart, Replacement},
+    store::{ChildLifetime, NewAudience, NewPart, Replacement},
     types::{AnyId, Id, LeaveReason, PeerId, PeerKey, ReplacementKey, Result, Room, truncate},
     wire::Status,
     world::{Scope, ServerSide, Spawn, SpawnData, World},
@@ -50,8 +50,19 @@ impl World<ServerSide> {
         Ok(self.spawn_data(SpawnData::named(type_name, fields, self.env.options())?))
     }
 
-    pub(super) fn spawn_data(&mut self, data: SpawnData) -> AnyId {
+    pub(super) fn spawn_data(&mut self, mut data: SpawnData) -> AnyId {
         let first = data.parts[0].0;
+        data.parent.take_if(|_| first.singleton);
+        // A parent that has gone, or that is a singleton which is yet to replace the old one, is dealt with afterwards.
+        if let Some((parent, lifetime)) = data.parent.take_if(|&mut (parent, _)| !self.store.is_settled(parent)) {
+            let room = if data.is_hidden { Some(self.new_room()) } else { data.room };
+            let id = self.spawn_data(SpawnData { is_hidden: true, ..data });
+            self.edit(move |world| {
+                world.ordered().link_after_handler(id, parent, lifetime);
+                world.set_room(id, room);
+            });
+            return id;
+        }
         let number = self.side.replicator.next_number();
         let id = if first.singleton { first.singleton_id() } else { self.side.replicator.id_base().object(number) };
         let replaces = first.singleton && self.store.find_object(id).is_some();
@@ -123,6 +134,32 @@ impl World<ServerSide> {
         true
     }
 
+    /// Makes an object the child of another, in place of any parent that it had. A client then sees both or neither, and
+    /// a zone saves a durable child together with its parent.
+    ///
+    /// The parent decides who sees them. The child's own room, position, `reveal` and `hide` count again only once it
+    /// has no parent. Whoever owns the child sees the parent too.
+    ///
+    /// Inside a handler, this happens after the handler has returned. Returns false if either object has gone, if the
+    /// child is a singleton, or if an object would become its own ancestor. If only the handler's own earlier changes
+    /// make it one, that is reported as a `Fault`.
+    pub fn set_parent(&mut self, child: impl Into<AnyId>, parent: impl Into<AnyId>, lifetime: ChildLifetime) -> bool {
+        let (child, parent) = (child.into(), parent.into());
+        let is_possible = self.store.can_link(child, parent);
+        if is_possible {
+            self.edit(move |world| world.ordered().link_after_handler(child, parent, lifetime));
+        }
+        is_possible
+    }
+
+    /// Undoes [`set_parent`](Self::set_parent). Give the child its own position and room first. Returns false if there
+    /// is no such object.
+    pub fn clear_parent(&mut self, child: impl Into<AnyId>) -> bool {
+        let child = child.into();
+        self.edit(move |world| _ = world.ordered().link(child, None));
+        self.store.find_object(child).is_some()
+    }
+
     /// Marks this frame's change of an object's `latest` fields as a jump, so that clients do not interpolate across
     /// it. Call it before you change the fields. Returns false if there is no such object.
     pub fn teleport(&mut self, id: impl Into<AnyId>) -> bool {
@@ -140,14 +177,14 @@ impl World<ServerSide> {
 impl World<ServerSide> {
     fn queue_singleton(&mut self, id: AnyId, number: u64, data: SpawnData) {
         let room = if data.is_hidden { Some(self.new_room()) } else { data.room };
-        let audience = Some(NewAudience { owner: data.owner, room, overrides: IndexMap::default() });
+        let audience = Some(NewAudience { owner: data.owner, room, group: data.group, overrides: IndexMap::default() });
         let parts = data.parts.into_iter().map(|(descriptor, value)| NewPart::new(descriptor.type_index(), value));
         let key = self.objects.store.add_replacement(Replacement { id, parts: parts.collect(), audience });
         self.edit(move |world| world.replace_singleton(key, number));
     }
 
     fn replace_singleton(&mut self, key: ReplacementKey, number: u64) {
-        let Replacement { id, parts, audience: Some(NewAudience { owner, room, overrides }) } =
+        let Replacement { id, parts, audience: Some(NewAudience { owner, room, group, overrides }) } =
             self.objects.store.replacements.take(key)
         else {
             return;
@@ -158,7 +195,7 @@ impl World<ServerSide> {
         let is_hidden = overrides.values().any(|is_visible| !is_visible);
         let mut writer = self.ordered();
         writer.despawn(id);
-        writer.create(id, number, SpawnData { parts: parts.collect(), owner, room, is_hidden });
+        writer.create(id, number, SpawnData { parts: parts.collect(), owner, room, is_hidden, group, parent: None });
         self.executor.unmute_listeners(key);
         let views: Vec<_> = self.side.waiting_views.extract_if(|_, (followed, _)| *followed == key).collect();
         for (peer, (_, view)) in views {
@@ -225,15 +262,39 @@ impl World<ServerSide> {
         }
     }
 
+    /// Sends an object's `group_only` fields to the peers in a room, or with `None` to nobody. The fields follow
+    /// `enter_room` and `leave_room`. This does not change who sees the object. Returns false if there is no such object.
+    pub fn set_group(&mut self, id: impl Into<AnyId>, group: impl Into<Option<Room>>) -> bool {
+        let id = id.into();
+        let Some(object) = self.store.find_object(id) else { return false };
+        match self.change_new_audience(id) {
+            Some(audience) => audience.group = group.into(),
+            None => self.ordered().set_group(object, group.into()),
+        }
+        true
+    }
+
+    /// The room that is an object's group.
+    pub fn group_of(&self, id: impl Into<AnyId>) -> Option<Room> {
+        let id = id.into();
+        match self.store.replacements.audience(id) {
+            Some(audience) => audience.group,
+            None => self.side.replicator.interest().group(self.store.find_object(id)?),
+        }
+    }
+
     /// Lets a peer see the objects in a room. An object with a position must also be within the peer's view. A peer
     /// may be in any number of rooms. Returns false if the peer has left.
     pub fn enter_room(&mut self, peer: PeerId, room: Room) -> bool {
-        self.change_interest_of(peer, |interest, peer| interest.set_membership(peer, room, true))
+        self.objects.store.replacements.note_new_group_member();
+        let peer = self.side.peers.find().by_id(peer);
+        peer.map(|peer| self.ordered().set_membership(peer, room, true)).is_some()
     }
 
     /// Undoes [`enter_room`](Self::enter_room).
     pub fn leave_room(&mut self, peer: PeerId, room: Room) -> bool {
-        self.change_interest_of(peer, |interest, peer| interest.set_membership(peer, room, false))
+        let peer = self.side.peers.find().by_id(peer);
+        peer.map(|peer| self.ordered().set_membership(peer, room, false)).is_some()
     }
 
     /// The peers in a room, in the order in which they joined the server.
@@ -258,6 +319,28 @@ impl World<ServerSide> {
         }
         self.side.waiting_views.remove(&peer);
         self.change_interest_of(peer, |interest, peer| interest.set_view(peer, view, follows))
+    }
+
+    /// Gives a peer one more view, beside the one from [`set_view`](Self::set_view). The peer sees what any of its views
+    /// covers. This replaces an added view with the same centre, and a view that follows an object ends with the object.
+    /// Returns false if the peer, or the object to follow, has gone.
+    pub fn add_view(&mut self, peer: PeerId, view: View) -> bool {
+        let follows = match view.followed().map(|id| self.store.find_object(id)) {
+            Some(None) => return false,
+            follows => follows.flatten(),
+        };
+        if view.followed().is_some_and(|id| self.store.replacements.find_object(id).is_some()) {
+            self.edit(move |world| _ = world.add_view(peer, view));
+            return self.has_peer(peer);
+        }
+        self.change_interest_of(peer, |interest, peer| interest.add_view(peer, view, follows))
+    }
+
+    /// Removes the added view that has the same centre as `view`, whatever its radius. Returns whether there was one.
+    pub fn remove_view(&mut self, peer: PeerId, view: View) -> bool {
+        let mut was_there = false;
+        self.change_interest_of(peer, |interest, peer| was_there = interest.remove_view(peer, view.centre_key()));
+        was_there
     }
 
     /// Shows an object to a peer, whatever its room and distance. Returns false if either has gone.

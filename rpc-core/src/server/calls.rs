@@ -22,11 +22,13 @@ use crate::{
     invoke::{Answer, CallInfo, InvokeResult, ReplyCell, UserState},
     rpc::{CallLabel, ExpectedReply, OutgoingCall, Reply, ReplyTo, ResolvedCall},
     schema::{Method, ValueForms, registry},
-    session::{Batch, Source},
+    session::{Batch, LinkLoad, Source},
     store::{Part, PartKey},
-    types::{AnyId, CallError, Delivery, Handle, LeaveReason, ObjectKey, PeerId, PeerKey, Reason, Result, RunsOn},
-    wire::{CallFrame, Cursor, Frame, Malformed, Notice, read_refusal},
-    world::{ServerSide, SideImpl, World},
+    types::{
+        AnyId, CallError, Delivery, Handle, Lane, LeaveReason, ObjectKey, PeerId, PeerKey, Reason, Result, RunsOn,
+    },
+    wire::{CallFrame, Cursor, Frame, Malformed, Notice, RequestFrame, read_refusal},
+    world::{ServerSide, SideImpl, World, send_request_frames},
 };
 
 /// How many calls are read, and prefetched, before the first of them runs.
@@ -113,8 +115,15 @@ impl World<ServerSide> {
         self.run_queued(state.as_deref_mut());
         let (frame, rest) = Frame::read(cursor)?;
         let peer = &mut self.side.peers[key];
+        // The server sets the pace of a stream that it reads, so its items do not count against the client.
+        if let (Frame::Request(frame), Source::Lane(_)) = (frame, source)
+            && self.pending.handle_request_frame(peer.id(), frame, peer.capabilities().server_forms())
+        {
+            return Ok(rest);
+        }
         peer.limiter().count_bytes(cursor.0.len() - rest.0.len()).map_err(LeaveReason::OverLimit)?;
         match (frame, source) {
+            (Frame::Request(_), Source::Lane(_)) => {}
             (Frame::Answer { request, value }, Source::Lane(_)) => {
                 self.pending.handle_answer(peer.id(), request, Ok(value), peer.capabilities().server_forms());
                 self.run_reply_callbacks(state);
@@ -242,7 +251,8 @@ impl World<ServerSide> {
         let info = CallInfo { target: self.store.part(part).id, caller: reply_to.peer, sent };
         method.check_args_size(args, self.env.limits().message_bytes)?;
         if method.descriptor.returns.is_some() {
-            self.pending.check_can_defer(reply_to.peer)?;
+            method.check_streams(self.side.peers[caller].capabilities().streams)?;
+            self.pending.check_can_defer(reply_to.peer, method)?;
         }
         Ok(ResolvedCall { part, method, info, args })
     }
@@ -338,6 +348,9 @@ impl World<ServerSide> {
     /// Runs a call here, or sends it to a client or to another zone.
     fn route_call(&mut self, call: &mut OutgoingCall, state: UserState<'_>) -> Result<(), Reason> {
         let method = call.method;
+        if call.reply.is_some() {
+            send_request_frames(self);
+        }
         if let Some(target) = call.zone.take() {
             let zone = self.side.zone.as_mut().ok_or_else(|| Reason::NoServer("this server is not a zone".into()))?;
             zone.queue_call(call, *target, &mut self.pending)?;
@@ -360,7 +373,7 @@ impl World<ServerSide> {
         result.map_err(|reason| *reason)?;
         if let Some(reply) = call.reply.take() {
             // The server answers itself as it would answer a client, so a deferred answer can time out here too.
-            let request = self.pending.open_request(reply, PeerId::SERVER, method.index.get());
+            let request = self.pending.open_request(reply, PeerId::SERVER, method, method.index.get());
             let reply_to =
                 ReplyTo { peer: PeerId::SERVER, request, method: method.index.get(), handle: Handle(0), lane: 0 };
             self.finish_call(&reply_to, &resolved, &mut answer);
@@ -380,6 +393,7 @@ impl World<ServerSide> {
 
     fn send_to_peer(&mut self, call: &mut OutgoingCall, part: PartKey, id: PeerId) -> Result<(), Reason> {
         let peer = self.find_recipient(id, self.store.part(part).object)?;
+        call.method.check_streams(self.side.peers[peer].capabilities().streams)?;
         let kind = self.pending.expect_answer(call, id, call.method.index.get())?;
         let frame =
             CallFrame { method: call.method.index.get(), handle: self.store.part(part).handle, kind, args: &call.args };
@@ -406,7 +420,7 @@ impl World<ServerSide> {
             _ => call.target,
         };
         let cell = expects_reply.then(|| ReplyCell::new(&method.name, Some(target), self.env.finite_options()));
-        let reply = cell.clone().map(|cell| ExpectedReply { cell, deadline: self.env.reply_deadline(None) });
+        let reply = cell.clone().map(|cell| ExpectedReply { cell, deadline: self.env.default_deadline(false) });
         self.side.metrics.count(method, Direction::In, 1, args.len());
         self.executor.queue_call(OutgoingCall { method, target, to: peer, zone: None, args, reply });
         Ok(cell.map(Reply::untyped))
@@ -438,5 +452,26 @@ impl SideImpl for ServerSide {
         } else if let Some(peer) = world.side.peers.find().by_id(to.peer) {
             world.ordered().write_answer(peer, to, outcome);
         }
+    }
+
+    fn send_item(world: &mut World<Self>, to: ReplyTo, item: &[u8]) -> usize {
+        if let Some(peer) = world.side.peers.find().by_id(to.peer) {
+            return world.ordered().write_item(peer, to, item);
+        }
+        Self::send_request_frame(world, to.peer, to.lane, RequestFrame::Item { request: to.request, value: item });
+        item.len()
+    }
+
+    fn send_request_frame(world: &mut World<Self>, peer: PeerId, lane: Lane, frame: RequestFrame<'_>) {
+        if peer == PeerId::SERVER {
+            world.pending.handle_request_frame(peer, frame, ValueForms::plain());
+        } else if let Some(peer) = world.side.peers.find().by_id(peer) {
+            world.ordered().write_request_frame(peer, lane, frame);
+        }
+    }
+
+    fn link_load(world: &World<Self>, peer: PeerId) -> LinkLoad {
+        let peer = world.side.peers.find().by_id(peer);
+        peer.map(|peer| world.side.peers[peer].link_load(&world.side.connections)).unwrap_or_default()
     }
 }

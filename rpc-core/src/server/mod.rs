@@ -49,7 +49,7 @@ use crate::{
     link::{LinkContext, ServerLink},
     schema::registry,
     types::Result,
-    world::{Env, ServerSide, World},
+    world::{AsyncHandle, Env, Polled, ServerSide, World},
 };
 
 /// The server of a game. It has authority over all objects, and derefs to its [`World`].
@@ -124,12 +124,25 @@ impl Server {
 
     /// Sleeps until there is something to `poll` or `flush`, or `timeout` has passed.
     pub fn wait(&self, timeout: Duration) {
-        self.env.wait(self.next_deadline(self.side.next_deadline(&self.env)), timeout);
+        self.env.wait(self.next_work(), timeout);
     }
 
-    /// Works like [`wait`](Self::wait), but for an async program. Any runtime can run the future.
+    /// Works like [`wait`](Self::wait), but for an async program. Any runtime can run the future. It is also ready
+    /// as soon as another task uses the server.
     pub fn ready(&self) -> impl Future<Output = ()> + Send + use<> {
-        self.env.ready(self.next_deadline(self.side.next_deadline(&self.env)))
+        self.env.ready(self.next_work())
+    }
+
+    fn next_work(&self) -> Option<Duration> {
+        self.next_deadline(self.side.next_deadline(&self.store, &self.env))
+    }
+
+    /// Moves the server to a background thread that polls and flushes it, and returns a handle to it. Dropping the last
+    /// clone of the handle does what [`close`](Self::close) does.
+    ///
+    /// If you call this inside a tokio runtime, handlers can use that runtime. It fails on a simulated network.
+    pub fn into_handle(self) -> Result<AsyncHandle<ServerSide>> {
+        AsyncHandle::polling(self)
     }
 
     /// Stops the server, and runs the `Left` listeners for every client that is still in.
@@ -186,7 +199,7 @@ impl Server {
             peers: side.peers.len(),
             pending_replies: pending.len() + executor.reply_callback_count(),
             listeners: executor.listener_count(),
-            other_entries: side.table_entries() + pending.table_entries(),
+            other_entries: side.table_entries() + pending.table_entries() + objects.store.relations.len(),
         }
     }
 }
@@ -200,8 +213,28 @@ impl Deref for Server {
 }
 
 impl DerefMut for Server {
+    #[inline]
     fn deref_mut(&mut self) -> &mut World<ServerSide> {
+        self.0.env.wake_if_awaited();
         &mut self.0
+    }
+}
+
+impl Polled<ServerSide> for Server {
+    fn poll(&mut self) {
+        self.poll();
+    }
+
+    fn flush(&mut self) {
+        self.flush();
+    }
+
+    fn wait(&self, timeout: Duration) {
+        self.wait(timeout);
+    }
+
+    fn finish(&mut self) {
+        self.0.close_peers(None);
     }
 }
 

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     codec::Encoded,
     schema::Method,
-    session::{BATCH_BYTES, FlushTime, Inbound, LatestKey, Outbound, Packer, Session, Stats},
+    session::{BATCH_BYTES, FlushTime, Inbound, LatestKey, LinkLoad, Outbound, Packer, Session, Stats},
     store::Store,
     types::{Delivery, LeaveReason, Limit, PeerId, Result},
     wire::{
@@ -156,6 +156,10 @@ impl Peer {
 
     pub(super) fn stats(&self, connections: &Connections) -> Stats {
         self.session.stats(connections.link(self.link))
+    }
+
+    pub(super) fn link_load(&self, connections: &Connections) -> LinkLoad {
+        self.session.link_load(connections.link(self.link))
     }
 
     /// Returns the bytes received and sent since the last time. A local client causes no traffic.

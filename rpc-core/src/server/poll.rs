@@ -16,7 +16,7 @@ use crate::{
     events::{Emitter, PeerEvent},
     invoke::UserState,
     types::{LeaveReason, PeerId},
-    world::{Scope, ServerSide, World},
+    world::{Scope, ServerSide, World, deliver_mail, flush_calls_under_way},
 };
 
 /// How often closing runs the reply callbacks. There is a limit, because a callback may retry a failed call for ever.
@@ -24,7 +24,7 @@ const CLOSING_ROUNDS: usize = 16;
 
 impl World<ServerSide> {
     pub(super) fn poll(&mut self, mut state: UserState<'_>) {
-        self.env.wake().reset();
+        self.env.begin_poll();
         self.read_clock();
         self.side.peers.credit_stall(self.env.now());
 
@@ -32,6 +32,7 @@ impl World<ServerSide> {
         self.ordered().release_orphans();
         self.side.peers.purge_departed();
         self.run_queued(state.as_deref_mut());
+        deliver_mail(self, state.as_deref_mut());
         self.flush_deferred();
         self.run_reply_callbacks(state.as_deref_mut());
 
@@ -60,6 +61,7 @@ impl World<ServerSide> {
     pub(super) fn flush(&mut self, moment: Option<Duration>) {
         self.read_clock();
         self.flush_deferred();
+        flush_calls_under_way(self);
         let server_time = self.server_time;
         let moment = self.side.next_moment(moment, server_time);
         let ServerState { replicator, peers, zone, connections, .. } = &mut self.side;
@@ -100,7 +102,7 @@ impl World<ServerSide> {
     /// Delivers what was called, and tells everyone that the server has closed. It runs no game code.
     pub(super) fn shut_down(&mut self) {
         self.remove_all_clients();
-        self.pending.fail_pending_for(PeerId::SERVER, &LeaveReason::ServerClosed);
+        self.pending.fail_pending_for(PeerId::SERVER, &LeaveReason::ServerClosed, self.env.now());
         self.side.export_metrics(&self.objects.store, &self.env);
         self.side.connections.commit();
     }
@@ -225,7 +227,7 @@ impl World<ServerSide> {
             let leaver = self.side.peers.remove(peer, self.objects.server_time, &mut self.side.connections);
             self.side.admission.note_disconnect(&leaver, &self.side.config, &self.env);
             let Leaver { id, name, reason, .. } = leaver;
-            self.pending.fail_pending_for(id, &reason);
+            self.pending.fail_pending_for(id, &reason, self.env.now());
             self.executor.emit_peer(id, PeerEvent::Left { name, reason });
             // Its objects go after the listeners have run, since those may read the objects or give them away.
             self.executor.queue_edit(move |world| world.ordered().release_objects(&owned, id));

@@ -183,7 +183,8 @@ impl PredictingSide for ServerSide {
     }
 
     fn spawn(world: &mut World<Self>, caller: PeerId, place: u64, data: SpawnData) -> AnyId {
-        match predicting_peer(world, caller).filter(|_| !data.is_singleton()) {
+        let has_its_parent = data.parent.is_none_or(|(parent, _)| world.store.is_settled(parent));
+        match predicting_peer(world, caller).filter(|_| !data.is_singleton() && has_its_parent) {
             Some(peer) => world.ordered().create_predicted(data, peer, place),
             None => world.spawn_data(data),
         }

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use crate::{
     interest::View,
     schema::Remote,
+    store::ChildLifetime,
     types::{AnyId, Id, PeerId, Room},
     world::{Caller, ServerCx, ServerSide, Spawn, forward},
 };
@@ -21,9 +22,14 @@ impl<T> ServerCx<'_, T> {
         fn teleport(id: impl Into<AnyId>) -> bool;
         fn set_owner(id: impl Into<AnyId>, new: PeerId) -> bool;
         fn set_room(id: impl Into<AnyId>, room: impl Into<Option<Room>>) -> bool;
+        fn set_parent(child: impl Into<AnyId>, parent: impl Into<AnyId>, lifetime: ChildLifetime) -> bool;
+        fn clear_parent(child: impl Into<AnyId>) -> bool;
+        fn set_group(id: impl Into<AnyId>, group: impl Into<Option<Room>>) -> bool;
         fn enter_room(peer: PeerId, room: Room) -> bool;
         fn leave_room(peer: PeerId, room: Room) -> bool;
         fn set_view(peer: PeerId, view: impl Into<Option<View>>) -> bool;
+        fn add_view(peer: PeerId, view: View) -> bool;
+        fn remove_view(peer: PeerId, view: View) -> bool;
         fn reveal(peer: PeerId, id: impl Into<AnyId>) -> bool;
         fn hide(peer: PeerId, id: impl Into<AnyId>) -> bool;
         fn kick(peer: PeerId, reason: impl Display) -> bool;

@@ -171,11 +171,11 @@ impl ServerState {
     }
 
     /// When, on the platform's clock, there is next something to do even if nothing arrives.
-    pub(super) fn next_deadline(&self, env: &Env) -> Option<Duration> {
+    pub(super) fn next_deadline(&self, store: &Store, env: &Env) -> Option<Duration> {
         if self.replicator.has_orphans() || self.peers.has_leavers() {
             return Some(env.now());
         }
-        let has_unsent = self.replicator.has_unsent() || self.peers.has_unsent();
+        let has_unsent = self.replicator.has_unsent() || self.peers.has_unsent() || store.has_dirty();
         let next_flush = has_unsent.then_some(env.now() + NEXT_FLUSH);
         [self.admission.next_deadline(), self.peers.next_deadline(), self.scheduled.next_deadline(), next_flush]
             .into_iter()

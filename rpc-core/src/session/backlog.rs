@@ -5,6 +5,15 @@ use std::time::Duration;
 /// A receiver that has taken nothing for this long has stalled. A live one acknowledges at least every two seconds.
 const STALL_TIME: Duration = Duration::from_secs(3);
 
+/// How much of what was written to the other side has not reached it, at this very moment.
+#[derive(Clone, Copy, Default)]
+pub struct LinkLoad {
+    /// The bytes that wait for the link.
+    pub(crate) queued_bytes: usize,
+    /// The bytes that are not acknowledged, or have not even been flushed.
+    pub(crate) kept_bytes: usize,
+}
+
 /// All of it is measured at each flush.
 #[derive(Default)]
 pub(crate) struct Backlog {

@@ -17,6 +17,7 @@ use std::time::Duration;
 pub use self::stats::Stats;
 use self::{backlog::Backlog, latest::LatestOut, pacer::Pacer, unreliable::UnreliableOut};
 pub(crate) use self::{
+    backlog::LinkLoad,
     inbound::{Batch, Inbound, MessageBuffer, Source},
     latest::{IDLE_RESEND_DELAY, LatestIn, LatestKey, NewestCall},
     log_pacer::LogPacer,
@@ -27,8 +28,8 @@ pub(crate) use self::{
 use crate::{
     link::{ConnId, Link},
     schema::Method,
-    types::{Delivery, Handle, LeaveReason},
-    wire::{CallFrame, CallKind, Frame, millis, write_goodbye},
+    types::{Delivery, Handle, Lane, LeaveReason},
+    wire::{CallFrame, CallKind, Frame, RequestFrame, millis, write_goodbye},
 };
 
 /// After receiving this many bytes, a receiver acknowledges them without waiting for the next ping.
@@ -121,6 +122,23 @@ impl Session {
         &self.backlog
     }
 
+    pub(crate) fn link_load(&self, link: &dyn Link) -> LinkLoad {
+        let queued_bytes = self.conn.map_or(0, |conn| link.backpressure(conn).queued_bytes);
+        LinkLoad { queued_bytes, kept_bytes: self.outbound.kept_bytes().max(queued_bytes) + self.unsent_bytes() }
+    }
+
+    /// Writes a cancellation, or credit for a stream.
+    pub(crate) fn write_request_frame(&mut self, lane: Lane, frame: RequestFrame<'_>) {
+        self.outbound.write(lane, Frame::Request(frame));
+        // A stream also waits for acknowledgements. If their datagram were lost, it would stall until the next ping.
+        if let RequestFrame::Credit { .. } = frame {
+            let taken = self.inbound.taken().enumerate().filter(|&(_, batches)| batches > 0);
+            for (number, batches) in taken {
+                self.outbound.write(lane, Frame::Ack { lane: number, batches });
+            }
+        }
+    }
+
     /// Frees everything that is queued. The session can only be closed afterwards.
     pub(crate) fn discard(&mut self) {
         self.outbound = Outbound::new();
@@ -203,6 +221,11 @@ impl Session {
     /// Whether a later flush has something to send even if nothing more is called.
     pub(crate) fn has_pending_latest(&self) -> bool {
         !self.latest_out.is_empty()
+    }
+
+    /// Whether a flush has anything to send.
+    pub(crate) fn has_unsent(&self) -> bool {
+        self.has_pending_latest() || self.outbound.unflushed_bytes() > 0
     }
 
     /// Continues on a new connection, and resends the batches that the other side has not received.

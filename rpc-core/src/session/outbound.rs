@@ -121,6 +121,21 @@ impl Outbound {
         self.write_frame(0, frame, follows_snapshot && log.frames.len() - log.open.0 < SNAPSHOT_BATCH_BYTES);
     }
 
+    /// Writes a frame that must share a batch with the snapshot just before it, if there is one.
+    pub(crate) fn extend_snapshot(&mut self, frame: Frame<'_>) {
+        let end = |lanes: &[OutLane]| (lanes[0].batches, lanes[0].frames.len());
+        let follows_snapshot = self.snapshot_end == end(&self.lanes);
+        self.write_frame(0, frame, follows_snapshot);
+        if follows_snapshot {
+            self.snapshot_end = end(&self.lanes);
+        }
+    }
+
+    /// Writes a frame to the main log, in the same batch as the frame before it.
+    pub(crate) fn continue_batch(&mut self, frame: Frame<'_>) {
+        self.write_frame(0, frame, true);
+    }
+
     /// Notes that the snapshot of a part has just been written.
     pub(crate) fn note_snapshot(&mut self, handle: Handle) {
         let log = &self.lanes[0];

@@ -15,7 +15,7 @@ pub(crate) struct Baseline(Box<[Encoded]>);
 
 impl Baseline {
     pub(super) fn new(masks: FieldMasks) -> Self {
-        let count = Mask::BITS - masks.held_by(true).leading_zeros();
+        let count = Mask::BITS - masks.replicated().leading_zeros();
         Self((0..count).map(|_| Encoded::new()).collect())
     }
 

@@ -1,7 +1,9 @@
 //! The objects that this machine holds. An object has an id, an owner, and one part for each of its types.
 
 mod baseline;
+mod many;
 mod part_index;
+mod relations;
 mod replacements;
 pub(crate) mod saved;
 mod slots;
@@ -12,7 +14,8 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 use smallvec::SmallVec;
 
-use self::{baseline::Baseline, part_index::PartIndex, replacements::Replacements, slots::Slots};
+pub use self::relations::ChildLifetime;
+use self::{baseline::Baseline, part_index::PartIndex, relations::Relations, replacements::Replacements, slots::Slots};
 pub(crate) use self::{
     replacements::{NewAudience, NewPart, Replacement},
     saved::UnknownFields,
@@ -123,6 +126,7 @@ pub(crate) struct Store {
     /// The parts that may have changed since they were last compared with their baselines.
     dirty: Vec<PartKey>,
     pub(crate) replacements: Replacements,
+    pub(crate) relations: Relations,
 }
 
 impl Store {
@@ -136,6 +140,7 @@ impl Store {
             owned: BTreeSet::new(),
             dirty: vec![],
             replacements: Replacements::default(),
+            relations: Relations::default(),
         }
     }
 
@@ -147,7 +152,9 @@ impl Store {
 
     /// Removes an object. Its parts must have been removed before.
     pub(crate) fn remove_object(&mut self, object: ObjectKey) {
-        self.by_id.remove(&self.objects.remove(object.get()).id);
+        let id = self.objects.remove(object.get()).id;
+        self.by_id.remove(&id);
+        self.relations.replace(id, None);
     }
 
     /// Sets an object's owner, and returns the one before.
@@ -160,6 +167,37 @@ impl Store {
             }
         }
         mem::replace(&mut object.owner, owner)
+    }
+
+    /// Whether an object exists, and the running handler has not replaced it.
+    pub(crate) fn is_settled(&self, id: AnyId) -> bool {
+        self.find_object(id).is_some() && self.replacements.find_object(id).is_none()
+    }
+
+    /// Whether one object may become the child of another.
+    pub(crate) fn can_link(&self, child: AnyId, parent: AnyId) -> bool {
+        let exist = self.find_object(child).is_some() && self.find_object(parent).is_some();
+        exist && !child.is_singleton() && !self.relations.would_loop(child, parent)
+    }
+
+    /// Returns whose save a durable object belongs to: its owner's, or for a child of the server's, that of its parent.
+    pub(crate) fn keeper(&self, mut object: ObjectKey) -> PeerId {
+        while self.object(object).owner == PeerId::SERVER
+            && let Some(parent) = self.durable_parent(object)
+        {
+            object = parent;
+        }
+        let Object { id, owner, .. } = *self.object(object);
+        if id.is_singleton() { PeerId::SERVER } else { owner }
+    }
+
+    pub(crate) fn durable_parent(&self, object: ObjectKey) -> Option<ObjectKey> {
+        self.find_object(self.relations.parent(self.object(object).id)?).filter(|&it| self.object(it).is_durable())
+    }
+
+    /// Returns an object's parent, if the two belong to the same save.
+    pub(crate) fn saved_parent(&self, object: ObjectKey) -> Option<ObjectKey> {
+        self.durable_parent(object).filter(|&parent| self.keeper(parent) == self.keeper(object))
     }
 
     /// Returns the objects that a client owns and that have a part of this type, oldest first.

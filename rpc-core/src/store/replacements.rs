@@ -35,6 +35,7 @@ impl NewPart {
 pub(crate) struct NewAudience {
     pub(crate) owner: PeerId,
     pub(crate) room: Option<Room>,
+    pub(crate) group: Option<Room>,
     /// The peers that it is revealed to, or hidden from.
     pub(crate) overrides: IndexMap<PeerId, bool, FxBuildHasher>,
 }
@@ -127,6 +128,13 @@ impl Replacements {
         }
     }
 
+    /// Does the same for every object, because a peer that enters a room may join the group of any of them.
+    pub(crate) fn note_new_group_member(&mut self) {
+        for id in self.named.keys().copied().collect::<Vec<_>>() {
+            self.note_new_audience(id);
+        }
+    }
+
     /// The replacement of the whole object that this id names, if any.
     pub(crate) fn find_object(&self, id: AnyId) -> Option<ReplacementKey> {
         self.named.get(&id)?.object
@@ -167,6 +175,19 @@ impl Replacements {
     /// The new parts of one type.
     pub(super) fn iter(&self, type_index: TypeIndex) -> impl Iterator<Item = (AnyId, NewPartKey)> {
         self.named.keys().filter_map(move |&id| Some((id, self.find_part(id, type_index)?)))
+    }
+
+    /// The values that ids name for the running handler, each with its id and its type.
+    pub(super) fn named_values_mut(&mut self) -> impl Iterator<Item = ((AnyId, TypeIndex), &mut dyn Fielded)> {
+        let named = &self.named;
+        let waiting = (!named.is_empty()).then(|| self.waiting.iter_mut()).into_iter().flatten();
+        waiting.flat_map(move |(index, Replacement { id, parts, .. })| {
+            let id = *id;
+            parts.iter_mut().enumerate().filter_map(move |(position, part)| {
+                let entry = (part.type_index, (ReplacementKey::new(index), position));
+                named.get(&id)?.parts.contains(&entry).then_some(((id, part.type_index), &mut **part.value.as_mut()?))
+            })
+        })
     }
 
     /// Returns a test like [`hides`](Self::hides), and the values of the new parts of one type.

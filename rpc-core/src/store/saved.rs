@@ -2,7 +2,8 @@
 //!
 //! The form is the MessagePack array `[1, {type: {field: value}}]`, with a third item `true` if the object is in a
 //! room. Types and fields are stored under their first name, which the builds before and after a rename both know.
-//! A type that has migrations also stores how many it has had.
+//! A type that has migrations also stores how many it has had. A child stores its parent among its first part's fields,
+//! where a build that knows no parents keeps it as an unknown field.
 
 mod field_codec;
 mod identity;
@@ -17,16 +18,19 @@ use std::{any::Any, borrow::Cow, collections::BTreeMap};
 use rmp::encode::{write_array_len, write_map_len, write_str, write_uint};
 
 use self::{field_codec::FieldCodec, unknown_members::UnknownMembers};
+use super::ChildLifetime;
 use crate::{
     codec::{self, CodecOptions, Value},
     schema::{Fielded, Remote, TypeDescriptor, registry},
-    types::{Reason, Result},
+    types::{AnyId, Reason, Result},
 };
 
 /// The version of the stored form.
 pub const VERSION: u8 = 1;
 /// The name under which a part stores its count of migrations.
 pub const MIGRATIONS_FIELD: &str = "#migrations";
+/// The name under which a child stores `[parent, shares its lifetime, is owned by the server]`.
+const PARENT_FIELD: &str = "#parent";
 const TRUE: u8 = 0xc3;
 
 /// The name and the encoded value of a field.
@@ -52,6 +56,21 @@ pub(crate) struct SavedPart {
     pub(crate) unknown_fields: UnknownFields,
     /// Whether a migration has run, so that the stored form is out of date.
     pub(crate) is_migrated: bool,
+    parent: Option<SavedParent>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct SavedParent {
+    pub(crate) parent: AnyId,
+    pub(crate) lifetime: ChildLifetime,
+    /// The server owns the child. It is in a player's save only because its parent is.
+    pub(crate) is_servers: bool,
+}
+
+pub(crate) struct SavedObject {
+    pub(crate) parts: Vec<SavedPart>,
+    pub(crate) is_in_room: bool,
+    pub(crate) parent: Option<SavedParent>,
 }
 
 /// Begins a stored object. The results of rmp's writers are ignored, because writing to a `Vec` cannot fail.
@@ -74,11 +93,13 @@ pub(crate) fn write_part(
     descriptor: &TypeDescriptor,
     value: &dyn Fielded,
     unknown: &mut UnknownFields,
+    parent: Option<SavedParent>,
     options: CodecOptions,
 ) -> Result<(), String> {
     let has_migrations = !descriptor.migrations.is_empty();
     let _ = write_str(out, descriptor.first_name());
-    let _ = write_map_len(out, (descriptor.fields.len() + unknown.fields.len() + usize::from(has_migrations)) as u32);
+    let own_fields = usize::from(has_migrations) + usize::from(parent.is_some());
+    let _ = write_map_len(out, (descriptor.fields.len() + unknown.fields.len() + own_fields) as u32);
     for (index, field) in descriptor.fields.iter().enumerate() {
         let _ = write_str(out, field.first_name());
         let written = match unknown.members.get_mut(&index) {
@@ -94,6 +115,10 @@ pub(crate) fn write_part(
     if has_migrations {
         let _ = write_str(out, MIGRATIONS_FIELD);
         let _ = write_uint(out, descriptor.migrations.len() as u64);
+    }
+    if let Some(SavedParent { parent, lifetime, is_servers }) = parent {
+        let _ = write_str(out, PARENT_FIELD);
+        codec::encode_own(&(parent, lifetime == ChildLifetime::Parent, is_servers), out);
     }
     Ok(())
 }
@@ -134,8 +159,8 @@ pub fn part<T: Remote>(bytes: &[u8]) -> Result<Option<T>, String> {
     value.downcast().map(|value| Some(*value)).map_err(|_| format!("this build has two types named `{name}`"))
 }
 
-/// Decodes a stored object, and migrates it. Returns its parts, and whether it was in a room.
-pub(crate) fn read(bytes: &[u8], options: CodecOptions) -> Result<(Vec<SavedPart>, bool), String> {
+/// Decodes a stored object, and migrates it.
+pub(crate) fn read(bytes: &[u8], options: CodecOptions) -> Result<SavedObject, String> {
     let (parts, is_in_room) = split(bytes)?;
     let parts: Vec<SavedPart> = entries(parts)?
         .into_iter()
@@ -149,7 +174,16 @@ pub(crate) fn read(bytes: &[u8], options: CodecOptions) -> Result<(Vec<SavedPart
     if !parts.iter().any(|part| part.descriptor.durable) {
         return Err(format!("`{}` is no longer marked `durable`", parts[0].descriptor.name));
     }
-    Ok((parts, is_in_room))
+    Ok(SavedObject { parent: parts.iter().find_map(|part| part.parent), parts, is_in_room })
+}
+
+/// Removes the link to the parent from a part's fields, and returns it.
+fn take_parent(fields: &mut Vec<StoredField<'_>>) -> Result<Option<SavedParent>, String> {
+    let Some(position) = fields.iter().position(|(name, _)| name == PARENT_FIELD) else { return Ok(None) };
+    let (parent, is_bound, is_servers) = codec::decode(&fields.remove(position).1, CodecOptions::default())
+        .map_err(|reason| format!("`{PARENT_FIELD}` is not an id and two booleans: {reason}"))?;
+    let lifetime = if is_bound { ChildLifetime::Parent } else { ChildLifetime::Own };
+    Ok(Some(SavedParent { parent, lifetime, is_servers }))
 }
 
 fn read_part(name: &str, fields: &[u8], options: CodecOptions) -> Result<SavedPart, String> {
@@ -158,9 +192,15 @@ fn read_part(name: &str, fields: &[u8], options: CodecOptions) -> Result<SavedPa
     let descriptor = descriptor
         .ok_or_else(|| format!("this build has no type `{name}`; a renamed one needs `alias = \"{name}\"`"))?;
     let mut fields = entries(fields)?;
+    let parent = take_parent(&mut fields)?;
     let is_migrated = migrations::run(descriptor, &mut fields, options)?;
-    let mut part =
-        SavedPart { descriptor, value: (descriptor.new)(), unknown_fields: UnknownFields::default(), is_migrated };
+    let mut part = SavedPart {
+        descriptor,
+        value: (descriptor.new)(),
+        unknown_fields: UnknownFields::default(),
+        is_migrated,
+        parent,
+    };
     for (name, bytes) in fields {
         match descriptor.find_field(&name) {
             Some(index) => part.read_field(index, &bytes, options).map_err(|reason| {

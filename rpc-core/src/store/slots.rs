@@ -37,6 +37,10 @@ impl<T> Slots<T> {
         self.slots.get_mut(index)?.as_mut()
     }
 
+    pub(super) fn as_mut_slice(&mut self) -> &mut [Option<T>] {
+        &mut self.slots
+    }
+
     pub(super) fn iter(&self) -> impl Iterator<Item = &T> {
         self.slots.iter().flatten()
     }

@@ -52,6 +52,8 @@ pub enum Holders {
     Owner,
     /// Only the server holds the value.
     Server,
+    /// The server and the clients in the object's group hold the value.
+    Group,
 }
 
 /// The number of ordered streams that a connection may have in each direction: the main log and the channels.

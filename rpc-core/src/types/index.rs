@@ -39,6 +39,8 @@ index_types! {
     PeerKey,
     /// An object's place in the store. It is reused after the object has gone.
     ObjectKey,
+    /// A view's place in the table of all peers' views. It is reused after the view has gone.
+    ViewKey,
     /// A remote type's place in a schema.
     TypeIndex,
     /// A method's place in this build's registry.
@@ -61,6 +63,12 @@ impl<K: TableIndex, V: Default> Table<K, V> {
     #[inline]
     pub(crate) fn entry(&mut self, key: K) -> &mut V {
         grown(&mut self.0, key.position())
+    }
+}
+
+impl<K, V> Table<K, V> {
+    pub(crate) fn as_mut_slice(&mut self) -> &mut [V] {
+        &mut self.0
     }
 }
 

@@ -48,6 +48,8 @@ pub struct Limits {
     pub backlog_bytes: usize,
     /// How many calls to one peer, or from one peer, may wait for a reply. The default is 4,096. A further call fails.
     pub pending_replies: usize,
+    /// How many streams one peer may read from this machine at once. The default is 256. A further call fails.
+    pub streams: usize,
     /// How many events may wait in one inbox. The default is 262,144. Further events are dropped, with a `Fault`.
     pub inbox_events: usize,
     /// The total encoded size of the events that may wait in one inbox. The default is 64 MiB. Further events are
@@ -108,6 +110,7 @@ impl Default for Limits {
             messages_per_poll: 1_024,
             backlog_bytes: 32 * MIB,
             pending_replies: 4_096,
+            streams: 256,
             inbox_events: 262_144,
             inbox_bytes: 64 * MIB,
             world_bytes: 512 * MIB,
@@ -205,6 +208,7 @@ limit_names! {
     PendingHandshakes = "pending_handshakes",
     HelloTimeout = "hello_timeout",
     ApprovalTimeout = "approval_timeout",
+    Streams = "streams",
 }
 
 impl fmt::Display for Limit {

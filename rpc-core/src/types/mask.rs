@@ -20,6 +20,7 @@ pub(crate) struct FieldMasks {
     /// The fields that every client holds.
     pub(crate) shared: Mask,
     pub(crate) owner_only: Mask,
+    pub(crate) group_only: Mask,
     pub(crate) latest: Mask,
     /// The `latest` fields that have a `precision`.
     pub(crate) quantized: Mask,
@@ -32,15 +33,22 @@ impl FieldMasks {
         for (index, (holders, is_latest, precision)) in fields.take(Mask::BITS as usize).enumerate() {
             masks.shared |= Mask::from(holders == Holders::Everyone) << index;
             masks.owner_only |= Mask::from(holders == Holders::Owner) << index;
+            masks.group_only |= Mask::from(holders == Holders::Group) << index;
             masks.latest |= Mask::from(is_latest) << index;
             masks.quantized |= Mask::from(is_latest && precision.is_some()) << index;
         }
         masks
     }
 
-    /// The fields that a client holds, depending on whether it owns the object.
+    /// The fields that a client holds, depending on whether it owns the object and is in its group.
     #[inline]
-    pub(crate) fn held_by(self, is_owner: bool) -> Mask {
-        if is_owner { self.shared | self.owner_only } else { self.shared }
+    pub(crate) fn held_by(self, is_owner: bool, is_member: bool) -> Mask {
+        self.shared | if is_owner { self.owner_only } else { 0 } | if is_member { self.group_only } else { 0 }
+    }
+
+    /// The fields that any client may hold.
+    #[inline]
+    pub(crate) fn replicated(self) -> Mask {
+        self.held_by(true, true)
     }
 }

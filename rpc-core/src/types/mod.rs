@@ -32,7 +32,7 @@ pub use self::{
 };
 pub(crate) use self::{
     id::{Handle, IdBase, fnv1a, is_newer},
-    index::{MethodIndex, ObjectKey, PeerKey, ReplacementKey, Table, TypeIndex},
+    index::{MethodIndex, ObjectKey, PeerKey, ReplacementKey, Table, TypeIndex, ViewKey},
     invisible::{is_gap, is_ignorable},
     limits::UNRELIABLE_BYTES,
     mask::{FieldMasks, Mask, indices},

@@ -74,6 +74,12 @@ pub enum Reason {
          or give the server a thread; the call may still run"
     )]
     WouldDeadlock,
+    /// The caller cancelled the call.
+    #[error("the call was cancelled; it may have run")]
+    Cancelled,
+    /// A stream's sender called `fail`. The text is what it gave.
+    #[error("{}", Escaped(.0))]
+    Failed(String),
 }
 
 impl Reason {
@@ -98,6 +104,8 @@ impl Reason {
             Self::NoServer(_) => "no_server",
             Self::Storage(_) => "storage",
             Self::WouldDeadlock => "would_deadlock",
+            Self::Cancelled => "cancelled",
+            Self::Failed(_) => "failed",
         }
     }
 }
@@ -137,7 +145,9 @@ impl CallError {
 
     /// Returns whether the method may have run, fully or partly. If it has not, it is safe to call it again.
     pub fn may_have_run(&self) -> bool {
-        use Reason::{BadValue, Disconnected, OverLimit, Panicked, TimedOut, Unanswered, WouldDeadlock};
+        use Reason::{
+            BadValue, Cancelled, Disconnected, Failed, OverLimit, Panicked, TimedOut, Unanswered, WouldDeadlock,
+        };
         // The bad or oversized value may have been the reply, and then the method has run.
         matches!(
             self.reason,
@@ -146,6 +156,8 @@ impl CallError {
                 | TimedOut
                 | Disconnected(_)
                 | WouldDeadlock
+                | Cancelled
+                | Failed(_)
                 | BadValue(_)
                 | OverLimit(Limit::MessageBytes | Limit::Nesting | Limit::DecodedBytes)
         )

@@ -13,6 +13,10 @@ pub(crate) struct Capabilities {
     pub(crate) motion: bool,
     /// Whether the client's predicted calls are confirmed.
     pub(crate) predicts: bool,
+    /// Whether calls can be cancelled, and can return streams.
+    pub(crate) streams: bool,
+    /// Whether the client is told of parents and groups.
+    pub(crate) relations: bool,
 }
 
 impl Capabilities {
@@ -23,6 +27,8 @@ impl Capabilities {
             shapes: hello.shapes.is_some(),
             motion: hello.motion,
             predicts: hello.predicts && registry().predicts,
+            streams: hello.streams,
+            relations: hello.relations,
         }
     }
 

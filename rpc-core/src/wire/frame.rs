@@ -33,6 +33,11 @@ const VIEW: u8 = 3;
 const COPIES: u8 = 4;
 const RAN: u8 = 5;
 const OWN: u8 = 6;
+const CANCEL: u8 = 7;
+const ITEM: u8 = 8;
+const CREDIT: u8 = 9;
+const PARENT: u8 = 10;
+const MEMBER: u8 = 11;
 
 /// The start of a `Repeat` frame. Its last two bytes are the length of the entries: see [`set_repeat_length`].
 pub(crate) const REPEAT_HEADER: [u8; 4] = [NOTICE as u8, REPEAT, 0x80, 0];
@@ -99,6 +104,18 @@ pub(crate) enum Frame<'a> {
     Ran(u64),
     /// The next `Appear` or call on the main log is the spawn or the effect with this place in the last confirmed call.
     Own(u64),
+    Request(RequestFrame<'a>),
+}
+
+/// A frame about a call that has not been answered yet. It travels on that call's lane.
+#[derive(Clone, Copy)]
+pub enum RequestFrame<'a> {
+    /// The caller no longer waits for the answer.
+    Cancel { request: u64 },
+    /// One value of the stream that the call returns. The call's answer ends the stream.
+    Item { request: u64, value: &'a [u8] },
+    /// The caller has read items of this cost, so as much may be sent again.
+    Credit { request: u64, cost: u64 },
 }
 
 /// A frame that changes the client's copy of the world. Objects and peers are given as offsets from the `IdBase`.
@@ -126,6 +143,16 @@ pub(crate) enum StateFrame<'a> {
     Owner {
         object: u64,
         owner: u64,
+    },
+    /// The object's parent. An object that has none names itself.
+    Parent {
+        object: u64,
+        parent: u64,
+    },
+    /// Whether this client is in the object's group, and so holds its `group_only` fields.
+    Member {
+        object: u64,
+        is_member: bool,
     },
     /// The object was despawned, or has left this client's sight.
     Remove {
@@ -209,6 +236,13 @@ impl<'a> Frame<'a> {
                 [COPIES] => Self::Copies { first: input.number()?, frames: input.sized_bytes()? },
                 [RAN] => Self::Ran(input.number()?),
                 [OWN] => Self::Own(input.number()?),
+                [CANCEL] => Self::Request(RequestFrame::Cancel { request: input.number()? }),
+                [ITEM] => Self::Request(RequestFrame::Item { request: input.number()?, value: input.value()? }),
+                [CREDIT] => Self::Request(RequestFrame::Credit { request: input.number()?, cost: input.number()? }),
+                [PARENT] => Self::State(StateFrame::Parent { object: input.number()?, parent: input.number()? }),
+                [MEMBER] => {
+                    Self::State(StateFrame::Member { object: input.number()?, is_member: input.number()? != 0 })
+                }
                 notice => Self::Notice(notice),
             },
             PING => Self::Ping { sent: input.number()? },
@@ -239,6 +273,13 @@ impl<'a> Frame<'a> {
             }
             Self::Ran(number) => write_frame(out, &[NOTICE, RAN.into(), number], &[]),
             Self::Own(place) => write_frame(out, &[NOTICE, OWN.into(), place], &[]),
+            Self::Request(RequestFrame::Cancel { request }) => write_frame(out, &[NOTICE, CANCEL.into(), request], &[]),
+            Self::Request(RequestFrame::Item { request, value }) => {
+                write_frame(out, &[NOTICE, ITEM.into(), request], value);
+            }
+            Self::Request(RequestFrame::Credit { request, cost }) => {
+                write_frame(out, &[NOTICE, CREDIT.into(), request, cost], &[]);
+            }
         }
     }
 
@@ -247,6 +288,17 @@ impl<'a> Frame<'a> {
     pub(crate) fn is_continuation(&self) -> bool {
         use StateFrame::{Change, Part, Stamp};
         matches!(self, Self::State(Part { .. } | Change { effect: true, .. } | Stamp(_)) | Self::Own(_))
+    }
+
+    /// Whether this frame belongs to a snapshot, if it follows one.
+    #[inline]
+    pub(crate) fn may_extend_snapshot(&self) -> bool {
+        matches!(self, Self::State(StateFrame::Parent { .. } | StateFrame::Member { .. }))
+    }
+
+    #[inline]
+    pub(crate) fn is_removal(&self) -> bool {
+        matches!(self, Self::State(StateFrame::Remove { .. }))
     }
 
     /// The number of the object whose snapshot the frame begins, if it begins one.
@@ -276,6 +328,10 @@ impl StateFrame<'_> {
                 write_frame(out, &[if effect { EFFECT } else { CHANGE }, handle.0], fields.0);
             }
             Self::Owner { object, owner } => write_frame(out, &[OWNER, object, owner], &[]),
+            Self::Parent { object, parent } => write_frame(out, &[NOTICE, PARENT.into(), object, parent], &[]),
+            Self::Member { object, is_member } => {
+                write_frame(out, &[NOTICE, MEMBER.into(), object, is_member.into()], &[]);
+            }
             Self::Remove { object, despawned } => {
                 write_frame(out, &[if despawned { DESPAWN } else { HIDE }, object], &[])
             }

@@ -51,6 +51,12 @@ pub struct Hello {
     /// Whether the client wants its predicted calls confirmed.
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) predicts: bool,
+    /// Whether the client reads `Cancel`, `Item` and `Credit` frames.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) streams: bool,
+    /// Whether the client reads `Parent` and `Member` frames.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) relations: bool,
 }
 
 /// A client's request to continue its session on a new connection.
@@ -106,6 +112,8 @@ pub(crate) struct Welcome {
     /// The server's `Limits::prediction`. It is 0 if the server confirms no calls to this client.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) prediction_ms: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) streams: bool,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

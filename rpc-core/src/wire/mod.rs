@@ -19,7 +19,9 @@ pub(crate) use self::{
     capabilities::Capabilities,
     diff::diff,
     fields::{FieldEntry, Fields},
-    frame::{CallFrame, CallKind, Frame, MOTION_HEADER_BYTES, REPEAT_HEADER, StateFrame, set_repeat_length},
+    frame::{
+        CallFrame, CallKind, Frame, MOTION_HEADER_BYTES, REPEAT_HEADER, RequestFrame, StateFrame, set_repeat_length,
+    },
     handshake::{HELLO_BYTES, HandshakeResponse, Hello, Resume, Welcome, micros, millis},
     motion::{BASELINE_AGE, BASELINE_COUNT, Baselines, EntryHeaders, FieldKey, read_template, write_template},
     notice::{MAX_MISMATCHES, Notice},

@@ -12,7 +12,7 @@ use crate::{
     codec::CodecOptions,
     events::Event,
     invoke::ReplyCell,
-    rpc::{AnswerWriter, Reply},
+    rpc::{AnswerWriter, Reply, ReplyStream},
     schema::{MethodDescriptor, Remote},
     types::{Id, Reason, Result},
 };
@@ -29,6 +29,9 @@ pub trait Methods: Remote {
     fn proxy<S: Side>(target: CallTarget<'_, S>) -> Self::Proxy<'_, S>;
 }
 
+/// Only a type's first `#[farcall::methods]` block implements this trait. It exists for its name in a compile error.
+pub trait EachFurtherMethodsBlockNeedsTheKeyExtends {}
+
 /// The event of one method. `emit` turns the event into a call of that method. The macro implements this trait; do not
 /// implement it by hand.
 #[diagnostic::on_unimplemented(
@@ -38,7 +41,7 @@ pub trait Methods: Remote {
 pub trait CallEvent: Event<Target = Id<<Self as CallEvent>::Object>> {
     /// The remote type that the method belongs to.
     type Object: Remote;
-    /// What `emit` returns for this event: `()`, or a [`Reply`].
+    /// What `emit` returns for this event: `()`, a [`Reply`] or a [`ReplyStream`].
     type Output: Output;
     #[doc(hidden)]
     type Callers;
@@ -115,6 +118,13 @@ impl Output for () {
 }
 
 impl<T: DeserializeOwned> Output for Reply<T> {
+    fn prepare(cell: impl FnOnce() -> Arc<ReplyCell>) -> (Self, Option<Arc<ReplyCell>>) {
+        let cell = cell();
+        (Self::typed(cell.clone()), Some(cell))
+    }
+}
+
+impl<T: DeserializeOwned> Output for ReplyStream<T> {
     fn prepare(cell: impl FnOnce() -> Arc<ReplyCell>) -> (Self, Option<Arc<ReplyCell>>) {
         let cell = cell();
         (Self::typed(cell.clone()), Some(cell))

@@ -33,6 +33,11 @@ impl<'a, S: Side> Scope<'a, S> {
         self.state.as_deref_mut().and_then(<dyn Any>::downcast_mut).or_else(|| self.world.try_state())
     }
 
+    /// Works like [`try_state`](Self::try_state), but only reads. So it also works in an `allow_if`.
+    pub fn get_state<R: Send + Sync + 'static>(&self) -> Option<&R> {
+        self.state.as_deref().and_then(<dyn Any>::downcast_ref).or_else(|| self.world.get_state())
+    }
+
     /// Returns the game's own data of type `R`, which was passed to `poll_with` or stored with `insert_state`.
     ///
     /// # Panics
@@ -127,6 +132,11 @@ impl<'a, T> Cx<'a, T> {
     /// Works like [`Scope::try_state`].
     pub fn try_state<R: 'static>(&mut self) -> Option<&mut R> {
         on_either!(&mut self.0, cx => cx.try_state())
+    }
+
+    /// Works like [`Scope::get_state`].
+    pub fn get_state<R: Send + Sync + 'static>(&self) -> Option<&R> {
+        on_either!(&self.0, cx => cx.get_state())
     }
 
     /// Works like [`Scope::state`].

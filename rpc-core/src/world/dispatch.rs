@@ -9,7 +9,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
 };
 
-use super::{World, jobs::Job, side::Side};
+use super::{World, jobs::Job, side::Side, tasks};
 use crate::{
     events::{Collected, Emitter, EventRecord, Fault, Listener, Sink, Topic},
     invoke::{Answer, Invocation, InvokeResult, UserState},
@@ -184,9 +184,12 @@ impl<S: Side> World<S> {
         skipped
     }
 
-    /// Runs the `on_reply` callbacks whose replies have ended.
+    /// Polls the futures that have been woken, and runs the `on_reply` callbacks whose replies have ended.
     #[inline]
     pub(crate) fn run_reply_callbacks(&mut self, mut state: UserState<'_>) {
+        if self.executor.tasks().has_woken() {
+            tasks::run_woken(self, state.as_deref_mut());
+        }
         for (method, callback) in self.executor.poll_reply_callbacks() {
             self.run_guarded(method, state.as_deref_mut(), callback);
         }

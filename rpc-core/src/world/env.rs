@@ -1,6 +1,14 @@
 //! What every component may read: the limits, the time, and the platform.
 
-use std::{future::poll_fn, sync::Arc, task::Poll, time::Duration};
+use std::{
+    future::poll_fn,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    task::Poll,
+    time::Duration,
+};
 
 use crate::{
     codec::CodecOptions,
@@ -12,23 +20,52 @@ use crate::{
 const MAX_POOLED_BUFFERS: usize = 64;
 const MAX_POOLED_CAPACITY: usize = 4_096;
 
-pub(crate) struct Env {
-    limits: Limits,
+/// What it takes to make a call. An `AsyncHandle` has a copy, because it makes calls outside the world.
+#[derive(Clone, Copy)]
+pub(super) struct Settings {
     options: CodecOptions,
     /// The same options, but refusing NaN and infinities.
     finite_options: CodecOptions,
+    reply_timeout: Duration,
+}
+
+impl Settings {
+    /// The codec options for a method's arguments or reply. A client may send NaN only if the method allows it.
+    #[inline]
+    pub(super) fn options_for(&self, method: &MethodDescriptor, is_from_client: bool) -> CodecOptions {
+        *if is_from_client && !method.allow_non_finite { &self.finite_options } else { &self.options }
+    }
+
+    /// When a call that is made now times out. A stream has no deadline unless the game gives it one.
+    #[inline]
+    pub(super) fn deadline(
+        &self,
+        timeout: Option<Duration>,
+        is_stream: bool,
+        clock: &dyn Platform,
+    ) -> Option<Duration> {
+        Some(clock.now().saturating_add(timeout.or((!is_stream).then_some(self.reply_timeout))?))
+    }
+}
+
+pub(crate) struct Env {
+    limits: Limits,
+    pub(super) settings: Settings,
     /// The largest message that the other side accepts.
     max_send_bytes: usize,
-    context: LinkContext,
+    pub(super) context: LinkContext,
+    /// Whether a future from `ready` may be waiting, and so must be woken if the game uses the world.
+    is_awaited: AtomicBool,
     now: Duration,
     buffers: Vec<Vec<u8>>,
 }
 
 impl Env {
     pub(crate) fn new(limits: Limits, context: LinkContext) -> Self {
+        let options = CodecOptions::new(&limits);
         Self {
-            options: CodecOptions::new(&limits),
-            finite_options: CodecOptions::new(&limits).finite_only(),
+            settings: Settings { options, finite_options: options.finite_only(), reply_timeout: limits.reply_timeout },
+            is_awaited: AtomicBool::new(false),
             max_send_bytes: limits.message_bytes,
             limits,
             now: context.platform.now(),
@@ -44,18 +81,17 @@ impl Env {
 
     #[inline]
     pub(crate) fn options(&self) -> CodecOptions {
-        self.options
+        self.settings.options
     }
 
     /// The codec options for values from a client, which must be finite.
     pub(crate) fn finite_options(&self) -> CodecOptions {
-        self.finite_options
+        self.settings.finite_options
     }
 
-    /// The codec options for a method's arguments or reply. A client may send NaN only if the method allows it.
     #[inline]
     pub(crate) fn options_for(&self, method: &MethodDescriptor, is_from_client: bool) -> CodecOptions {
-        *if is_from_client && !method.allow_non_finite { &self.finite_options } else { &self.options }
+        self.settings.options_for(method, is_from_client)
     }
 
     #[inline]
@@ -86,10 +122,24 @@ impl Env {
         self.now = self.platform().now();
     }
 
-    /// When a reply to a call that is made now times out.
+    /// When a call that is made now times out, if the game gives it no timeout of its own.
+    pub(crate) fn default_deadline(&self, is_stream: bool) -> Option<Duration> {
+        self.settings.deadline(None, is_stream, self.platform())
+    }
+
+    /// Call it at the start of a poll, before looking for work, so that no notification is missed.
+    pub(crate) fn begin_poll(&mut self) {
+        *self.is_awaited.get_mut() = false;
+        self.wake().reset();
+    }
+
+    /// Ends a `ready` that is waiting, because the game is about to use the world and may leave something to flush.
     #[inline]
-    pub(crate) fn reply_deadline(&self, timeout: Option<Duration>) -> Duration {
-        self.platform().now().saturating_add(timeout.unwrap_or(self.limits.reply_timeout))
+    pub(crate) fn wake_if_awaited(&mut self) {
+        if *self.is_awaited.get_mut() {
+            *self.is_awaited.get_mut() = false;
+            self.wake().notify();
+        }
     }
 
     /// 128 bits that no peer can guess.
@@ -126,6 +176,7 @@ impl Env {
             Some(delay) => self.platform().notify_after(self.wake(), delay),
             None => {}
         }
+        self.is_awaited.store(true, Ordering::Relaxed);
         let wake = self.wake().clone();
         poll_fn(move |cx| if wake.poll_notified(cx.waker()) { Poll::Ready(()) } else { Poll::Pending })
     }

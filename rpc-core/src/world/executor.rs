@@ -2,6 +2,7 @@
 
 use std::{
     sync::{Arc, Mutex},
+    task::Waker,
     time::Duration,
 };
 
@@ -13,12 +14,12 @@ use super::{
     env::Env,
     jobs::{Job, Jobs},
     side::Side,
+    tasks::Tasks,
 };
 use crate::{
     codec::{CodecOptions, Encoded},
     events::{Emitter, EventRecord, Fault, FaultLog, Listeners, Payload, Topic},
     invoke::{CallInfo, Invocation, InvokeResult, ReplyCell, UserState},
-    link::WakeSignal,
     rpc::{CompletionQueue, OutgoingCall, ResolvedCall},
     schema::MethodDescriptor,
     types::{MethodIndex, PeerId, ReplacementKey},
@@ -36,6 +37,7 @@ pub(crate) struct Executor<S: Side> {
     listeners: Listeners<ListenerFn<S>>,
     /// Each callback comes with the name of the method whose reply it waits for.
     reply_callbacks: CompletionQueue<(&'static str, ReplyCallback<S>)>,
+    tasks: Tasks<S>,
     handlers: FxHashMap<MethodIndex, DynamicHandler>,
     fault_log: FaultLog,
     /// The time that the framework's own events carry.
@@ -43,11 +45,12 @@ pub(crate) struct Executor<S: Side> {
 }
 
 impl<S: Side> Executor<S> {
-    pub(super) fn new(wake: Arc<WakeSignal>) -> Self {
+    pub(super) fn new(poller: &Waker) -> Self {
         Self {
             jobs: Jobs::new(),
             listeners: Listeners::new(),
-            reply_callbacks: CompletionQueue::new(wake),
+            reply_callbacks: CompletionQueue::new(poller.clone()),
+            tasks: Tasks::new(poller.clone()),
             handlers: FxHashMap::default(),
             fault_log: FaultLog::new(if S::IS_SERVER { "server" } else { "client" }),
             server_time: Duration::ZERO,
@@ -57,6 +60,11 @@ impl<S: Side> Executor<S> {
     #[inline]
     pub(super) fn jobs(&mut self) -> &mut Jobs<S> {
         &mut self.jobs
+    }
+
+    #[inline]
+    pub(super) fn tasks(&mut self) -> &mut Tasks<S> {
+        &mut self.tasks
     }
 
     pub(super) fn listeners(&mut self) -> &mut Listeners<ListenerFn<S>> {
@@ -139,8 +147,9 @@ impl<S: Side> Executor<S> {
         self.listeners.len()
     }
 
+    /// The number of closures that wait for a reply or for a future.
     pub(crate) fn reply_callback_count(&self) -> usize {
-        self.reply_callbacks.len()
+        self.reply_callbacks.len() + self.tasks.len()
     }
 }
 

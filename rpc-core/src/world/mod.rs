@@ -1,5 +1,6 @@
 //! `World`, which is what game code holds, and the machinery that runs game code on both sides.
 
+mod async_handle;
 mod blend;
 mod call_traits;
 mod calling;
@@ -8,8 +9,10 @@ mod dispatch;
 mod env;
 mod executor;
 mod glue;
+mod ids;
 mod interpolate;
 mod jobs;
+mod mailbox;
 mod objects;
 mod predict_cx;
 mod results;
@@ -17,37 +20,52 @@ mod root_jobs;
 mod shorthand;
 mod side;
 mod spawn;
+mod states;
+mod streaming;
+mod tasks;
 
 use std::{
     ops::{Deref, DerefMut},
     sync::{Arc, Mutex},
+    task::Waker,
     time::Duration,
 };
 
-pub(crate) use self::{
-    blend::{Blend, Gaps, MAX_INTERVAL, MAX_SAMPLE_BYTES, Rewound, Sample},
-    env::Env,
-    predict_cx::{EffectName, PredictingSide},
-    shorthand::forward,
-    side::SideImpl,
-    spawn::SpawnData,
-};
-use self::{call_traits::Runs, executor::Executor};
+use serde::{Serialize, de::DeserializeOwned};
+
 pub use self::{
-    call_traits::{Bodiless, BothSides, Broadcast, CallEvent, MayCall, Methods, OnlyClients, OnlyServer},
+    async_handle::AsyncHandle,
+    call_traits::{
+        Bodiless, BothSides, Broadcast, CallEvent, EachFurtherMethodsBlockNeedsTheKeyExtends, MayCall, Methods,
+        OnlyClients, OnlyServer,
+    },
     calling::{CallTarget, Caller},
     context::{ClientCx, Context, Cx, Scope, ServerCx},
     glue::{run_dynamic_handler, run_guard, run_on, run_on_either, run_predicted},
+    ids::Ids,
     interpolate::{Angle, Interpolate},
     objects::Objects,
     predict_cx::PredictCx,
     side::{ClientSide, ServerSide, Side},
     spawn::Spawn,
 };
+pub(crate) use self::{
+    async_handle::Polled,
+    blend::{Blend, Gaps, MAX_INTERVAL, MAX_SAMPLE_BYTES, Rewound, Sample},
+    env::Env,
+    mailbox::deliver_mail,
+    predict_cx::{EffectName, PredictingSide},
+    shorthand::forward,
+    side::SideImpl,
+    spawn::SpawnData,
+    streaming::{flush_calls_under_way, send_request_frames},
+};
+use self::{call_traits::Runs, executor::Executor, mailbox::MailReceiver, tasks::Task};
 use crate::{
     events::{Event, EventRecord, Heard, Inbox, Listener, Sink, Subject},
     invoke::{Invocation, UserState},
     rpc::{PendingCalls, Reply},
+    session::NEXT_FLUSH,
     types::{AnyId, CallError, Result},
 };
 
@@ -79,6 +97,8 @@ pub struct World<S: Side> {
     pub(crate) executor: Executor<S>,
     pub(crate) pending: PendingCalls,
     pub(crate) side: S::State,
+    /// It is made for the first `AsyncHandle`.
+    mail: Option<MailReceiver<S>>,
 }
 
 impl<S: Side> Deref for World<S> {
@@ -97,9 +117,9 @@ impl<S: Side> DerefMut for World<S> {
 
 impl<S: Side> World<S> {
     pub(crate) fn new(env: Env, side: S::State) -> Self {
-        let executor = Executor::new(env.wake().clone());
-        let pending = PendingCalls::new(env.limits(), env.wake().clone());
-        Self { objects: Objects::new(), env, executor, pending, side }
+        let poller = Waker::from(env.wake().clone());
+        let (executor, pending) = (Executor::new(&poller), PendingCalls::new(env.limits(), &poller));
+        Self { objects: Objects::new(), env, executor, pending, side, mail: None }
     }
 
     pub(crate) fn set_server_time(&mut self, time: Duration) {
@@ -112,7 +132,8 @@ impl<S: Side> World<S> {
         if self.executor.has_queued() {
             return Some(Duration::ZERO);
         }
-        side_deadline.into_iter().chain(self.pending.next_deadline()).min()
+        let next_flush = self.pending.has_unsent().then(|| self.env.now() + NEXT_FLUSH);
+        [side_deadline, self.pending.next_deadline(), next_flush].into_iter().flatten().min()
     }
 
     /// This machine's own monotonic clock, as of the last `poll`. Under `sim` it is the virtual clock. Use it only to
@@ -186,6 +207,32 @@ impl<S: Side> World<S> {
         let callback =
             move |world: &mut Self, state: UserState<'_>| then(&mut Scope::new(world, state), reply.take_ended());
         self.executor.add_reply_callback(&cell, Box::new(callback));
+    }
+
+    /// Awaits `future`, and then runs `then` with the world and the future's output. The reply gets what `then` returns,
+    /// so a handler can return it.
+    ///
+    /// The future is polled inside `poll`, so it must not block. If the reply is cancelled, the future is dropped and
+    /// `then` does not run. If the reply is only dropped, both run to their end.
+    pub fn run_when<F, T>(
+        &mut self,
+        future: F,
+        then: impl FnOnce(&mut Scope<'_, S>, F::Output) -> T + Send + 'static,
+    ) -> Reply<T>
+    where
+        F: Future<Output: Send> + Send + 'static,
+        T: Serialize + DeserializeOwned,
+    {
+        let (task, reply) = Task::new("run_when", future, then);
+        self.executor.tasks().add(task);
+        reply
+    }
+
+    /// Returns a handle through which other tasks and threads can reach this world. What they ask for runs inside
+    /// `poll`, and ends `wait` and `ready`. This handle does not keep the server or the client alive.
+    pub fn new_handle(&mut self) -> AsyncHandle<S> {
+        let new = || MailReceiver::new(self.env.settings, self.env.context.clone());
+        AsyncHandle::new(self.mail.get_or_insert_with(new).mailbox())
     }
 
     /// Supplies the body of a method that was declared without one. It replaces any body that was supplied before.

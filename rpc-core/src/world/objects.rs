@@ -1,13 +1,11 @@
 //! What game code can do on either side without making a call.
 
-use std::{
-    any::{Any, TypeId, type_name},
-    time::Duration,
+use std::{any::type_name, time::Duration};
+
+use super::{
+    ids::{Ids, Lender},
+    states::States,
 };
-
-use rustc_hash::FxHashMap;
-use sync_wrapper::SyncWrapper;
-
 use crate::{
     schema::{Remote, type_index},
     store::Store,
@@ -20,12 +18,12 @@ use crate::{
 pub struct Objects {
     pub(crate) store: Store,
     pub(crate) server_time: Duration,
-    states: FxHashMap<TypeId, SyncWrapper<Box<dyn Any + Send>>>,
+    states: States,
 }
 
 impl Objects {
     pub(crate) fn new() -> Self {
-        Self { store: Store::new(), server_time: Duration::ZERO, states: FxHashMap::default() }
+        Self { store: Store::new(), server_time: Duration::ZERO, states: States::default() }
     }
 
     /// Returns an object's part of type `T`, if this machine holds it.
@@ -37,6 +35,12 @@ impl Objects {
     /// reverts a change to any field that is not `skip`.
     pub fn get_mut<T: Remote>(&mut self, id: Id<T>) -> Option<&mut T> {
         self.store.get_mut(id)
+    }
+
+    /// Returns several parts so that you can change them together: `get_many_mut((ship, station))` for any types, or
+    /// `get_many_mut([one, other])` for one type. Returns `None` if a part is missing, or is named twice.
+    pub fn get_many_mut<I: Ids>(&mut self, ids: I) -> Option<I::Parts<'_>> {
+        ids.borrow(Lender(&mut self.store))
     }
 
     /// Iterates over every part of type `T`, in no particular order.
@@ -70,6 +74,16 @@ impl Objects {
         self.store.owner(id.into())
     }
 
+    /// Returns an object's parent, if it has one.
+    pub fn parent(&self, id: impl Into<AnyId>) -> Option<AnyId> {
+        self.store.relations.parent(id.into())
+    }
+
+    /// Returns an object's children, oldest first. You can use the world while you iterate.
+    pub fn children<I: Into<AnyId>>(&self, id: I) -> impl ExactSizeIterator<Item = AnyId> + use<I> {
+        self.store.relations.children(id.into()).collect::<Vec<_>>().into_iter()
+    }
+
     /// Returns the time since the server started, as of the last `poll`. On a client it is an estimate, which never
     /// goes backwards.
     pub fn server_time(&self) -> Duration {
@@ -79,13 +93,18 @@ impl Objects {
     /// Stores the game's own data for [`state`](Self::state). There is one value for each type. Returns the previous
     /// value of this type.
     pub fn insert_state<R: Send + 'static>(&mut self, state: R) -> Option<R> {
-        let before = self.states.insert(TypeId::of::<R>(), SyncWrapper::new(Box::new(state)))?;
-        before.into_inner().downcast().ok().map(|state| *state)
+        self.states.insert(state)
     }
 
     /// Returns the game's own data of type `R`, if any was stored.
     pub fn try_state<R: 'static>(&mut self) -> Option<&mut R> {
-        self.states.get_mut(&TypeId::of::<R>())?.get_mut().downcast_mut()
+        self.states.get_mut()
+    }
+
+    /// Works like [`try_state`](Self::try_state), but only reads. So it also works in an `allow_if`, and while you hold
+    /// a reference to an object.
+    pub fn get_state<R: Send + Sync + 'static>(&self) -> Option<&R> {
+        self.states.get()
     }
 
     /// Returns the game's own data of type `R`.

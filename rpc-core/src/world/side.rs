@@ -4,7 +4,9 @@ use super::World;
 use crate::{
     invoke::UserState,
     rpc::{OutgoingCall, ReplyTo},
-    types::{Reason, Result},
+    session::LinkLoad,
+    types::{Lane, PeerId, Reason, Result},
+    wire::RequestFrame,
 };
 
 /// Marks the server's [`World`].
@@ -33,4 +35,10 @@ pub trait SideImpl: Sized + 'static {
     fn execute(world: &mut World<Self>, call: &mut OutgoingCall, state: UserState<'_>);
     /// Sends the outcome of another machine's call.
     fn answer(world: &mut World<Self>, to: ReplyTo, outcome: Result<&[u8], Reason>);
+    /// Sends one item of a stream, and returns its size on the wire.
+    fn send_item(world: &mut World<Self>, to: ReplyTo, item: &[u8]) -> usize;
+    /// Sends a cancellation or credit, if the peer can read it.
+    fn send_request_frame(world: &mut World<Self>, peer: PeerId, lane: Lane, frame: RequestFrame<'_>);
+    /// Measures what a peer has yet to receive.
+    fn link_load(world: &World<Self>, peer: PeerId) -> LinkLoad;
 }

@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 use crate::{
     codec::{CodecOptions, Value},
     schema::{Fielded, Remote, TypeDescriptor, registry, unknown},
-    types::{Error, ErrorKind, PeerId, Result, Room},
+    store::ChildLifetime,
+    types::{AnyId, Error, ErrorKind, PeerId, Result, Room},
 };
 
 /// Describes a new object for `spawn_with`: its owner, its room and its further parts. They all apply from the start,
@@ -32,12 +33,15 @@ pub struct Spawn<T> {
 }
 
 /// The content of a [`Spawn`], without its type.
+#[derive(Default)]
 pub(crate) struct SpawnData {
     /// The first part decides whether the object is a singleton.
     pub(crate) parts: Vec<(&'static TypeDescriptor, Box<dyn Fielded>)>,
     pub(crate) owner: PeerId,
     pub(crate) room: Option<Room>,
     pub(crate) is_hidden: bool,
+    pub(crate) group: Option<Room>,
+    pub(crate) parent: Option<(AnyId, ChildLifetime)>,
 }
 
 impl SpawnData {
@@ -57,15 +61,14 @@ impl SpawnData {
                 Error::new(ErrorKind::Invalid, format!("`{}.{name}` is a `{field_type}`: {reason}", descriptor.name))
             })?;
         }
-        Ok(Self { parts: vec![(descriptor, value)], owner: PeerId::SERVER, room: None, is_hidden: false })
+        Ok(Self { parts: vec![(descriptor, value)], ..Self::default() })
     }
 }
 
 impl<T: Remote> Spawn<T> {
     /// Describes an object that the server owns, and that is in no room.
     pub fn new(value: T) -> Self {
-        let data = SpawnData { parts: Vec::new(), owner: PeerId::SERVER, room: None, is_hidden: false };
-        Self { data, first: PhantomData }.part(value)
+        Self { data: SpawnData::default(), first: PhantomData }.part(value)
     }
 
     /// Makes a client the object's owner.
@@ -86,6 +89,19 @@ impl<T: Remote> Spawn<T> {
     /// A spawn is sent at once, so calling `hide` afterwards is too late to keep the object secret.
     pub fn hidden(mut self) -> Self {
         self.data.is_hidden = true;
+        self
+    }
+
+    /// Sends the object's `group_only` fields to the peers in this room.
+    pub fn group(mut self, group: Room) -> Self {
+        self.data.group = Some(group);
+        self
+    }
+
+    /// Makes the object a child from the start, as `set_parent` does. If the parent has gone already, the object is
+    /// treated as that parent's children were. It has no effect on a singleton.
+    pub fn parent(mut self, parent: impl Into<AnyId>, lifetime: ChildLifetime) -> Self {
+        self.data.parent = Some((parent.into(), lifetime));
         self
     }
 

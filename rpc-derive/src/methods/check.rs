@@ -6,9 +6,12 @@ use syn::{Pat, ReceiverKind, Safety, Type};
 
 use super::{
     keys::Keys,
-    parse::{Block, Rpc, Validity, context_name},
+    parse::{Block, Rpc, Timing, Validity, context_name},
 };
-use crate::{errors::Errors, syntax::has_token};
+use crate::{
+    errors::Errors,
+    syntax::{bare_type, has_token},
+};
 
 const MAX_ARGS: usize = 15;
 
@@ -40,16 +43,11 @@ pub(super) fn block(block: &mut Block, errors: &mut Errors) -> bool {
             prediction(rpc, errors);
         }
         if let Some((key, _)) = &rpc.keys.pace
-            && rpc.cfgs().is_empty()
             && let Some(other) = step.replace(rpc.sig.ident.clone())
         {
             errors.add(key, format!("`{other}` is the step of this type already; only one method may have a `pace`"));
         }
-        if let Some(event) = rpc
-            .keys
-            .event
-            .take_if(|event| rpc.attrs.iter().all(|attr| !attr.path().is_ident("cfg")) && events.contains(event))
-        {
+        if let Some(event) = rpc.keys.event.take_if(|event| events.contains(event)) {
             errors.add(&event, format!("`{event}` is already the event of another method; give each its own"));
         }
         events.extend(rpc.keys.event.clone());
@@ -133,7 +131,9 @@ fn context(rpc: &Rpc, errors: &mut Errors) {
         "peer" => (format!("to = {to}"), "ClientCx"),
         _ => (format!("to = {to}"), "Cx"),
     };
-    if context_name(&context.ty).is_some_and(|name| name != wanted) || !matches!(*context.ty, Type::Reference(_)) {
+    if context_name(&context.ty).is_some_and(|name| name != wanted)
+        || !matches!(bare_type(&context.ty), Type::Reference(_))
+    {
         errors.add(&context.ty, format!("the context of a `{kind}` method is `&mut {wanted}<Self>`"));
     }
 }
@@ -194,6 +194,12 @@ fn prediction(rpc: &Rpc, errors: &mut Errors) {
             .add(predict, "a client predicts its own calls to the server; use `to = server`, and let clients call it");
     } else if !rpc.has_body {
         errors.add(predict, "a predicted method runs on the client too, so it needs a body");
+    }
+    if let Some(returns) = rpc.returns.as_ref().filter(|returns| returns.timing == Timing::Stream) {
+        errors.add(
+            &returns.declared,
+            "a predicted method runs many times, so it cannot start a stream; remove `predict`",
+        );
     }
     let classes = [keys.unreliable.to_token_stream(), keys.latest.to_token_stream(), keys.channel.to_token_stream()];
     if let Some(class) = classes.iter().find(|tokens| !tokens.is_empty()) {

@@ -9,7 +9,9 @@ use super::{
     events,
     parse::{Arg, Block, Rpc, Timing, Validity, context_name},
 };
-use crate::syntax::{doc_text, option, private_module, serde_checked, tracer, type_name, without_self};
+use crate::syntax::{
+    bare_type, doc_text, last_segment, option, private_module, serde_checked, tracer, type_name, without_self,
+};
 
 /// The paths that all generated code of one block uses.
 pub(super) struct Names<'a> {
@@ -37,31 +39,65 @@ pub(super) fn glue(block: &Block) -> TokenStream {
     let proxies = block.methods.iter().map(|rpc| proxy_method(rpc, &names));
     let (event_types, event_impls): (TokenStream, TokenStream) =
         usable().filter_map(|rpc| events::event(rpc, &names)).chain(events::event_enum(block, &names)).unzip();
+    let (proxy, declaration) = proxy_type(block, &names);
+    let is_first_block = block.extends.is_none();
+    let methods_impl = is_first_block.then(|| methods_impl(&proxy, &names));
+    // A type that is named by a path may share its name with another type that has a block in this module.
+    let [outside, inside] = if is_plain_name(owner) { [declaration, None] } else { [None, declaration] };
     quote! {
         #event_types
+        #outside
         #[allow(non_upper_case_globals, unreachable_pub, private_interfaces, clippy::all, clippy::pedantic)]
         const _: () = {
             #(#descriptors)*
             #event_impls
+            #inside
+            #methods_impl
 
-            #[doc(hidden)]
-            #[must_use = "this calls nothing until one of its methods is called"]
-            #[allow(dead_code)]
-            pub struct __Proxy<'a, __S: #fc::Side>(#fc::CallTarget<'a, __S>);
-
-            impl<__S: #fc::Side> __Proxy<'_, __S> {
+            impl<__S: #fc::Side> #proxy<'_, __S> {
                 #(#proxies)*
             }
-
-            impl #fc::Methods for #owner {
-                type Proxy<'a, __S: #fc::Side> = __Proxy<'a, __S>;
-
-                #[inline]
-                fn proxy<__S: #fc::Side>(target: #fc::CallTarget<'_, __S>) -> __Proxy<'_, __S> {
-                    __Proxy(target)
-                }
-            }
         };
+    }
+}
+
+fn is_plain_name(ty: &Type) -> bool {
+    matches!(bare_type(ty), Type::Path(path) if path.path.get_ident().is_some())
+}
+
+/// Returns the path of the type's proxy, and in the type's first block also its declaration.
+///
+/// All blocks of a type add their methods to this one struct. Rust lets a block do that only if it can name the struct,
+/// and a macro cannot find out in which module that is. So each further block must say it, with `extends`.
+fn proxy_type(block: &Block, Names { fc, owner }: &Names<'_>) -> (TokenStream, Option<TokenStream>) {
+    let type_name = last_segment(owner).map(|segment| segment.ident.unraw().to_string()).unwrap_or_default();
+    let name = format_ident!("__{type_name}Methods");
+    if let Some(module) = &block.extends {
+        let name = Ident::new(&name.to_string(), Span::call_site().located_at(module.span()));
+        return (quote!(#module::#name), None);
+    }
+    let declaration = quote! {
+        #[doc(hidden)]
+        #[must_use = "this calls nothing until one of its methods is called"]
+        #[allow(dead_code, non_camel_case_types, unreachable_pub, missing_debug_implementations)]
+        pub struct #name<'a, __S: #fc::Side>(pub(crate) #fc::CallTarget<'a, __S>);
+    };
+    (quote!(#name), Some(declaration))
+}
+
+fn methods_impl(proxy: &TokenStream, Names { fc, owner }: &Names<'_>) -> TokenStream {
+    quote! {
+        // The compiler's error for a second block without `extends` quotes this name, which tells the fix.
+        #[doc(hidden)]
+        impl #fc::EachFurtherMethodsBlockNeedsTheKeyExtends for #owner {}
+        impl #fc::Methods for #owner {
+            type Proxy<'a, __S: #fc::Side> = #proxy<'a, __S>;
+
+            #[inline]
+            fn proxy<__S: #fc::Side>(target: #fc::CallTarget<'_, __S>) -> #proxy<'_, __S> {
+                #proxy(target)
+            }
+        }
     }
 }
 
@@ -129,7 +165,6 @@ fn variant(word: &str) -> Ident {
 fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
     let Names { fc, owner } = names;
     let keys = &rpc.keys;
-    let cfgs = rpc.cfgs();
     let static_name = rpc.static_name();
     let name = rpc.sig.ident.unraw().to_string();
     let doc = doc_text(&rpc.attrs);
@@ -139,8 +174,10 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
         let trace = tracer(fc, arg);
         quote!((#name, #ty, #trace))
     });
-    let returns = option(rpc.returns.as_ref().map(|returns| type_name(&returns.value)));
     let streams = rpc.returns.as_ref().is_some_and(|returns| returns.timing == Timing::Stream);
+    let returns = rpc.returns.as_ref().map(|returns| type_name(&returns.value));
+    // A build that knows no streams must not take one for a single value, so the schema spells it as another type.
+    let returns = option(returns.map(|value| if streams { format!("ReplyStream<{value}>") } else { value }));
     let trace_returns = option(rpc.returns.as_ref().map(|returns| tracer(fc, &returns.value)));
     let event = option(keys.event.as_ref().map(Ident::to_string));
     let to = variant(&keys.to());
@@ -173,7 +210,6 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
     let invoke = invoke(rpc, names);
     let (pattern, values) = rpc.decoded(fc);
     quote! {
-        #cfgs
         static #static_name: #fc::MethodDescriptor = #fc::MethodDescriptor {
             index: #fc::RegistryIndex::unset(),
             type_descriptor: <#owner as #fc::Remote>::descriptor,
@@ -199,7 +235,6 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
             invoke: #invoke,
             recode: #fc::recoder(|#pattern| { #(let _ = #values;)* }),
         };
-        #cfgs
         #fc::inventory::submit!(#fc::SubmittedMethod(&#static_name));
     }
 }
@@ -226,7 +261,6 @@ fn invoke(rpc: &Rpc, Names { fc, owner }: &Names<'_>) -> TokenStream {
 }
 
 fn proxy_method(rpc: &Rpc, Names { fc, .. }: &Names<'_>) -> TokenStream {
-    let cfgs = rpc.cfgs();
     let vis = &rpc.vis;
     let name = &rpc.sig.ident;
     let generics = &rpc.sig.generics;
@@ -235,7 +269,7 @@ fn proxy_method(rpc: &Rpc, Names { fc, .. }: &Names<'_>) -> TokenStream {
     let callers = rpc.callers(fc);
     if rpc.validity == Validity::Unusable {
         let args = rpc.args.iter().filter(|arg| context_name(&arg.written.ty).is_none());
-        return quote!(#cfgs #[allow(dead_code)] #vis fn #name #generics(&self, #(_: #args),*) -> #output { ::core::unreachable!() });
+        return quote!(#[allow(dead_code)] #vis fn #name #generics(&self, #(_: #args),*) -> #output { ::core::unreachable!() });
     }
     let arg_names: Vec<_> = rpc.args.iter().map(|arg| &arg.name).collect();
     let types = &rpc.args;
@@ -244,7 +278,6 @@ fn proxy_method(rpc: &Rpc, Names { fc, .. }: &Names<'_>) -> TokenStream {
     // This span makes the error for a result type without serde point at that type.
     let call = Ident::new("call", rpc.returns.as_ref().map_or_else(Span::call_site, |returns| returns.value.span()));
     quote! {
-        #cfgs
         #(#docs)*
         #[inline]
         #[allow(dead_code, missing_docs)]

@@ -5,7 +5,7 @@ use syn::{Attribute, ExprPath, LitStr, Meta, Path, meta::ParseNestedMeta};
 
 use crate::{
     errors::{Errors, set_once, unknown},
-    syntax::{alias, flag, key_name, pace, positive_number, value},
+    syntax::{alias, flag, key_name, pace, positive_number, read_keys, value},
 };
 
 const KEYS: &[&str] = &[
@@ -45,8 +45,8 @@ pub(super) struct Keys {
 impl Keys {
     pub(super) fn read(attr: &Attribute, errors: &mut Errors) -> Self {
         let mut keys = Self::default();
-        let is_read = matches!(attr.meta, Meta::Path(_))
-            || errors.record(attr.parse_nested_meta(|key| keys.read_one(&key))).is_some();
+        let is_read =
+            matches!(attr.meta, Meta::Path(_)) || errors.record(read_keys(attr, |key| keys.read_one(&key))).is_some();
         if is_read && keys.to.is_none() {
             errors.add(attr, "say where the method runs: `#[rpc(to = server)]`, `to = all` or `to = peer`");
         }

@@ -10,10 +10,10 @@ use syn::{
     parse_quote,
 };
 
-use super::keys::Keys;
+use super::{conditions::is_removed, keys::Keys};
 use crate::{
     errors::{Errors, set_once, unknown},
-    syntax::{key_name, last_segment, value, without_self},
+    syntax::{bare_type, key_name, last_segment, ungrouped, value, without_self},
 };
 
 pub(super) struct Block {
@@ -22,6 +22,8 @@ pub(super) struct Block {
     pub(super) farcall: Option<Path>,
     /// The name of the enum that `events = Name` asks for.
     pub(super) event_enum: Option<Ident>,
+    /// The module that `extends = path` names, which has the first block of the type.
+    pub(super) extends: Option<Path>,
     pub(super) methods: Vec<Rpc>,
 }
 
@@ -75,18 +77,23 @@ pub(super) enum Timing {
 pub(super) fn block(keys: TokenStream, mut item: ItemImpl, errors: &mut Errors) -> Block {
     let mut farcall = None;
     let mut event_enum = None;
+    let mut extends = None;
     let read_key = syn::meta::parser(|key| match key_name(&key).as_str() {
         "crate" => {
             set_once(&mut farcall, &key, value(&key, "the path of the `farcall` crate, as in `crate = net::farcall`")?)
         }
         "events" => set_once(&mut event_enum, &key, value(&key, "the name of a new enum, as in `events = ShipEvent`")?),
-        _ => Err(unknown("key", &key.path, &["events", "crate"])),
+        "extends" => {
+            set_once(&mut extends, &key, value(&key, "the module of the type's first block, as in `extends = super`")?)
+        }
+        _ => Err(unknown("key", &key.path, &["events", "extends", "crate"])),
     });
-    errors.record(read_key.parse2(keys));
+    errors.record(read_key.parse2(ungrouped(keys)));
 
     let mut methods = Vec::new();
     let owner = (*item.self_ty).clone();
     item.items.retain_mut(|item| match item {
+        ImplItem::Fn(method) if is_removed(&method.attrs) => false,
         ImplItem::Fn(method) => {
             if let Some(keys) = extract_keys(&mut method.attrs, errors) {
                 let rpc = Rpc::new(keys, method.attrs.clone(), method.vis.clone(), method.sig.clone(), &owner);
@@ -100,6 +107,9 @@ pub(super) fn block(keys: TokenStream, mut item: ItemImpl, errors: &mut Errors) 
         }
         ImplItem::Verbatim(tokens) => {
             let Ok((mut attrs, vis, sig)) = declaration.parse2(tokens.clone()) else { return true };
+            if is_removed(&attrs) {
+                return false;
+            }
             let Some(mut keys) = extract_keys(&mut attrs, errors) else { return true };
             keys.event.get_or_insert_with(|| camel_case(&sig.ident));
             methods.push(Rpc { has_body: false, ..Rpc::new(keys, attrs, vis, sig, &owner) });
@@ -107,7 +117,7 @@ pub(super) fn block(keys: TokenStream, mut item: ItemImpl, errors: &mut Errors) 
         }
         _ => true,
     });
-    Block { item, farcall, event_enum, methods }
+    Block { item, farcall, event_enum, extends, methods }
 }
 
 fn declaration(input: ParseStream<'_>) -> syn::Result<(Vec<Attribute>, Visibility, Signature)> {
@@ -132,7 +142,7 @@ fn camel_case(name: &Ident) -> Ident {
 
 /// If the type is a context or a reference to one, returns the context's name.
 pub(super) fn context_name(ty: &Type) -> Option<&Ident> {
-    let ty = if let Type::Reference(reference) = ty { &reference.elem } else { ty };
+    let ty = if let Type::Reference(reference) = bare_type(ty) { &reference.elem } else { ty };
     last_segment(ty)
         .map(|segment| &segment.ident)
         .filter(|name| ["ServerCx", "ClientCx", "Cx", "PredictCx"].iter().any(|cx| name == cx))
@@ -142,7 +152,7 @@ impl Rpc {
     fn new(keys: Keys, attrs: Vec<Attribute>, vis: Visibility, sig: Signature, owner: &Type) -> Self {
         let typed =
             sig.inputs.iter().filter_map(|input| if let FnArg::Typed(typed) = input { Some(typed) } else { None });
-        let mut typed = typed.cloned().peekable();
+        let mut typed = typed.filter(|typed| !is_removed(&typed.attrs)).cloned().peekable();
         let context = typed.next_if(|first| context_name(&first.ty).is_some());
         let args = typed.enumerate().map(|(position, written)| Arg::new(written, position, owner)).collect();
         let returns = match &sig.output {
@@ -150,11 +160,6 @@ impl Rpc {
             _ => None,
         };
         Self { keys, attrs, vis, sig, has_body: true, context, args, returns, validity: Validity::Valid }
-    }
-
-    /// Returns the method's `#[cfg]` attributes. Every item that is generated for the method must have them too.
-    pub(super) fn cfgs(&self) -> TokenStream {
-        self.attrs.iter().filter(|attr| attr.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
     }
 }
 

@@ -21,7 +21,9 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
     let RemoteType { name, aliases, singleton, durable, importance, .. } = remote;
     let first_name = aliases.first().map_or_else(|| name.clone(), syn::LitStr::value);
     let doc = doc_text(&remote.input.attrs);
-    let fields = remote.fields.iter().map(|field| field_descriptor(ty, field, &fc));
+    let fields = remote.fields.iter().enumerate().map(|(index, field)| field_descriptor(ty, index, field, &fc));
+    let adapters = remote.fields.iter().enumerate().filter_map(|(index, field)| adapter(ty, index, field, &fc));
+    let warnings = remote.fields.iter().filter_map(serde_skip_warning);
     let field_impls = field_impls(remote, &fc);
     let migrations = migrations::generate(remote, &fc);
     let defined_at = quote_spanned!(ty.span()=> ::core::concat!(
@@ -65,6 +67,8 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
                     &__TYPE
                 }
             }
+            #(#adapters)*
+            #(#warnings)*
             #field_impls
             #id
         };
@@ -122,8 +126,47 @@ fn visibility_macro(remote: &RemoteType<'_>) -> TokenStream {
     }
 }
 
-fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> TokenStream {
-    let RemoteField { field, member, holders, latest, precision, rewind, aliases } = field;
+/// A macro can give a warning only by using something that is deprecated.
+fn serde_skip_warning(field: &RemoteField<'_>) -> Option<TokenStream> {
+    let name = Ident::new("serde_skip_does_not_keep_a_field_from_clients", field.serde_skip.as_ref()?.span());
+    Some(quote! {
+        const _: () = {
+            #[deprecated = "this field is sent to every client. Mark it `#[remote(server_only)]` or `#[remote(skip)]` to \
+                            keep it back, or `#[remote(everyone)]` if it is meant to travel"]
+            #[allow(non_upper_case_globals)]
+            const #name: () = ();
+            #name
+        };
+    })
+}
+
+fn adapter_name(index: usize) -> Ident {
+    format_ident!("__With{index}")
+}
+
+/// For a field that is encoded `with` a module, declares a wrapper that has serde's traits. It encodes a reference to
+/// the field, and decodes a value.
+fn adapter(ty: &Ident, index: usize, field: &RemoteField<'_>, fc: &TokenStream) -> Option<TokenStream> {
+    let (module, field_type, name) = (field.with.as_ref()?, without_self(&field.field.ty, ty), adapter_name(index));
+    let [serialize, deserialize] = ["serialize", "deserialize"].map(|name| Ident::new(name, module.span()));
+    let format = Ident::new("format", Span::mixed_site());
+    Some(quote! {
+        struct #name<__V>(__V);
+        impl #fc::serde::Serialize for #name<&#field_type> {
+            fn serialize<__S: #fc::serde::Serializer>(&self, #format: __S) -> ::core::result::Result<__S::Ok, __S::Error> {
+                #module::#serialize(self.0, #format)
+            }
+        }
+        impl<'de> #fc::serde::Deserialize<'de> for #name<#field_type> {
+            fn deserialize<__D: #fc::serde::Deserializer<'de>>(#format: __D) -> ::core::result::Result<Self, __D::Error> {
+                #module::#deserialize(#format).map(Self)
+            }
+        }
+    })
+}
+
+fn field_descriptor(ty: &Ident, index: usize, field: &RemoteField<'_>, fc: &TokenStream) -> TokenStream {
+    let RemoteField { field, member, holders, latest, precision, rewind, with, aliases, .. } = field;
     let name = match member {
         Member::Named(ident) => ident.unraw().to_string(),
         Member::Unnamed(index) => index.index.to_string(),
@@ -133,7 +176,9 @@ fn field_descriptor(ty: &Ident, field: &RemoteField<'_>, fc: &TokenStream) -> To
     let holders = format_ident!("{holders}");
     let type_name = type_name(&field_type);
     let precision = option(*precision);
-    let trace = tracer(fc, &field_type);
+    let adapter = adapter_name(index);
+    let trace =
+        if with.is_some() { quote!(#fc::tracer(|_: #adapter<#field_type>| {})) } else { tracer(fc, &field_type) };
     quote! {
         #fc::FieldDescriptor {
             name: #name,
@@ -159,17 +204,27 @@ fn field_impls(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream {
     let mut encodes = Vec::new();
     let mut decodes = Vec::new();
     let mut resets = Vec::new();
-    for (field_index, RemoteField { field, member, .. }) in remote.fields.iter().enumerate().take(MAX_FIELDS) {
-        let borrowed = serde_checked(fc, &field.ty, "by_ref", quote!(&self.#member));
-        let taken = serde_checked(fc, &field.ty, "restore", &value);
+    for (field_index, RemoteField { field, member, with, .. }) in remote.fields.iter().enumerate().take(MAX_FIELDS) {
+        let (adapter, field_type) = (adapter_name(field_index), &field.ty);
+        let [borrowed, decoded, taken] = match with {
+            Some(_) => [quote!(&#adapter(&self.#member)), quote!(#value: #adapter<#field_type>), quote!(#value.0)],
+            None => [
+                serde_checked(fc, field_type, "by_ref", quote!(&self.#member)),
+                quote!(#value),
+                serde_checked(fc, field_type, "restore", &value),
+            ],
+        };
         encodes.push(quote!(#field_index => #fc::encode(#borrowed, #out, #options),));
-        decodes.push(quote!(#field_index => #fc::decode(#bytes, #options).map(|#value| self.#member = #taken),));
+        decodes.push(quote!(#field_index => #fc::decode(#bytes, #options).map(|#decoded| self.#member = #taken),));
         resets.push(
             quote!(if #mask >> #field_index & 1 != 0 { ::core::mem::swap(&mut self.#member, &mut #defaults.#member); }),
         );
     }
     let position = match &remote.position {
-        Some(member) => quote_spanned!(member.span()=> ::core::option::Option::Some(#fc::Position::xyz(&self.#member))),
+        // The span must not change what `self` means, as the member's own does if `macro_rules` has written the type.
+        Some(member) => quote_spanned! {Span::call_site().located_at(member.span())=>
+            ::core::option::Option::Some(#fc::Position::xyz(&self.#member))
+        },
         None => quote!(::core::option::Option::None),
     };
     let result_type = quote!(::core::result::Result<(), #fc::Reason>);

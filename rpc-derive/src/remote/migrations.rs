@@ -60,9 +60,12 @@ pub(super) fn generate(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream
     let [bytes, options] = ["bytes", "options"].map(|name| Ident::new(name, Span::mixed_site()));
     let migrations = remote.migrations.iter().enumerate().map(|(index, Migration { function, field, .. })| {
         // A field's last migration must return the field's type, unless one of the whole type may still change it.
+        // A field that is encoded `with` a module is migrated in its encoded form.
         let is_last = remote.migrations[index + 1..].iter().all(|later| later.field.is_some() && later.field != *field);
         let result = match field {
-            Some(field) if is_last => without_self(&remote.fields[*field].field.ty, ty),
+            Some(field) if is_last && remote.fields[*field].with.is_none() => {
+                without_self(&remote.fields[*field].field.ty, ty)
+            }
             _ => quote!(_),
         };
         let span = function.span();

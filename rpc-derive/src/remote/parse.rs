@@ -1,11 +1,12 @@
 //! Reads and checks a struct and its `#[remote(..)]` attributes.
 
+use proc_macro2::{Ident, TokenTree};
 use syn::{Attribute, Data, DeriveInput, Field, LitStr, Member, Path, ext::IdentExt, meta::ParseNestedMeta};
 
 use super::migrations::{self, Migration};
 use crate::{
     errors::{Errors, set_once, unknown},
-    syntax::{alias, flag, key_name, positive_number, step_size, value},
+    syntax::{alias, flag, key_name, positive_number, read_keys, step_size, ungrouped, value},
 };
 
 pub(super) const MAX_FIELDS: usize = 64;
@@ -14,11 +15,13 @@ const FIELD_KEYS: &[&str] = &[
     "latest",
     "precision",
     "rewind",
+    "everyone",
     "owner_only",
     "group_only",
     "server_only",
     "skip",
     "position",
+    "with",
     "alias",
     "migrate",
 ];
@@ -44,12 +47,16 @@ pub(super) struct RemoteField<'a> {
     pub(super) latest: bool,
     pub(super) precision: Option<f64>,
     pub(super) rewind: bool,
+    /// The module that encodes the field, in place of the serde traits of its type.
+    pub(super) with: Option<Path>,
+    /// The `skip` in a `#[serde(skip)]`, if nothing says who holds the field.
+    pub(super) serde_skip: Option<Ident>,
     pub(super) aliases: Vec<LitStr>,
 }
 
 fn each_key(attrs: &[Attribute], errors: &mut Errors, mut read: impl FnMut(ParseNestedMeta<'_>) -> syn::Result<()>) {
     for attr in attrs.iter().filter(|attr| attr.path().is_ident("remote")) {
-        errors.record(attr.parse_nested_meta(&mut read));
+        errors.record(read_keys(attr, &mut read));
     }
 }
 
@@ -117,6 +124,7 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
     let mut latest = None;
     let mut precision = None;
     let mut rewind = None;
+    let mut with = None;
     let mut position = None;
     let mut aliases = Vec::new();
     let mut migrations = Vec::new();
@@ -127,10 +135,15 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
         "alias" => alias(&mut aliases, &key),
         "migrate" => migrations::parse(&key, Some(remote.fields.len())).map(|migration| migrations.push(migration)),
         "position" => set_once(&mut position, &key, flag(&key)?),
-        word @ ("owner_only" | "group_only" | "server_only" | "skip") => match holders.replace(word.into()) {
-            Some(other) => Err(key.error(format!("`{word}` and `{other}` both say who holds the field; keep one"))),
-            None => flag(&key).map(drop),
-        },
+        "with" => {
+            set_once(&mut with, &key, value(&key, "a module with `serialize` and `deserialize`, as in `with = hex`")?)
+        }
+        word @ ("everyone" | "owner_only" | "group_only" | "server_only" | "skip") => {
+            match holders.replace(word.into()) {
+                Some(other) => Err(key.error(format!("`{word}` and `{other}` both say who holds the field; keep one"))),
+                None => flag(&key).map(drop),
+            }
+        }
         word if TYPE_KEYS.contains(&word) => Err(key.error(format!("`{word}` belongs on the type, not on a field"))),
         _ => Err(unknown("key", &key.path, FIELD_KEYS)),
     });
@@ -151,12 +164,16 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
     if let (Some(migration), Some("skip")) = (migrations.first(), holders.as_deref()) {
         errors.add(&migration.key, "a `skip` field is never saved; remove `migrate`");
     }
+    if let (Some(module), Some("skip")) = (&with, holders.as_deref()) {
+        errors.add(module, "a `skip` field is never encoded; remove `with`");
+    }
+    let serde_skip = serde_skip(&field.attrs).filter(|_| holders.is_none());
     let holders = match holders.as_deref() {
         Some("skip") => return,
         Some("owner_only") => "Owner",
         Some("group_only") => "Group",
-        Some(_) => "Server",
-        None => "Everyone",
+        Some("server_only") => "Server",
+        _ => "Everyone",
     };
     if remote.fields.len() == MAX_FIELDS {
         errors.add(
@@ -167,5 +184,15 @@ fn add_field<'a>(remote: &mut RemoteType<'a>, field: &'a Field, member: Member, 
     remote.migrations.append(&mut migrations);
     let precision = precision.map(|(_, precision)| precision);
     let [latest, rewind] = [latest, rewind].map(|key| key.is_some());
-    remote.fields.push(RemoteField { field, member, holders, latest, precision, rewind, aliases });
+    remote.fields.push(RemoteField { field, member, holders, latest, precision, rewind, with, serde_skip, aliases });
+}
+
+/// Finds the key with which a field keeps serde from writing it.
+fn serde_skip(attrs: &[Attribute]) -> Option<Ident> {
+    let lists =
+        attrs.iter().filter(|attr| attr.path().is_ident("serde")).filter_map(|attr| attr.meta.require_list().ok());
+    lists.flat_map(|list| ungrouped(list.tokens.clone())).find_map(|token| match token {
+        TokenTree::Ident(key) if key == "skip" || key == "skip_serializing" => Some(key),
+        _ => None,
+    })
 }

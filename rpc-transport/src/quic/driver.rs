@@ -196,6 +196,8 @@ impl Driver {
             self.drive(async {
                 while self.should_spin.load(Relaxed) && !wake_signal.is_notified() && now() < start + SPIN.min(max_wait)
                 {
+                    // The thread that will end this wait may need this very core.
+                    thread::yield_now();
                     yield_now().await;
                 }
                 if !wake_signal.is_notified() {

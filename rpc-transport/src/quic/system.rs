@@ -7,7 +7,10 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use farcall_core::internal::link::{Platform, WakeSignal};
+use farcall_core::{
+    Error, ErrorKind, Result,
+    internal::link::{Platform, ThreadBody, ThreadJoiner, WakeSignal},
+};
 use ring::rand::SystemRandom;
 
 use super::{driver::Driver, timers};
@@ -64,6 +67,23 @@ impl Platform for System {
         // waking is not.
         let Ok(driver) = Driver::shared() else { return wake_signal.notify() };
         timers::notify_after(&driver.handle, wake_signal, delay);
+    }
+
+    fn spawn_thread(&self, body: ThreadBody) -> Result<ThreadJoiner> {
+        // The game's futures may need its tokio runtime. The thread enters that only while game code runs, because a
+        // thread that is inside a runtime cannot drive the I/O.
+        let runtime = tokio::runtime::Handle::try_current().ok();
+        let in_runtime = move |run: &mut dyn FnMut()| {
+            let _entered = runtime.as_ref().map(tokio::runtime::Handle::enter);
+            run();
+        };
+        let started = thread::Builder::new().name("farcall-poll".into()).spawn(move || body(&in_runtime));
+        let thread = started.map_err(|error| Error::new(ErrorKind::Io, format!("cannot start a thread: {error}")))?;
+        Ok(Box::new(move || {
+            if thread.thread().id() != thread::current().id() {
+                let _ = thread.join();
+            }
+        }))
     }
 }
 

@@ -4,9 +4,11 @@
 
 mod play;
 mod secrets;
+mod structure;
 mod trouble;
 mod types;
 mod verdict;
+mod waiting;
 
 use play::Play;
 
@@ -19,18 +21,27 @@ fn seeds() -> std::ops::Range<u64> {
 /// Checks promises 1, 2, 3, 5, 6 and 7, visibility and secrets.
 #[test]
 fn whatever_happens_the_promises_hold() {
-    // In seed 75, a flood nearly fills the backlog of a player who is cut off, while faster players keep up.
-    for seed in seeds().chain([75]) {
-        eprintln!("seed {seed}");
-        let mut play = Play::new(seed, [0.0, 0.1, 0.2, 0.3][seed as usize % 4], true);
-        for _ in 0..1_000 {
-            play.step(true);
-        }
-        play.come_to_rest();
-        play.check_worlds();
-        play.check_calls();
-        play.check_that_the_tables_empty();
+    for seed in seeds() {
+        play_and_check(seed, Play::step_with_structure);
     }
+}
+
+#[test]
+fn a_flood_that_nearly_fills_the_backlog_of_a_player_who_is_cut_off_hurts_nobody() {
+    play_and_check(75, Play::step);
+}
+
+fn play_and_check(seed: u64, step: fn(&mut Play, bool)) {
+    eprintln!("seed {seed}");
+    let mut play = Play::new(seed, [0.0, 0.1, 0.2, 0.3][seed as usize % 4], true);
+    for _ in 0..1_000 {
+        step(&mut play, true);
+    }
+    play.come_to_rest();
+    play.check_worlds();
+    play.check_calls();
+    play.check_streams_and_cancellations();
+    play.check_that_the_tables_empty();
 }
 
 /// Checks promise 4.
@@ -40,7 +51,7 @@ fn a_local_client_has_the_history_of_a_remote_one() {
         let [local, remote] = [true, false].map(|is_local| {
             let mut play = Play::alone(seed, is_local);
             for _ in 0..500 {
-                play.step(false);
+                play.step_with_structure(false);
             }
             play.come_to_rest();
             play.check_worlds();

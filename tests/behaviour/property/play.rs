@@ -13,15 +13,17 @@ use fastrand::Rng;
 
 use super::{
     secrets::{self, Card},
+    structure::{centre_of, find_orphan, view},
     trouble::{self, Depot, Troublemaker},
     types::*,
+    waiting::{self, Oracle, Question, Recital},
 };
 use crate::{raw, rig::*};
 
 /// How long a player's link stays cut. One cut is far shorter than a reply's time-out.
 pub(super) const CUT: Duration = Duration::from_secs(12);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Eye {
     At([f32; 2]),
     On(Id<Spot>),
@@ -42,6 +44,11 @@ pub(super) struct Player {
     pub(super) overrides: HashMap<AnyId, bool>,
     /// The eye, the radius and the hysteresis.
     pub(super) view: Option<(Eye, f32, f32)>,
+    pub(super) added_views: Vec<(Eye, f32, f32)>,
+    pub(super) recitals: Vec<Recital>,
+    pub(super) questions: Vec<Question>,
+    /// Whether it speaks wire version 1.
+    pub(super) is_old: bool,
 }
 
 pub(super) struct Play {
@@ -53,8 +60,8 @@ pub(super) struct Play {
     pub(super) troublemakers: Vec<Troublemaker>,
     /// The cards that still hold their secrets.
     cards: Vec<Id<Card>>,
-    rng: Rng,
-    rooms: [Room; 2],
+    pub(super) rng: Rng,
+    pub(super) rooms: [Room; 2],
     numbers: u32,
 }
 
@@ -79,6 +86,8 @@ fn watch<S: Side>(world: &mut World<S>) {
         check(world, fits && MAY_RUN.get(), || format!("{heard:?} is out of place"));
         let drift = world.get(heard.target).map(|pawn| pawn.drift);
         check(world, drift.is_none_or(is_close_to_a_drift), || format!("the server never had {drift:?}"));
+        let orphan = find_orphan(world);
+        check(world, orphan.is_none(), || format!("{orphan:?} is here without its parent at {heard:?}"));
     });
     world.on_any::<PawnEvent>(|world, heard| {
         let is_here = world.state::<Journal>().present.contains(&heard.target);
@@ -123,6 +132,7 @@ impl Play {
         let server_faults = server.inbox();
         let at_start = server.usage();
         server.spawn_singleton(Depot::default());
+        server.spawn_singleton(Oracle::default());
         let rig = Rig { clients: vec![], server, net };
         let mut play = Self {
             rig,
@@ -141,17 +151,21 @@ impl Play {
     }
 
     fn join(&mut self, is_local: bool) {
+        let is_old = !is_local && self.players.len() % 3 == 2;
         let mut client = if is_local {
             self.rig.server.local_client()
-        } else if self.players.len() % 3 == 2 {
+        } else if is_old {
             self.rig.net.client_with(ClientOptions::new().wire_version_1()).unwrap()
         } else {
             self.rig.net.client_with(ClientOptions::new()).unwrap()
         };
         watch(&mut client);
         secrets::watch_cards(&mut client);
-        let (told, asked, cuts, due, rooms, overrides) = Default::default();
-        self.players.push(Player { faults: client.inbox(), told, asked, cuts, due, rooms, overrides, view: None });
+        let (told, asked, cuts, due, rooms, overrides, view, added_views, recitals, questions) = Default::default();
+        let faults = client.inbox();
+        let player =
+            Player { faults, told, asked, cuts, due, rooms, overrides, view, added_views, recitals, questions, is_old };
+        self.players.push(player);
         self.rig.clients.push(client);
     }
 
@@ -167,6 +181,7 @@ impl Play {
             server.flush();
             for _ in 0..millis / 10 {
                 net.advance(ms(10));
+                waiting::recite(server);
                 poll_within_the_memory_bound(server);
                 for client in &mut clients {
                     client.poll();
@@ -180,11 +195,17 @@ impl Play {
     /// moves such views to known positions.
     fn replace_lost_eyes(&mut self) {
         for (player, client) in self.players.iter_mut().zip(&self.rig.clients) {
-            if let Some((Eye::On(id), radius, margin)) = player.view
-                && self.rig.server.get(id).is_none()
+            let server = &mut self.rig.server;
+            for (eye, ..) in
+                player.added_views.extract_if(.., |(eye, ..)| centre_of(server, *eye).is_none()).collect::<Vec<_>>()
+            {
+                server.remove_view(client.peer_id().unwrap(), view(eye, 0.0, 0.0));
+            }
+            if let Some((eye, radius, margin)) = player.view
+                && centre_of(server, eye).is_none()
             {
                 player.view = Some((Eye::At([0.0; 2]), radius, margin));
-                self.rig.server.set_view(client.peer_id().unwrap(), View::at([0.0; 2], radius).hysteresis(margin));
+                server.set_view(client.peer_id().unwrap(), View::at([0.0; 2], radius).hysteresis(margin));
             }
         }
     }
@@ -194,7 +215,7 @@ impl Play {
         Tag { number: self.numbers, instance }
     }
 
-    fn point(&mut self) -> [f32; 2] {
+    pub(super) fn point(&mut self) -> [f32; 2] {
         [(); 2].map(|()| self.rng.i8(-60..60).into())
     }
 
@@ -219,6 +240,17 @@ impl Play {
             100 if has_crowd => self.make_trouble(),
             101 if self.rng.u8(..8) == 0 => self.move_a_crowd(),
             102.. => self.play_a_card(player),
+            _ => {}
+        }
+    }
+
+    /// Makes a step, and sometimes one more with children, views, groups, streams or cancellations.
+    pub(super) fn step_with_structure(&mut self, has_crowd: bool) {
+        self.step(has_crowd);
+        let player = self.rng.usize(..self.players.len());
+        match self.rng.u8(..10) {
+            0 | 1 => self.change_structure(player),
+            2 => self.wait_or_cancel(player),
             _ => {}
         }
     }

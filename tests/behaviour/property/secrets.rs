@@ -12,6 +12,8 @@ pub(super) struct Card {
     pin: Option<PeerId>,
     #[remote(latest)]
     hint: Option<PeerId>,
+    #[remote(group_only)]
+    plan: Option<PeerId>,
 }
 
 #[farcall::methods]
@@ -24,6 +26,9 @@ impl Card {
     #[rpc(to = server)]
     fn disclose(&mut self, cx: &mut ServerCx<Self>, to: PeerId, gives: bool) {
         let id = cx.id();
+        if let Some(group) = cx.group_of(id) {
+            cx.enter_room(to, group);
+        }
         if gives {
             cx.set_owner(id, to)
         } else {
@@ -47,7 +52,10 @@ impl Card {
 
 pub(super) fn deal(server: &mut Server, owner: PeerId) -> Id<Card> {
     let secret = Some(owner);
-    server.spawn_with(Spawn::new(Card { note: secret, pin: secret, hint: secret }).owner(owner).hidden())
+    let group = server.new_room();
+    server.enter_room(owner, group);
+    let card = Card { note: secret, pin: secret, hint: secret, plan: secret };
+    server.spawn_with(Spawn::new(card).owner(owner).group(group).hidden())
 }
 
 /// Clears a card and discloses it, in one of eight ways.
@@ -76,7 +84,7 @@ pub(super) fn watch_cards(client: &mut Client) {
 }
 
 fn check_card<S: Side>(world: &mut World<S>, id: Id<Card>, me: Option<PeerId>) {
-    let Some(&Card { note, pin, hint }) = world.get(id) else { return };
-    let is_fair = [note, pin, hint].iter().all(|reader| reader.is_none() || *reader == me);
-    check(world, is_fair, || format!("{me:?} holds the secrets {note:?}, {pin:?} and {hint:?}"));
+    let Some(&Card { note, pin, hint, plan }) = world.get(id) else { return };
+    let is_fair = [note, pin, hint, plan].iter().all(|reader| reader.is_none() || *reader == me);
+    check(world, is_fair, || format!("{me:?} holds the secrets {note:?}, {pin:?}, {hint:?} and {plan:?}"));
 }

@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, collections::HashSet};
 
-use farcall::{Objects, prelude::*};
+use farcall::{ChildLifetime, Objects, Spawn, prelude::*};
 
 thread_local! {
     /// Whether the test is inside `poll` or a call.
@@ -85,6 +85,10 @@ pub(super) struct Pawn {
     /// It is always [`drift`] of some number.
     #[remote(latest, precision = 0.01)]
     pub(super) drift: [f32; 3],
+    #[remote(group_only)]
+    pub(super) orders: u32,
+    #[remote(latest, group_only)]
+    pub(super) rally: u32,
 }
 
 /// A value whose first float tells what the others must be.
@@ -165,7 +169,10 @@ impl Pawn {
     pub(super) fn respawn(&mut self, cx: &mut ServerCx<Self>, tag: Tag) {
         self.wear += 1;
         cx.despawn(cx.id());
-        cx.spawn_for(cx.caller(), Self { instance: u32::MAX - tag.number, ..self.clone() });
+        let heir = Spawn::new(Self { instance: u32::MAX - tag.number, ..self.clone() }).owner(cx.caller());
+        // The heir of a child is for a moment the child of a pawn whose handler is running.
+        let parent = cx.parent(cx.id()).map(|_| cx.id());
+        cx.spawn_with(parent.into_iter().fold(heir, |heir, parent| heir.parent(parent, ChildLifetime::Own)));
         record!(self, cx, Main, tag);
     }
 }

@@ -5,9 +5,11 @@ use std::collections::HashMap;
 use farcall::{ConnectionState, Limits, Objects, Reason, prelude::*};
 
 use super::{
-    play::{CUT, Eye, Play, Player},
+    play::{CUT, Play, Player},
+    structure::{centre_of, root_of},
     trouble::Depot,
     types::*,
+    waiting::Oracle,
 };
 
 fn journal(world: &mut Objects) -> &Journal {
@@ -34,7 +36,8 @@ impl Play {
     /// Returns whether the player should see the object, or `None` within the hysteresis, where either is right.
     fn should_see(&self, player: &Player, peer: PeerId, id: AnyId) -> Option<bool> {
         let server = &self.rig.server;
-        if server.owner(id) == Some(peer) {
+        let id = root_of(server, id);
+        if server.owned_by::<Pawn>(peer).any(|own| root_of(server, own.any()) == id) {
             return Some(true);
         }
         if let Some(&is_revealed) = player.overrides.get(&id) {
@@ -44,13 +47,14 @@ impl Play {
             return Some(false);
         }
         let Some(Spot { at }) = server.get(id.cast()) else { return Some(true) };
-        let Some((eye, radius, margin)) = player.view else { return Some(false) };
-        let centre = match eye {
-            Eye::At(point) => point,
-            Eye::On(followed) => server.get(followed).unwrap().at,
+        let is_covered = |with_margin: bool| {
+            player.view.iter().chain(&player.added_views).any(|&(eye, radius, margin)| {
+                let centre = centre_of(server, eye).unwrap();
+                let reach = if with_margin { radius + margin } else { radius };
+                (at[0] - centre[0]).powi(2) + (at[1] - centre[1]).powi(2) <= reach.powi(2)
+            })
         };
-        let squared = (at[0] - centre[0]).powi(2) + (at[1] - centre[1]).powi(2);
-        if squared <= radius.powi(2) { Some(true) } else { (squared > (radius + margin).powi(2)).then_some(false) }
+        if is_covered(false) { Some(true) } else { (!is_covered(true)).then_some(false) }
     }
 
     /// Checks that each client holds exactly the objects that it should see, and that they equal the server's.
@@ -68,6 +72,11 @@ impl Play {
                 if server.owner(id) != Some(peer) {
                     (expected.ammo, expected.charge, expected.diary) = (0, 0, vec![]);
                 }
+                if player.is_old || !server.group_of(id).is_some_and(|group| player.rooms.contains(&group)) {
+                    (expected.orders, expected.rally) = (0, 0);
+                }
+                assert_eq!(is_seen, server.sees(peer, root_of(server, id.any())));
+                assert_eq!(client.parent(id), server.parent(id).filter(|_| is_seen && !player.is_old));
                 assert_eq!(client.get(id), is_seen.then_some(&expected), "{id:?} on {peer:?}");
                 assert_eq!(client.owner(id), server.owner(id).filter(|_| is_seen));
                 assert_eq!(client.get(id.cast::<Spot>()), server.get(id.cast()).filter(|_| is_seen));
@@ -117,7 +126,9 @@ impl Play {
                 assert_eq!(fault.error().reason(), &Reason::NoTarget, "{fault}");
                 fault.error().method() == method
             };
-            let refused = player.faults.drain().filter(|heard| !is_about(&heard.event, "Pawn.stream")).count();
+            let is_too_old_for = |fault: &Fault| player.is_old && fault.error().method() == "Oracle.recite";
+            let faults = player.faults.drain().filter(|heard| !is_too_old_for(&heard.event));
+            let refused = faults.filter(|heard| !is_about(&heard.event, "Pawn.stream")).count();
             assert_eq!(player.told.iter().filter(|number| !has_run(&on_server, number)).count(), refused);
 
             let from_it = server_faults.iter().filter(|heard| heard.target == peer);
@@ -132,6 +143,7 @@ impl Play {
         self.run(90_000);
         self.rig.server.despawn(Board::ID);
         self.rig.server.despawn(Depot::ID);
+        self.rig.server.despawn(Oracle::ID);
         for id in self.rig.server.ids::<Pawn>() {
             self.rig.server.despawn(id);
         }

@@ -1,5 +1,6 @@
 //! A small game that is built twice: on the released farcall, and on this checkout. So it uses only the released API.
 
+mod older;
 mod session;
 mod zones;
 
@@ -18,6 +19,7 @@ fn main() -> farcall::Result<()> {
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["server"] => session::serve(),
         ["client", invite] => session::play(invite),
+        ["older", invite] => older::play(invite),
         [role @ ("zone" | "standby"), name, ledger, bus] => zones::serve(name, ledger, bus, role == "standby"),
         ["travel", north] => zones::travel(north),
         ["audit", north, south] => zones::audit(north, south),

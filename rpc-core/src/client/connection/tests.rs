@@ -91,6 +91,7 @@ impl Rig {
             shapes: false,
             motion: false,
             prediction_ms: 0,
+            streams: false,
         }));
         assert!(matches!(rig.connection.poll_event(), Some(ConnectionEvent::Joined(_))));
         rig

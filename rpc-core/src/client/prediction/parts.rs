@@ -169,7 +169,7 @@ impl PredictedParts {
         for (&(id, type_index), predicted) in self.parts.iter_mut().filter(|(_, part)| part.last_call >= first) {
             let Some(key) = store.find_part(id, type_index) else { continue };
             let part = store.part(key);
-            let fields = 0..(Mask::BITS - key.masks().held_by(true).leading_zeros()) as usize;
+            let fields = 0..(Mask::BITS - key.masks().replicated().leading_zeros()) as usize;
             predicted.expected = fields.map(|field| Encoded::from_vec(encode(part, field, options))).collect();
             let is_written =
                 |(field, value): (usize, &Encoded)| Mask::from(part.baseline.get(field) != &value[..]) << field;
@@ -240,7 +240,8 @@ impl PredictedParts {
                 return false;
             };
             let part = store.part(key);
-            let held = key.masks().held_by(store.object(part.object).owner == me);
+            let is_member = indices(key.masks().group_only).any(|field| !part.baseline.get(field).is_empty());
+            let held = key.masks().held_by(store.object(part.object).owner == me, is_member);
             if let Some(field) = predicted.find_correction(key, part, held, cx.options) {
                 tracing::debug!(%id, field = key.type_entry().field_name(field), "a prediction was corrected");
                 is_corrected = true;

@@ -1,6 +1,6 @@
 //! What a state frame needs to know about the batch that it is in.
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 use smallvec::SmallVec;
 
@@ -19,6 +19,8 @@ pub(in crate::client) struct BatchContext<'a> {
     pub(super) sent: Duration,
     /// The fields of the last `Change` in the batch. A `Repeat` refers to them.
     pub(super) last_change: Option<Fields<'a>>,
+    /// Whether the last frame removed a child. Its parent may be the next to go.
+    pub(super) has_removed_child: bool,
     /// The arguments of the last call in the batch. That call's effects may refer to them.
     args: &'a [u8],
     /// The same arguments one by one. The list is empty until an effect refers to one of them.
@@ -37,11 +39,17 @@ impl<'a> BatchContext<'a> {
             source: batch.source,
             sent: batch.sent,
             last_change: None,
+            has_removed_child: false,
             args: &[],
             split_args: SmallVec::new(),
             copy_allowance: 64 * batch.frames.len() + (1 << 20),
             patched_bytes: 0,
         }
+    }
+
+    #[inline]
+    pub(in crate::client) fn take_has_removed_child(&mut self) -> bool {
+        mem::take(&mut self.has_removed_child)
     }
 
     pub(in crate::client) fn note_call(&mut self, args: &'a [u8]) {

@@ -138,7 +138,7 @@ impl ReplicaSink for DynamicSink<'_> {
     }
 
     fn add_object(&mut self, id: AnyId, owner: PeerId) {
-        self.replica.objects.insert(id, ObservedObject { owner, parts: Vec::new() });
+        self.replica.objects.insert(id, ObservedObject { owner, parent: None, parts: Vec::new() });
     }
 
     fn set_owner(&mut self, id: AnyId, owner: PeerId) {
@@ -146,6 +146,18 @@ impl ReplicaSink for DynamicSink<'_> {
         object.owner = owner;
         if let Some(first) = object.parts.first().map(|part| part.type_index) {
             self.report(id, first, Observed::NewOwner(owner));
+        }
+    }
+
+    fn parent(&self, id: AnyId) -> Option<AnyId> {
+        self.replica.objects.get(&id)?.parent
+    }
+
+    fn set_parent(&mut self, id: AnyId, parent: Option<AnyId>) {
+        let object = self.object_mut(id);
+        let is_new = mem::replace(&mut object.parent, parent) != parent;
+        if let Some(first) = object.parts.first().map(|part| part.type_index).filter(|_| is_new) {
+            self.report(id, first, Observed::NewParent(parent));
         }
     }
 
@@ -190,6 +202,10 @@ impl ReplicaSink for DynamicSink<'_> {
 
     fn type_number(&self, (_, type_index): Self::Part) -> usize {
         type_index.get()
+    }
+
+    fn part_id(&self, (id, _): Self::Part) -> AnyId {
+        id
     }
 
     fn part_owner(&self, (id, _): Self::Part) -> PeerId {

@@ -117,7 +117,7 @@ impl MotionReceiver {
             return Ok(Some((Arc::new(Template { teleport_count, value }), steps)));
         }
         let Some(samples) = self.fields.get(&key) else { return Ok(None) };
-        let at = |tick: u64| samples.iter().rev().find(|sample| sample.tick == tick);
+        let at = |tick: u64| find_sample(samples, tick);
         let newer_tick = tick.wrapping_sub(baselines.newer_age);
         let Some((newer, older)) = at(newer_tick).zip(at(newer_tick.wrapping_sub(baselines.gap))) else {
             return Ok(None);
@@ -173,6 +173,13 @@ impl MotionReceiver {
     pub(super) fn poll_ack(&mut self) -> Option<Frame<'static>> {
         self.acks.pop_front().map(|(first, frames)| Frame::MotionAck { first, frames })
     }
+}
+
+/// A tick has at most one sample, so the search can begin where the sample would be if no tick were missing.
+fn find_sample(samples: &VecDeque<Sample>, tick: u64) -> Option<&Sample> {
+    let age = usize::try_from(samples.back()?.tick.checked_sub(tick)?).unwrap_or(usize::MAX);
+    let mut rest = samples.range((samples.len() - 1).saturating_sub(age)..);
+    rest.find(|sample| sample.tick >= tick).filter(|sample| sample.tick == tick)
 }
 
 /// Returns how much memory that frees.

@@ -12,6 +12,8 @@ use crate::{
 pub struct ObservedObject {
     /// A client, or the server.
     pub owner: PeerId,
+    /// The object that it is a child of.
+    pub parent: Option<AnyId>,
     /// Its parts, in the order in which they arrived.
     pub parts: Vec<ObservedPart>,
 }
@@ -54,6 +56,7 @@ pub enum Observed {
         args: Value,
     },
     NewOwner(PeerId),
+    NewParent(Option<AnyId>),
     Detached,
     Despawned,
     OutOfSight,

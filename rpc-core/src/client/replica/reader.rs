@@ -7,12 +7,12 @@ use super::{
     format::ServerFormat,
     motion::{MotionHeader, MotionReceiver},
     sink::{PartLayout, ReplicaSink},
-    values::{FieldValues, PartUpdate},
+    values::{FieldValues, Holder, PartUpdate},
 };
 use crate::{
     client::interpolation::{Arrival, InterpolationBuffer, TRACK_BYTES},
     session::{FRAME_BYTES, Source},
-    types::{AnyId, Handle, IdBase, LeaveReason, PeerId, Result},
+    types::{AnyId, FieldMasks, Handle, IdBase, LeaveReason, Mask, PeerId, Result},
     wire::{Fields, Frame, Malformed, RepeatReader, StateFrame},
 };
 
@@ -24,7 +24,7 @@ const LARGE_CHANGE_BYTES: usize = FRAME_BYTES - 16;
 pub(in crate::client) const MISPLACED_FRAME: Malformed = Malformed("a frame that a server may not send there");
 
 pub(super) struct StateReader {
-    me: PeerId,
+    holder: Holder,
     id_base: IdBase,
     /// The stamp of the `latest` values on the main log. A datagram carries its own.
     log_stamp: u64,
@@ -39,7 +39,7 @@ fn part_bytes(layout: PartLayout) -> usize {
 impl StateReader {
     pub(super) fn new(max_world_bytes: usize, max_value_bytes: usize) -> Self {
         Self {
-            me: PeerId::SERVER,
+            holder: Holder::default(),
             id_base: IdBase::default(),
             log_stamp: 0,
             values: FieldValues::new(max_world_bytes, max_value_bytes),
@@ -48,7 +48,7 @@ impl StateReader {
     }
 
     pub(super) fn start(&mut self, me: PeerId, id_base: IdBase) {
-        self.me = me;
+        self.holder.me = me;
         self.id_base = id_base;
     }
 
@@ -132,14 +132,22 @@ impl StateReader {
             }
             StateFrame::Owner { object, owner } => {
                 let id = self.find_object(sink, object)?;
-                if sink.owner(id) == Some(self.me) {
-                    for part in sink.parts(id) {
-                        let owner_only = sink.layout(part).masks.owner_only;
-                        self.values.forget(sink, part, owner_only);
-                        sink.clear_fields(part, owner_only);
-                    }
+                if sink.owner(id) == Some(self.holder.me) {
+                    self.clear_private_fields(sink, id, |masks| masks.owner_only);
                 }
                 sink.set_owner(id, self.id_base.peer(owner));
+            }
+            StateFrame::Parent { object, parent } => {
+                let id = self.find_object(sink, object)?;
+                sink.set_parent(id, (parent != object).then(|| self.id_base.object(parent)));
+            }
+            StateFrame::Member { object, is_member } => {
+                let id = self.find_object(sink, object)?;
+                if is_member {
+                    self.holder.groups.insert(id);
+                } else if self.holder.groups.remove(&id) {
+                    self.clear_private_fields(sink, id, |masks| masks.group_only);
+                }
             }
             StateFrame::Remove { object, despawned } => {
                 let id = self.find_object(sink, object)?;
@@ -147,6 +155,8 @@ impl StateReader {
                     self.forget_part(sink, part);
                 }
                 self.values.memory.release(OBJECT_BYTES);
+                self.holder.groups.remove(&id);
+                batch.has_removed_child = sink.parent(id).is_some();
                 sink.remove_object(id, despawned);
             }
             StateFrame::Detach(handle) => {
@@ -157,6 +167,14 @@ impl StateReader {
             }
         }
         Ok(())
+    }
+
+    fn clear_private_fields(&mut self, sink: &mut impl ReplicaSink, id: AnyId, private: fn(FieldMasks) -> Mask) {
+        for part in sink.parts(id) {
+            let fields = private(sink.layout(part).masks);
+            self.values.forget(sink, part, fields);
+            sink.clear_fields(part, fields);
+        }
     }
 
     fn find_object(&self, sink: &impl ReplicaSink, number: u64) -> Result<AnyId, Malformed> {
@@ -172,7 +190,7 @@ impl StateReader {
         arrival: Arrival,
         batch: &BatchContext<'_>,
     ) -> PartUpdate<S::Part> {
-        PartUpdate::new(sink, part, sink.part_owner(part) == self.me, arrival, self.log_stamp, batch)
+        PartUpdate::new(sink, part, &self.holder, arrival, self.log_stamp, batch)
     }
 
     #[inline]
@@ -202,7 +220,7 @@ impl StateReader {
         (entries, wire_bytes): (&[u8], usize),
         batch: &BatchContext<'_>,
     ) -> Result<(), LeaveReason> {
-        let Self { me, values, motion, .. } = self;
+        let Self { holder, values, motion, .. } = self;
         let mut open: Option<PartUpdate<S::Part>> = None;
         let mut bits = 8 * wire_bytes.saturating_sub(entries.len());
         let end_update = |sink: &mut S, update: Option<PartUpdate<S::Part>>, bits: &mut usize| {
@@ -214,8 +232,7 @@ impl StateReader {
         motion.read(header, entries, |entry| {
             if open.as_ref().is_none_or(|update| update.handle != entry.key.handle()) {
                 end_update(sink, open.take(), &mut bits);
-                let begin =
-                    |part| PartUpdate::new(sink, part, sink.part_owner(part) == *me, Arrival::Datagram, 0, batch);
+                let begin = |part| PartUpdate::new(sink, part, holder, Arrival::Datagram, 0, batch);
                 open = sink.find_part(entry.key.handle()).map(begin);
             }
             bits += entry.header_bits + entry.body_bits;
@@ -232,7 +249,7 @@ impl StateReader {
 
     fn forget_part<S: ReplicaSink>(&mut self, sink: &S, part: S::Part) {
         let layout = sink.layout(part);
-        self.values.forget(sink, part, layout.masks.held_by(true));
+        self.values.forget(sink, part, layout.masks.replicated());
         self.values.memory.release(part_bytes(layout));
     }
 }

@@ -27,6 +27,8 @@ pub(super) trait ReplicaSink {
     fn parts(&self, id: AnyId) -> SmallVec<[Self::Part; 2]>;
     fn add_object(&mut self, id: AnyId, owner: PeerId);
     fn set_owner(&mut self, id: AnyId, owner: PeerId);
+    fn parent(&self, id: AnyId) -> Option<AnyId>;
+    fn set_parent(&mut self, id: AnyId, parent: Option<AnyId>);
     /// Removes an object together with its parts.
     fn remove_object(&mut self, id: AnyId, despawned: bool);
 
@@ -39,6 +41,7 @@ pub(super) trait ReplicaSink {
     fn handle(&self, part: Self::Part) -> Handle;
     /// The server's number for the part's type.
     fn type_number(&self, part: Self::Part) -> usize;
+    fn part_id(&self, part: Self::Part) -> AnyId;
     fn part_owner(&self, part: Self::Part) -> PeerId;
     fn layout(&self, part: Self::Part) -> PartLayout;
     /// Whether an unconfirmed call has borrowed the part.

@@ -7,7 +7,7 @@ use crate::{
     codec::{CodecOptions, Encoded},
     events::{Emitter, Fault, GoneReason, Payload, remove_object, remove_part},
     schema::{Incompatibility, SchemaMap, TypeEntry, registry},
-    store::{PartKey, Store},
+    store::{ChildLifetime, PartKey, Store},
     types::{AnyId, CallError, Handle, Limit, Mask, ObjectKey, PeerId, Reason, Result, TypeIndex, indices},
     wire::Malformed,
 };
@@ -45,6 +45,19 @@ impl ReplicaSink for TypedSink<'_> {
         let old = self.store.replace_owner(self.object(id), new);
         for part in self.parts(id) {
             self.events.emit_lifecycle(id, part, Payload::NewOwner { old, new });
+        }
+    }
+
+    #[inline]
+    fn parent(&self, id: AnyId) -> Option<AnyId> {
+        self.store.relations.parent(id)
+    }
+
+    fn set_parent(&mut self, id: AnyId, new: Option<AnyId>) {
+        let old = self.store.relations.replace(id, new.map(|parent| (parent, ChildLifetime::Own)));
+        // In a snapshot, the object has no parts yet, and so no event.
+        for part in self.parts(id).into_iter().filter(|_| old != new) {
+            self.events.emit_lifecycle(id, part, Payload::NewParent { old, new });
         }
     }
 
@@ -94,6 +107,10 @@ impl ReplicaSink for TypedSink<'_> {
     #[inline]
     fn type_number(&self, part: PartKey) -> usize {
         self.schema_map.type_number(part.type_index())
+    }
+
+    fn part_id(&self, part: PartKey) -> AnyId {
+        self.store.part(part).id
     }
 
     #[inline]

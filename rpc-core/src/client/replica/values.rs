@@ -3,7 +3,7 @@
 
 use std::{mem, time::Duration};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     batch::BatchContext,
@@ -16,9 +16,17 @@ use crate::{
     client::interpolation::{Arrival, InterpolationBuffer, LatestValue},
     codec,
     session::Source,
-    types::{FieldMasks, Handle, LeaveReason, Limit, Mask, Reason, Result, indices},
+    types::{AnyId, FieldMasks, Handle, LeaveReason, Limit, Mask, PeerId, Reason, Result, indices},
     wire::{FieldEntry, Fields, Malformed, Patch},
 };
+
+/// What decides which private fields this client may hold.
+#[derive(Default)]
+pub(super) struct Holder {
+    pub(super) me: PeerId,
+    /// The objects in whose group it is.
+    pub(super) groups: FxHashSet<AnyId>,
+}
 
 /// One frame's change to one part.
 pub(super) struct PartUpdate<P> {
@@ -46,14 +54,15 @@ impl<P: Copy> PartUpdate<P> {
     pub(super) fn new(
         sink: &impl ReplicaSink<Part = P>,
         part: P,
-        is_owner: bool,
+        holder: &Holder,
         arrival: Arrival,
         log_stamp: u64,
         batch: &BatchContext<'_>,
     ) -> Self {
         let PartLayout { masks, rewind, .. } = sink.layout(part);
-        // An `owner_only` value may arrive late, in a datagram, after the object has changed hands.
-        let held = masks.held_by(is_owner);
+        // A private value may arrive late, in a datagram, after the client has lost the right to it.
+        let is_member = masks.group_only != 0 && holder.groups.contains(&sink.part_id(part));
+        let held = masks.held_by(sink.part_owner(part) == holder.me, is_member);
         let (allowed, stamp) = match batch.source {
             Source::Datagram { stamp, .. } => (held & masks.latest, stamp),
             Source::Lane(_) => (held, log_stamp),

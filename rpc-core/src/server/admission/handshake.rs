@@ -214,6 +214,7 @@ impl Admission {
             shapes: capabilities.shapes,
             motion: capabilities.motion,
             prediction_ms: if capabilities.predicts { millis(cx.env.limits().prediction) } else { 0 },
+            streams: capabilities.streams,
         };
         cx.connections.respond(connection, &HandshakeResponse::Welcome(welcome));
         peer

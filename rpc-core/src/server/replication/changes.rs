@@ -89,7 +89,7 @@ impl Replicator {
         let mut changed = 0;
         previous.clear();
         part.is_stale = false;
-        for field in indices(entry.masks.held_by(true)) {
+        for field in indices(entry.masks.replicated()) {
             bytes.clear();
             match catch_panic(|| value.encode_field(field, bytes, env.options())).unwrap_or_else(Err) {
                 Ok(()) if part.baseline.matches(field, bytes) => {}
@@ -140,7 +140,6 @@ impl Replicator {
         let masks = key.masks();
         let Part { object, handle, .. } = *cx.store.part(key);
         let viewers = self.interest.viewers(object);
-        let owner = self.interest.owner(object);
         // The recipients of a broadcast get all of its effects reliably, `latest` fields included.
         if changed & masks.latest != 0 && viewers != broadcast.recipients {
             self.active_fields.note_change(key, handle, changed & masks.latest, cx.env.now());
@@ -152,7 +151,8 @@ impl Replicator {
         lists.clear();
         for &peer in viewers {
             let effect = broadcast.recipients.binary_search(&peer).is_ok();
-            let mask = changed & masks.held_by(Some(peer) == owner) & if effect { !0 } else { !masks.latest };
+            let mask =
+                changed & self.interest.held_fields(peer, object, masks) & if effect { !0 } else { !masks.latest };
             if mask == 0 {
                 continue;
             }

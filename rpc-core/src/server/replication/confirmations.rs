@@ -46,6 +46,13 @@ impl Confirmation {
     pub(super) fn forget(&mut self, handle: Handle) {
         self.parts.swap_remove(&handle);
     }
+
+    /// Forgets fields that the peer no longer holds.
+    pub(super) fn forget_fields(&mut self, handle: Handle, fields: Mask) {
+        if let Some(mask) = self.parts.get_mut(&handle) {
+            *mask &= !fields;
+        }
+    }
 }
 
 impl OrderedWriter<'_> {
@@ -87,7 +94,7 @@ impl Replicator {
         }
         if let Some(peer) = self.cause.caller.filter(|&peer| masks.latest != 0 && self.interest.sees(peer, object)) {
             let (confirmation, _) = cx.peers[peer].confirmation(PERMIT);
-            let held = masks.held_by(self.interest.owner(object) == Some(peer));
+            let held = self.interest.held_fields(peer, object, masks);
             confirmation.parts.insert(handle, masks.latest & held);
             confirmation.stamp = self.stamp;
         }
@@ -132,7 +139,8 @@ impl ReplicationContext<'_> {
         for (handle, mask) in confirmation.parts.drain(..) {
             let Some(key) = self.store.resolve(handle) else { continue };
             let part = self.store.part(key);
-            let mask = mask & key.masks().held_by(self.store.object(part.object).owner == id);
+            // If the peer has left the group since, `forget_fields` has taken those fields out.
+            let mask = mask & key.masks().held_by(self.store.object(part.object).owner == id, true);
             if mask != 0 {
                 let fields = encoder.list_dated(key, part, mask, capabilities, age_of(handle));
                 write_stamped(log, key, mask, stamp, StateFrame::Change { handle, fields, effect: true });

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::{frames::FieldEncoder, motion::MotionHistory, shared_changes::SharedChanges, step_ages::StepAges};
 use crate::{
     codec::MAX_GROWTH_BYTES,
-    interest::Viewers,
+    interest::Interest,
     session::{FRAME_BYTES, IDLE_RESEND_DELAY},
     store::{Part, PartKey, Store},
     types::{Handle, Mask, PeerKey, TypeIndex, indices},
@@ -41,7 +41,7 @@ pub(super) enum LatestUpdate {
 #[derive(Clone, Copy)]
 pub(super) struct LatestSources<'a> {
     pub(super) store: &'a Store,
-    pub(super) viewers: &'a Viewers,
+    pub(super) interest: &'a Interest,
     pub(super) ages: &'a StepAges,
     pub(super) now: Duration,
 }
@@ -102,7 +102,7 @@ impl ActiveFields {
     /// Calls `queue` for each viewer of each part whose fields have changed or have come to rest.
     pub(super) fn queue_latest_fields(
         &mut self,
-        LatestSources { store, viewers, ages, now }: LatestSources<'_>,
+        LatestSources { store, interest, ages, now }: LatestSources<'_>,
         encoder: &mut FieldEncoder,
         motion: &mut MotionHistory,
         mut queue: impl FnMut(PeerKey, LatestUpdate),
@@ -128,13 +128,17 @@ impl ActiveFields {
             } else {
                 fields
             };
-            let has_private = (changed | rested) & key.masks().owner_only != 0;
-            let owner = if has_private { viewers.owner(part.object) } else { None };
-            if (changed | rested) & key.masks().shared != 0 {
-                for &peer in viewers.viewers(part.object) {
-                    queue(peer, if Some(peer) == owner { fields } else { for_most });
+            let is_public = (changed | rested) & key.masks().shared != 0;
+            let private = (changed | rested) & !key.masks().shared;
+            if is_public || private & key.masks().group_only != 0 {
+                for &peer in interest.viewers(part.object) {
+                    if private != 0 && private & interest.held_fields(peer, part.object, key.masks()) != 0 {
+                        queue(peer, fields);
+                    } else if is_public {
+                        queue(peer, for_most);
+                    }
                 }
-            } else if let Some(owner) = owner {
+            } else if let Some(owner) = interest.owner(part.object).filter(|_| private != 0) {
                 queue(owner, fields);
             }
             !active.changed_at.is_empty()

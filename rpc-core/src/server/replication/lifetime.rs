@@ -1,6 +1,6 @@
 //! Objects and parts are created, change hands and are removed.
 
-use std::mem;
+use std::{iter, mem};
 
 use super::{
     Replicator,
@@ -10,10 +10,11 @@ use super::{
 };
 use crate::{
     events::{GoneReason, Payload, remove_object, remove_part},
+    interest::NewObject,
     schema::Fielded,
     server::peer::Profile,
-    store::{Object, Part, PartKey},
-    types::{AnyId, Handle, ObjectKey, PeerId, PeerKey, TypeIndex},
+    store::{ChildLifetime, Object, Part, PartKey},
+    types::{AnyId, FieldMasks, Handle, Mask, ObjectKey, PeerId, PeerKey, TypeIndex},
     wire::StateFrame,
     world::SpawnData,
 };
@@ -34,7 +35,10 @@ impl OrderedWriter<'_> {
         let point = position.map(|xyz| self.replicator.plane.project(xyz));
         // A hidden object is in a room of its own, which no peer is in.
         let room = if data.is_hidden { Some(self.replicator.new_room()) } else { data.room };
-        self.change_visibility(Urgency::Prompt, |interest| interest.add_object(object, owner, room, point));
+        let parent = data.parent.and_then(|(parent, _)| self.cx.store.find_object(parent));
+        self.cx.store.relations.replace(id, data.parent.filter(|_| parent.is_some()));
+        let new = NewObject { owner, room, group: data.group, point, parent };
+        self.change_visibility(Urgency::Prompt, |interest| interest.add_object(object, new));
         object
     }
 
@@ -63,9 +67,10 @@ impl OrderedWriter<'_> {
         }
         let handle = Handle(self.replicator.next_number());
         let part = self.add_part(object, type_index, handle, value);
+        self.note_descendants_unsaved(object);
         self.replicator.update_position(self.cx.store.part(part), self.cx.events);
         for peer in self.replicator.interest.viewers(object).to_vec() {
-            self.write_snapshot(peer, object, &[part]);
+            self.write_snapshot(peer, object, &[part], false);
         }
     }
 
@@ -81,6 +86,7 @@ impl OrderedWriter<'_> {
     fn remove_part(&mut self, part: PartKey) {
         let Part { object, handle, .. } = *self.cx.store.part(part);
         self.cx.note_unsaved(object);
+        self.note_descendants_unsaved(object);
         self.forget_part(part);
         for &peer in self.replicator.interest.viewers(object) {
             let session = self.cx.session(peer);
@@ -109,20 +115,41 @@ impl OrderedWriter<'_> {
 
     /// Despawns an object, if it still exists.
     pub(in crate::server) fn despawn(&mut self, id: AnyId) {
-        if let Some(object) = self.cx.store.find_object(id) {
-            self.cx.note_unsaved(object);
-            self.remove_object(object, GoneReason::Despawned);
+        match self.cx.store.find_object(id) {
+            Some(_) if self.cx.store.relations.is_related(id) => self.despawn_with_descendants(id),
+            Some(object) => {
+                self.cx.note_unsaved(object);
+                self.remove_objects(&[object], GoneReason::Despawned);
+            }
+            None => {}
         }
     }
 
-    fn remove_object(&mut self, object: ObjectKey, reason: GoneReason) {
-        for part in self.cx.store.object(object).parts.clone() {
-            self.forget_part(part);
+    /// Removes an object and all of its descendants, which follow it in `subtree`.
+    pub(super) fn remove_objects(&mut self, subtree: &[ObjectKey], reason: GoneReason) {
+        for &object in subtree {
+            for part in self.cx.store.object(object).parts.clone() {
+                self.forget_part(part);
+            }
         }
-        for peer in self.replicator.interest.remove_object(object) {
-            self.write_removal(peer, object, reason == GoneReason::Despawned);
+        for position in 0..self.replicator.interest.viewers(subtree[0]).len() {
+            let peer = self.replicator.interest.viewers(subtree[0])[position];
+            self.write_removal(peer, subtree, reason == GoneReason::Despawned);
         }
-        remove_object(self.cx.store, self.cx.events, object, reason);
+        self.change_visibility(Urgency::Prompt, |interest| interest.remove_objects(subtree));
+        for &object in subtree.iter().rev() {
+            remove_object(self.cx.store, self.cx.events, object, reason);
+        }
+    }
+
+    /// Call it when an object's descendants may have come to belong to another save.
+    fn note_descendants_unsaved(&mut self, object: ObjectKey) {
+        let id = self.cx.store.object(object).id;
+        if self.cx.journal.is_some() && self.cx.store.relations.is_related(id) {
+            for member in self.keys_of(&self.cx.store.relations.subtree(id, |_| true)) {
+                self.cx.note_unsaved(member);
+            }
+        }
     }
 
     /// Gives an object to a peer, or with `None` to the server.
@@ -133,6 +160,7 @@ impl OrderedWriter<'_> {
             return;
         }
         self.cx.note_unsaved(object);
+        self.note_descendants_unsaved(object);
         // A peer that comes to see the object only now gets a snapshot, which names the owner.
         let viewers_before = self.replicator.interest.viewers(object).to_vec();
         self.change_visibility(Urgency::Prompt, |interest| interest.set_owner(object, owner));
@@ -152,14 +180,21 @@ impl OrderedWriter<'_> {
 
     /// Tells a peer who owns an object now. If the peer does, it also gets the `owner_only` fields.
     pub(super) fn write_owner(&mut self, peer: PeerKey, object: ObjectKey) {
-        let Replicator { interest, id_base, stamp, buffers, .. } = self.replicator;
-        let Object { id, owner, ref parts } = *self.cx.store.object(object);
-        let parts = parts.clone();
+        let Object { id, owner, .. } = *self.cx.store.object(object);
+        let id_base = self.replicator.id_base;
         let frame = StateFrame::Owner { object: id_base.object_number(id), owner: id_base.peer_number(owner) };
         write_state(&mut self.cx.session(peer).outbound, frame);
-        for key in parts.into_iter().filter(|key| interest.owner(object) == Some(peer) && key.masks().owner_only != 0) {
+        if self.replicator.interest.owner(object) == Some(peer) {
+            self.write_private_fields(peer, object, |masks| masks.owner_only);
+        }
+    }
+
+    /// Sends a peer the fields that it has come to hold, as the effects of the frame that has told it so.
+    pub(super) fn write_private_fields(&mut self, peer: PeerKey, object: ObjectKey, private: fn(FieldMasks) -> Mask) {
+        let Replicator { stamp, buffers, .. } = self.replicator;
+        for key in self.cx.store.object(object).parts.clone().into_iter().filter(|key| private(key.masks()) != 0) {
             let part = self.cx.store.part(key);
-            let mask = part.fields_for_new_holder(key.masks().owner_only);
+            let mask = part.fields_for_new_holder(private(key.masks()));
             let fields = buffers.encoder.list(key, part, mask, self.cx.peers[peer].capabilities());
             let frame = StateFrame::Change { handle: part.handle, fields, effect: true };
             write_stamped(&mut self.cx.session(peer).outbound, key, mask, *stamp, frame);
@@ -168,11 +203,15 @@ impl OrderedWriter<'_> {
 
     /// Deals with the objects that a peer owned when it left, unless the game has given them away since.
     pub(in crate::server) fn release_objects(&mut self, owned: &[AnyId], leaver: PeerId) {
+        // The saved objects go first, or one of them could be despawned together with a parent that is not saved.
+        for &id in owned.iter().filter(|id| !id.is_singleton()) {
+            if let Some(object) = self.find_owned(id, leaver).filter(|&object| self.is_saved(object)) {
+                self.unload_with_family(object, leaver);
+            }
+        }
         for &id in owned {
-            match self.find_owned(id, leaver) {
-                Some(object) if self.is_saved(object) && !id.is_singleton() => self.unload_object(object, leaver),
-                Some(object) => self.abandon(object),
-                None => {}
+            if let Some(object) = self.find_owned(id, leaver) {
+                self.abandon(object);
             }
         }
     }
@@ -203,13 +242,28 @@ impl OrderedWriter<'_> {
         }
     }
 
-    /// Takes a leaver's durable object out of the world. The next commit stores it under the leaver's account.
-    fn unload_object(&mut self, object: ObjectKey, leaver: PeerId) {
+    /// Takes a leaver's durable object out of the world, with the relatives that belong to the same save. The next commit
+    /// stores them under the leaver's account.
+    fn unload_with_family(&mut self, object: ObjectKey, leaver: PeerId) {
+        let store = &*self.cx.store;
+        let top = iter::successors(Some(object), |&it| store.saved_parent(it)).last().unwrap_or(object);
+        let is_kept = |id| {
+            let child = store.find_object(id).map(|child| store.object(child));
+            child.is_some_and(|child| child.is_durable() && [leaver, PeerId::SERVER].contains(&child.owner))
+        };
+        let members = self.keys_of(&store.relations.subtree(store.object(top).id, is_kept));
+        // The parent is only stored, so it takes nothing with it that another save holds.
+        self.release_children(&members, |writer, child| {
+            let link = writer.cx.store.relations.link_of(writer.cx.store.object(child).id);
+            writer.is_saved(child) || link.is_none_or(|(_, lifetime)| lifetime == ChildLifetime::Own)
+        });
         if let Some(journal) = &mut self.cx.journal {
             let account = self.cx.peers.profile(leaver).and_then(Profile::account);
-            journal.save_object(self.cx.store, &self.replicator.interest, object, account, self.cx.env.options());
-            journal.forget_change(self.cx.store.object(object).id);
+            for &member in &members {
+                journal.save_object(self.cx.store, &self.replicator.interest, member, account, self.cx.env.options());
+                journal.forget_change(self.cx.store.object(member).id);
+            }
         }
-        self.remove_object(object, GoneReason::Stored);
+        self.remove_objects(&members, GoneReason::Stored);
     }
 }

@@ -6,6 +6,8 @@
 //! | When a `latest` field is sent | `latest_fields.rs`, and for the bandwidth budget `send_queue.rs` |
 //! | How a field with a `precision` is coded | `motion/` |
 //! | Spawning, despawning, parts and owners | `lifetime.rs` |
+//! | Parents and children | `families.rs` |
+//! | Who holds `group_only` fields | `groups.rs` |
 //! | Objects that come into sight or leave it | `visibility.rs`; the rule itself is in `interest/` |
 //! | What a client gets when it joins | `snapshot_queue.rs` |
 //! | What is sent to a peer that is behind | `merged_changes.rs`, and `../flow_control.rs` |
@@ -15,7 +17,9 @@
 
 mod changes;
 mod confirmations;
+mod families;
 mod frames;
+mod groups;
 mod latest_fields;
 mod lifetime;
 mod merged_changes;
@@ -222,7 +226,7 @@ impl Replicator {
 
     /// Whether the peer sees the object, or will as soon as its snapshot can be sent.
     pub(super) fn sees_or_will_see(&self, peer: PeerKey, object: ObjectKey, store: &Store) -> bool {
-        let id = store.object(object).id;
+        let id = store.object(self.interest.root_of(object)).id;
         let is_postponed = || {
             self.after_handler.contains(&AfterHandler::Snapshot(peer, id))
                 || self.snapshot_queues.get(&peer).is_some_and(|queue| queue.is_postponed(id))
@@ -250,7 +254,7 @@ impl Replicator {
         self.active_fields.shared.add_peer(capabilities);
         let objects = self.interest.global_objects().map(|object| store.object(object).id);
         self.snapshot_queues.insert(peer, SnapshotQueue::initial_sync(objects));
-        self.interest.add_peer(peer);
+        self.interest.add_peer(peer, capabilities.relations);
     }
 
     /// Marks the next change of an object's `latest` fields as a jump, which clients do not interpolate across.
@@ -285,7 +289,7 @@ impl Replicator {
         let Self { interest, active_fields, motion, send_queues, step_ages, stamp, .. } = self;
         let Buffers { encoder, frames, .. } = &mut self.buffers;
         motion.begin_flush(env.now());
-        let sources = LatestSources { store, viewers: interest, ages: step_ages, now: env.now() };
+        let sources = LatestSources { store, interest, ages: step_ages, now: env.now() };
         active_fields.queue_latest_fields(sources, encoder, motion, |peer, update| {
             peers.mark_for_flush(peer);
             send_queues[peer].push(update);

@@ -17,7 +17,7 @@ use crate::{
     session::Session,
     store::{Part, PartKey},
     types::{Delivery, Lane, PeerKey, Reason, Result},
-    wire::{CallFrame, CallKind, Frame},
+    wire::{CallFrame, CallKind, Frame, RequestFrame},
 };
 
 /// Writes state frames, reliable calls and answers, after every change that came before them.
@@ -183,6 +183,19 @@ impl OrderedWriter<'_> {
         let forms = self.cx.peers[peer].capabilities().server_forms();
         to.write(&mut session_for(&mut self.cx, peer, Delivery::Reliable, to.lane).outbound, outcome, forms);
         self.cx.peers[peer].count_answer(bytes);
+    }
+
+    /// Sends one item of the stream that a peer's call returns, and returns the item's size on the wire.
+    pub(in crate::server) fn write_item(&mut self, peer: PeerKey, to: ReplyTo, item: &[u8]) -> usize {
+        let forms = self.cx.peers[peer].capabilities().server_forms();
+        to.write_item(&mut session_for(&mut self.cx, peer, Delivery::Reliable, to.lane).outbound, item, forms)
+    }
+
+    /// Sends a cancellation or credit for one of the server's own calls, if the peer can read it.
+    pub(in crate::server) fn write_request_frame(&mut self, peer: PeerKey, lane: Lane, frame: RequestFrame<'_>) {
+        if self.cx.peers[peer].capabilities().streams {
+            session_for(&mut self.cx, peer, Delivery::Reliable, lane).write_request_frame(lane, frame);
+        }
     }
 
     /// Call it before the body of a reliable broadcast runs. The broadcast must reach every peer that is in, so its

@@ -73,6 +73,10 @@ impl SendContext<'_> {
         self.interest.owner(self.store.part(part).object) == Some(self.peer)
     }
 
+    fn held_fields(&self, part: PartKey) -> Mask {
+        self.interest.held_fields(self.peer, self.store.part(part).object, part.masks())
+    }
+
     /// Returns those of a part's fields that this peer gets in `Motion` frames.
     #[inline]
     fn quantized(&self, part: PartKey, fields: Mask) -> Mask {
@@ -145,9 +149,9 @@ impl SendQueue {
     /// Copies the shared changes into datagrams, if there is room for everything.
     fn send_shared(&mut self, cx: &SendContext<'_>, to: &mut SendTarget<'_, '_>) {
         let shared = &cx.active_fields.shared;
-        let quantized = |change: PartChange| cx.quantized(change.part, change.changed);
+        let quantized = |position: u32| shared.quantized(position, cx.capabilities);
         let bytes = |&position: &u32| {
-            let motion_bytes = if quantized(shared.get(position)) == 0 { 0 } else { self.motion.part_bytes() };
+            let motion_bytes = if quantized(position) == 0 { 0 } else { self.motion.part_bytes() };
             shared.frame_bytes(position, cx.capabilities) + motion_bytes
         };
         let needed = self.shared.iter().map(bytes).sum::<usize>() + self.parts.len() * TYPICAL_CHANGE_BYTES;
@@ -157,12 +161,11 @@ impl SendQueue {
         let mut positions = mem::take(&mut self.shared);
         for position in positions.drain(..) {
             shared.pack(position, cx.capabilities, to.packer);
-            let change @ PartChange { handle, .. } = shared.get(position);
-            if quantized(change) != 0 {
-                let fields = PartChange { changed: quantized(change), ..change };
+            if quantized(position) != 0 {
+                let fields = PartChange { changed: quantized(position), ..shared.get(position) };
                 let refused = self.motion.send(to.history, cx.store, fields, cx.capabilities.shapes, to.packer);
                 if refused != 0 {
-                    self.push_fields(handle, refused, 0);
+                    self.push_fields(fields.handle, refused, 0);
                 }
             }
         }
@@ -186,7 +189,7 @@ impl SendQueue {
                 return true;
             }
             let Some(part) = cx.find(handle) else { return false };
-            let held = part.masks().held_by(cx.is_owner(part));
+            let held = cx.held_fields(part);
             let quantized = cx.quantized(part, queued.changed & held);
             if quantized != 0 {
                 let fields = PartChange { part, handle, changed: quantized, age: cx.ages.get(handle) };
@@ -212,7 +215,7 @@ impl SendQueue {
         let not_queued = cx.active_fields.handles().filter(|handle| !self.parts.contains_key(*handle));
         for &handle in self.parts.keys().chain(not_queued) {
             if let Some(part) = cx.find(handle) {
-                let mask = part.masks().latest & part.masks().held_by(cx.is_owner(part));
+                let mask = part.masks().latest & cx.held_fields(part);
                 let fields = encoder.list(part, cx.store.part(part), mask, cx.capabilities);
                 write_stamped(log, part, mask, cx.stamp, StateFrame::Change { handle, fields, effect: false });
             }

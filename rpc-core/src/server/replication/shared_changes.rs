@@ -53,7 +53,7 @@ impl ChangeFrames {
         EncodedChange { frame, entry_end: self.bytes.len(), template_number }
     }
 
-    #[inline]
+    #[inline(always)] // For the `fanout` benchmark.
     pub(super) fn pack(&self, change: &EncodedChange, packer: &mut Packer<'_>) {
         let frame = &self.bytes[change.frame.clone()];
         let entry = &self.bytes[change.frame.end..change.entry_end];
@@ -78,6 +78,8 @@ struct Audience {
 #[derive(Default)]
 pub(super) struct SharedChanges {
     changes: Vec<PartChange>,
+    /// The fields of each change that have a `precision`.
+    quantized: Vec<Mask>,
     audiences: [Audience; 4],
 }
 
@@ -99,6 +101,7 @@ impl SharedChanges {
 
     pub(super) fn clear(&mut self) {
         self.changes.clear();
+        self.quantized.clear();
         for audience in &mut self.audiences {
             audience.frames.clear();
             audience.changes.clear();
@@ -125,12 +128,19 @@ impl SharedChanges {
             });
         }
         self.changes.push(PartChange { part: key, handle: part.handle, changed, age });
+        self.quantized.push(changed & key.masks().quantized);
         self.changes.len() as u32 - 1
     }
 
     #[inline]
     pub(super) fn get(&self, position: u32) -> PartChange {
         self.changes[position as usize]
+    }
+
+    /// The fields of a change that go into a `Motion` frame.
+    #[inline]
+    pub(super) fn quantized(&self, position: u32, capabilities: Capabilities) -> Mask {
+        if capabilities.motion { self.quantized[position as usize] } else { 0 }
     }
 
     /// The most bytes that a change takes, without the fields that go into a `Motion` frame.

@@ -2,12 +2,10 @@
 
 use std::mem;
 
+use smallvec::SmallVec;
+
 use super::{
-    Replicator,
-    frames::{write_stamped, write_state},
-    ordered::OrderedWriter,
-    permit::PERMIT,
-    send_queue::SendContext,
+    Replicator, frames::write_stamped, ordered::OrderedWriter, permit::PERMIT, send_queue::SendContext,
     snapshot_queue::SnapshotQueue,
 };
 use crate::{
@@ -39,6 +37,8 @@ pub(super) enum AfterHandler {
     Snapshot(PeerKey, AnyId),
     /// The peer has become the owner, and needs the `owner_only` fields.
     Ownership(PeerKey, AnyId),
+    /// The peer has joined the object's group, and needs the `group_only` fields.
+    Membership(PeerKey, AnyId),
 }
 
 impl OrderedWriter<'_> {
@@ -48,11 +48,24 @@ impl OrderedWriter<'_> {
         let mut changes = mem::take(&mut self.replicator.buffers.visibility_changes);
         self.replicator.interest.swap_changes(&mut changes);
         // The oldest object goes first, as it did for a peer that saw each of them being spawned.
-        changes.sort_by_key(|change| self.cx.store.object(change.object).id);
-        for VisibilityChange { peer, object, is_visible } in changes.drain(..) {
-            if is_visible { self.show(peer, object, urgency) } else { self.write_removal(peer, object, false) }
-        }
+        changes.sort_by_key(|change| self.cx.store.object(change.root).id);
+        self.apply_changes(&changes, urgency);
+        changes.clear();
         self.replicator.buffers.visibility_changes = changes;
+    }
+
+    /// Sends each peer the members of a family together, or removes them together.
+    pub(super) fn apply_changes(&mut self, changes: &[VisibilityChange], urgency: Urgency) {
+        let key = |change: &VisibilityChange| (change.peer, change.root, change.is_visible);
+        for family in changes.chunk_by(|one, other| key(one) == key(other)) {
+            let (peer, root, is_visible) = key(&family[0]);
+            let members: SmallVec<[ObjectKey; 4]> = family.iter().map(|change| change.object).collect();
+            if is_visible {
+                self.show(peer, root, &members, urgency)
+            } else {
+                self.write_removal(peer, &members, false)
+            }
+        }
     }
 
     /// Sends an object to a peer without further delay, if the peer should see it and does not yet.
@@ -65,17 +78,25 @@ impl OrderedWriter<'_> {
         self.change_visibility(Urgency::Prompt, |interest| interest.set_room(object, room));
     }
 
-    /// Writes the snapshot of an object that has come into a peer's sight, or postpones it.
-    fn show(&mut self, peer: PeerKey, object: ObjectKey, urgency: Urgency) {
-        let Object { id, ref parts, .. } = *self.cx.store.object(object);
-        if self.cx.store.is_checked_out(object) {
+    /// Writes the snapshots of the members of a family that have come into a peer's sight, or postpones them all.
+    fn show(&mut self, peer: PeerKey, root: ObjectKey, members: &[ObjectKey], urgency: Urgency) {
+        let id = self.cx.store.object(root).id;
+        let interest = &self.replicator.interest;
+        // A peer that holds the rest of the family must not be without these.
+        let may_wait = members.len() == interest.family_size(root);
+        if may_wait && members.iter().any(|&member| self.cx.store.is_checked_out(member)) {
             self.replicator.after_handler.push(AfterHandler::Snapshot(peer, id));
-        } else if self.must_wait(peer, urgency) && self.replicator.interest.owner(object) != Some(peer) {
+        } else if may_wait && self.must_wait(peer, urgency) && !interest.owns_any(peer, root) {
             self.replicator.snapshot_queues.entry(peer).or_default().postpone(id, self.cx.store);
         } else {
-            return self.write_snapshot(peer, object, &parts.clone());
+            for (position, &member) in members.iter().enumerate() {
+                self.write_snapshot(peer, member, &self.cx.store.object(member).parts.clone(), position > 0);
+            }
+            return;
         }
-        self.replicator.interest.postpone(peer, object);
+        for &member in members {
+            self.replicator.interest.postpone(peer, member);
+        }
     }
 
     fn must_wait(&self, peer: PeerKey, urgency: Urgency) -> bool {
@@ -91,7 +112,9 @@ impl OrderedWriter<'_> {
     #[cold]
     pub(super) fn send_what_waited_for_handlers(&mut self) {
         for waiting in mem::take(&mut self.replicator.after_handler) {
-            let (AfterHandler::Snapshot(peer, id) | AfterHandler::Ownership(peer, id)) = waiting;
+            let (AfterHandler::Snapshot(peer, id)
+            | AfterHandler::Ownership(peer, id)
+            | AfterHandler::Membership(peer, id)) = waiting;
             let Some(object) = self.cx.store.find_object(id) else { continue };
             let interest = &self.replicator.interest;
             match waiting {
@@ -103,27 +126,42 @@ impl OrderedWriter<'_> {
                     self.write_owner(peer, object)
                 }
                 AfterHandler::Ownership(..) => {}
+                AfterHandler::Membership(..) => self.update_membership(peer, object),
             }
         }
     }
 
-    /// Sends these parts of an object to a peer, with every field that the peer may hold.
-    pub(super) fn write_snapshot(&mut self, peer: PeerKey, object: ObjectKey, parts: &[PartKey]) {
+    /// Sends these parts of an object to a peer, with every field that the peer may hold. If it `continues` a family,
+    /// the snapshot shares a batch with the one before.
+    pub(super) fn write_snapshot(&mut self, peer: PeerKey, object: ObjectKey, parts: &[PartKey], continues: bool) {
         for &part in parts {
             self.replicator.refresh_baseline(&mut self.cx, part);
         }
-        let Replicator { id_base, stamp, buffers, own_spawn, .. } = self.replicator;
+        let Replicator { interest, id_base, stamp, buffers, own_spawn, .. } = self.replicator;
         let Object { id, owner, .. } = *self.cx.store.object(object);
-        if let Some((_, _, place)) = own_spawn.take_if(|&mut (caller, spawned, _)| (caller, spawned) == (peer, id)) {
-            self.cx.session(peer).outbound.write(0, Frame::Own(place));
-        }
+        let is_member = interest.is_member(peer, object);
         let is_owner = owner == self.cx.peers[peer].id();
+        let parent = self.cx.store.relations.parent(id).filter(|_| self.cx.peers[peer].capabilities().relations);
+        let log = &mut self.cx.session(peer).outbound;
+        if let Some((_, _, place)) = own_spawn.take_if(|&mut (caller, spawned, _)| (caller, spawned) == (peer, id)) {
+            log.write(0, Frame::Own(place));
+        }
         let object = id_base.object_number(id);
-        let appear = StateFrame::Appear { object, owner: id_base.peer_number(owner) };
-        self.cx.session(peer).outbound.begin_snapshot(Frame::State(appear));
+        let appear = Frame::State(StateFrame::Appear { object, owner: id_base.peer_number(owner) });
+        if continues {
+            log.continue_batch(appear)
+        } else {
+            log.begin_snapshot(appear)
+        }
+        if let Some(parent) = parent {
+            log.continue_batch(Frame::State(StateFrame::Parent { object, parent: id_base.object_number(parent) }));
+        }
+        if is_member {
+            log.continue_batch(Frame::State(StateFrame::Member { object, is_member }));
+        }
         for &key in parts {
             let part = self.cx.store.part(key);
-            let mask = part.fields_for_new_holder(key.masks().held_by(is_owner));
+            let mask = part.fields_for_new_holder(key.masks().held_by(is_owner, is_member));
             let fields = buffers.encoder.list(key, part, mask, self.cx.peers[peer].capabilities());
             let handle = part.handle;
             let frame = StateFrame::Part { object, handle, type_number: key.type_index().get(), fields };
@@ -133,16 +171,22 @@ impl OrderedWriter<'_> {
         }
     }
 
-    /// Tells a peer that an object was despawned, or has left its sight. Calls to the object are sent first.
-    pub(super) fn write_removal(&mut self, peer: PeerKey, object: ObjectKey, despawned: bool) {
-        let id = self.cx.store.object(object).id;
-        for part in self.cx.store.object(object).parts.clone() {
-            let handle = self.cx.store.part(part).handle;
-            self.cx.peers[peer].confirmation(PERMIT).0.forget(handle);
-            self.cx.session(peer).send_reliably(handle);
+    /// Tells a peer that some members of a family were despawned, or have left its sight. Calls to them are sent first.
+    /// The first member must be the ancestor of the others. It is removed last, which tells the client where they end.
+    pub(super) fn write_removal(&mut self, peer: PeerKey, members: &[ObjectKey], despawned: bool) {
+        for &member in members {
+            for part in self.cx.store.object(member).parts.clone() {
+                let handle = self.cx.store.part(part).handle;
+                self.cx.peers[peer].confirmation(PERMIT).0.forget(handle);
+                self.cx.session(peer).send_reliably(handle);
+            }
         }
-        let frame = StateFrame::Remove { object: self.replicator.id_base.object_number(id), despawned };
-        write_state(&mut self.cx.session(peer).outbound, frame);
+        for (position, &member) in members.iter().rev().enumerate() {
+            let object = self.replicator.id_base.object_number(self.cx.store.object(member).id);
+            let frame = Frame::State(StateFrame::Remove { object, despawned });
+            let log = &mut self.cx.session(peer).outbound;
+            if position == 0 { log.write(0, frame) } else { log.continue_batch(frame) }
+        }
     }
 
     /// Sends each peer that has queued snapshots its next chunk.

@@ -1,10 +1,11 @@
 //! What `farcall-cluster` can do to a server, and a game cannot.
 
-use std::{any::Any, mem, sync::Arc};
+use std::{any::Any, collections::VecDeque, mem, sync::Arc};
 
 use super::{
     ZoneState,
     journal::Changes,
+    loader::Loaded,
     logins::PendingLogin,
     zone_call::{OutgoingZoneCall, ZoneCall},
 };
@@ -15,7 +16,7 @@ use crate::{
     rpc::{Reply, ZoneTarget},
     schema::ValueForms,
     server::{admission::PassReader, state::ServerState},
-    store::saved::{self, SavedPart},
+    store::saved::{self, SavedObject},
     types::{AnyId, CallError, LeaveReason, PeerId, Reason, Refusal, Result},
     wire::{HandshakeResponse, RedirectTargets},
     world::{Caller, ServerSide, SpawnData, World},
@@ -51,7 +52,7 @@ impl<'a> ZoneHooks<'a> {
         self.read(id, bytes).map(drop)
     }
 
-    fn read(&self, id: AnyId, bytes: &[u8]) -> Result<(Vec<SavedPart>, bool), String> {
+    fn read(&self, id: AnyId, bytes: &[u8]) -> Result<SavedObject, String> {
         let stored = match self.0.store.find_object(id) {
             None => saved::read(bytes, self.0.env.options().of_any_size()),
             Some(_) => Err("another object has its id".into()),
@@ -60,23 +61,54 @@ impl<'a> ZoneHooks<'a> {
     }
 
     /// Brings a stored object into the world, or says why it cannot be read. An unreadable object stays in the ledger
-    /// as it is.
+    /// as it is. A child waits for its parent, so call [`finish_restoring`](Self::finish_restoring) after the last one.
     pub fn restore(&mut self, id: AnyId, bytes: &[u8], owner: PeerId) -> Result<(), String> {
-        let (parts, is_hidden) = self.read(id, bytes)?;
+        let loaded = (id, self.read(id, bytes)?, owner);
+        let World { objects, side, .. } = &mut *self.0;
+        let ready = side.zone.as_mut().and_then(|zone| zone.loader.offer(loaded, &objects.store));
+        self.create_with_children(ready.into_iter().collect());
+        Ok(())
+    }
+
+    /// Brings the children whose parents were not among the restored objects into the world, without a parent.
+    pub fn finish_restoring(&mut self) {
+        for parent in self.0.side.zone.as_ref().map(|zone| zone.loader.missing_parents()).unwrap_or_default() {
+            let children = self.0.side.zone.as_mut().map(|zone| zone.loader.take_children_of(parent));
+            self.create_with_children(children.unwrap_or_default().into());
+        }
+    }
+
+    fn create_with_children(&mut self, mut ready: VecDeque<Loaded>) {
         let world = &mut *self.0;
-        let is_migrated = parts.iter().any(|part| part.is_migrated);
-        let (parts, unknown_fields) =
-            parts.into_iter().map(|part| ((part.descriptor, part.value), part.unknown_fields)).unzip();
-        let number = world.side.replicator.next_number();
-        let object = world.ordered().create(id, number, SpawnData { parts, owner, room: None, is_hidden });
-        if let Some(zone) = &mut world.side.zone {
-            zone.journal.note_restored(&world.objects.store, object, unknown_fields);
-            // The next commit stores the result of a migration, so that it does not run again at the next load.
-            if is_migrated {
-                zone.journal.note_changed(world.objects.store.object(object));
+        while let Some((id, SavedObject { parts, is_in_room, parent: stored_link }, keeper)) = ready.pop_front() {
+            // A build that knows no parents may have moved the child to another save, and kept the link.
+            let is_here = |parent| world.store.find_object(parent).is_some_and(|it| world.store.keeper(it) == keeper);
+            let link = stored_link.filter(|link| is_here(link.parent));
+            let is_outdated = parts.iter().any(|part| part.is_migrated) || link.is_some() != stored_link.is_some();
+            let (parts, unknown_fields) =
+                parts.into_iter().map(|part| ((part.descriptor, part.value), part.unknown_fields)).unzip();
+            let is_servers = link.is_some_and(|link| link.is_servers);
+            let data = SpawnData {
+                parts,
+                owner: if is_servers { PeerId::SERVER } else { keeper },
+                is_hidden: is_in_room,
+                parent: link.map(|link| (link.parent, link.lifetime)),
+                ..SpawnData::default()
+            };
+            let number = world.side.replicator.next_number();
+            let object = world.ordered().create(id, number, data);
+            if let Some(zone) = &mut world.side.zone {
+                zone.journal.note_restored(&world.objects.store, object, unknown_fields);
+                if is_servers && keeper == PeerId::SERVER {
+                    zone.journal.mark_as_servers(&world.objects.store, object);
+                }
+                // The next commit stores the result of a migration, so that it does not run again at the next load.
+                if is_outdated {
+                    zone.journal.note_changed(world.objects.store.object(object));
+                }
+                ready.extend(zone.loader.take_children_of(id));
             }
         }
-        Ok(())
     }
 
     /// The clients that the game has approved since the last time.

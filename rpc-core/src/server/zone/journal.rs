@@ -3,14 +3,17 @@
 use std::{mem, ops::Range};
 
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::{
     codec::CodecOptions,
     interest::Interest,
     server::peers::Peers,
-    store::{Object, Store, UnknownFields, saved},
-    types::{AnyId, Handle, ObjectKey, Result},
+    store::{
+        Object, Store, UnknownFields,
+        saved::{self, SavedParent},
+    },
+    types::{AnyId, Handle, ObjectKey, PeerId, Result},
 };
 
 /// The objects of one commit. Apply the removals first, because a singleton may be in both lists.
@@ -42,6 +45,9 @@ pub(in crate::server) struct Journal {
     /// The next commit so far. It holds the objects that have left with their players.
     changes: Changes,
     unknown_fields: FxHashMap<Handle, UnknownFields>,
+    /// The parts of children that an account's save marks as the server's. In an edit, the server owns everything, so
+    /// their owner does not tell them from the account's own.
+    marked_as_servers: FxHashSet<Handle>,
     /// Why an object could not be encoded. No commit is made after that, since one without it could lose half a trade.
     failure: Option<String>,
 }
@@ -60,6 +66,11 @@ impl Journal {
 
     pub(in crate::server) fn forget_unknown_fields(&mut self, part: Handle) {
         self.unknown_fields.remove(&part);
+        self.marked_as_servers.remove(&part);
+    }
+
+    pub(super) fn mark_as_servers(&mut self, store: &Store, object: ObjectKey) {
+        self.marked_as_servers.extend(store.object(object).parts.iter().map(|&part| store.part(part).handle));
     }
 
     /// Notes an object that has just been loaded, with the stored fields that this build lacks for each of its parts.
@@ -80,16 +91,21 @@ impl Journal {
         options: CodecOptions,
     ) {
         let is_in_room = interest.room(object).is_some();
-        let Object { id, parts, .. } = store.object(object);
+        let Object { id, owner, parts } = store.object(object);
         let out = &mut self.changes.bytes;
         let start = out.len();
         saved::write_head(out, parts.len(), is_in_room);
         let mut nothing_unknown = UnknownFields::default();
+        let link = store.saved_parent(object).and_then(|_| store.relations.link_of(*id));
+        let is_marked = || parts.iter().any(|&part| self.marked_as_servers.contains(&store.part(part).handle));
+        let is_servers = *owner == PeerId::SERVER && (store.keeper(object) != PeerId::SERVER || is_marked());
+        let mut parent = link.map(|(parent, lifetime)| SavedParent { parent, lifetime, is_servers });
         for &key in parts {
             let part = store.part(key);
             let unknown_fields = self.unknown_fields.get_mut(&part.handle).unwrap_or(&mut nothing_unknown);
             let value = part.value.as_deref().expect("no handler runs while objects are saved");
-            if let Err(why) = saved::write_part(out, key.type_entry().descriptor, value, unknown_fields, options) {
+            let descriptor = key.type_entry().descriptor;
+            if let Err(why) = saved::write_part(out, descriptor, value, unknown_fields, parent.take(), options) {
                 self.failure.get_or_insert(why);
             }
         }
@@ -112,7 +128,7 @@ impl Journal {
                 continue;
             };
             // Only an owner who is still in counts. The account of one who has left may be in another zone by now.
-            let owner = peers.find().by_id(store.object(object).owner).filter(|_| !id.is_singleton());
+            let owner = peers.find().by_id(store.keeper(object));
             self.save_object(
                 store,
                 interest,

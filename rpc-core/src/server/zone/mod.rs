@@ -2,10 +2,12 @@
 
 mod hooks;
 mod journal;
+mod loader;
 mod logins;
 mod zone_call;
 
 pub(super) use self::journal::Journal;
+use self::loader::Loader;
 pub use self::{
     hooks::ZoneHooks,
     journal::{Changes, Written},
@@ -23,6 +25,7 @@ use crate::{
 
 pub(super) struct ZoneState {
     journal: Journal,
+    loader: Loader,
     outgoing_calls: Vec<OutgoingZoneCall>,
     /// The clients that the game has approved, and whose saved objects must now be loaded.
     pending_logins: Vec<PendingLogin>,
@@ -31,7 +34,13 @@ pub(super) struct ZoneState {
 
 impl ZoneState {
     fn new(read_pass: PassReader) -> Self {
-        Self { journal: Journal::default(), outgoing_calls: Vec::new(), pending_logins: Vec::new(), read_pass }
+        Self {
+            journal: Journal::default(),
+            loader: Loader::default(),
+            outgoing_calls: Vec::new(),
+            pending_logins: Vec::new(),
+            read_pass,
+        }
     }
 
     #[inline]
@@ -54,9 +63,15 @@ impl ZoneState {
         to: ZoneTarget,
         pending: &mut PendingCalls,
     ) -> Result<(), Reason> {
+        let method = call.method;
+        if method.descriptor.streams {
+            return Err(Reason::NoServer("a stream cannot come from another zone; return the values in pages".into()));
+        }
         pending.check_can_ask(call, PeerId::SERVER)?;
-        let request =
-            call.reply.take().map_or(0, |reply| pending.open_request(reply, PeerId::SERVER, call.method.index.get()));
+        let request = call
+            .reply
+            .take()
+            .map_or(0, |reply| pending.open_request(reply, PeerId::SERVER, method, method.index.get()));
         self.outgoing_calls.push(OutgoingZoneCall { to, request, call: ZoneCall::new(call) });
         Ok(())
     }
