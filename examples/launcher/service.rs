@@ -1,0 +1,5 @@
+//! Builds and runs the package in `examples/service/`.
+
+fn main() -> std::io::Result<()> {
+    launcher::run("service")
+}
