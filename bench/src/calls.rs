@@ -62,6 +62,10 @@ pub struct Replies {
 }
 
 impl Replies {
+    pub fn new(in_flight: Option<usize>) -> Self {
+        Self { in_flight, answers: 0, last: Instant::now(), micros: Vec::new() }
+    }
+
     #[inline]
     pub fn record(&mut self, answer: f32) {
         self.answers = self.answers.wrapping_add(answer.to_bits());
@@ -81,12 +85,12 @@ pub fn measure(
     mut run: impl FnMut(&mut Moves, &mut Replies) -> Result<Tally>,
 ) -> Result<Figures> {
     let in_flight = match job.workload.as_str() {
-        "pipelined" => Some(BATCH),
-        "roundtrip" => Some(1),
+        "pipelined" | "tasks" => Some(BATCH),
+        "roundtrip" | "awaited" => Some(1),
         _ => None,
     };
     let mut moves = Moves::new(objects, Instant::now());
-    let mut replies = Replies { in_flight, answers: 0, last: Instant::now(), micros: Vec::new() };
+    let mut replies = Replies::new(in_flight);
     let mut phase = |millis| {
         let start = Instant::now();
         let before = moves.sent.calls;

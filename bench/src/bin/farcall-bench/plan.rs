@@ -9,7 +9,9 @@ use farcall_bench::{
 use crate::{
     contestants,
     options::Options,
-    workloads::{arena, burst, bytes, dispatch, fanout, flood, idle, internet, limits, tick, wire, zones},
+    workloads::{
+        arena, awaited, burst, bytes, dispatch, fanout, flood, idle, internet, limits, stream, tick, views, wire, zones,
+    },
 };
 
 pub const CONTESTANTS: &[&str] = &["farcall", "tarpc", "irpc", "renet", "floor"];
@@ -41,6 +43,10 @@ pub const WORKLOADS: &[Workload] = &[
     workload("oneway", CONTESTANTS, &[1_000], contestants::call, contestants::serve),
     workload("pipelined", &["farcall", "tarpc", "irpc", "floor"], &[1_000], contestants::call, contestants::serve),
     workload("roundtrip", CONTESTANTS, &[1_000], contestants::call, contestants::serve),
+    workload("awaited", ALONE, &[1_000], awaited::call, contestants::serve),
+    workload("tasks", &["farcall", "tarpc"], &[1_000], contestants::call, contestants::serve),
+    workload("stream", ALONE, &[1 << 30], stream::measure, stream::serve),
+    workload("views", ALONE, &[10_000], views::measure, NO_SERVER),
     workload("fanout", &["farcall", "renet", "floor"], &[200], fanout::measure, fanout::serve),
     workload(fanout::QUANTIZED, ALONE, &[200], fanout::measure, fanout::serve),
     workload("idle", &["farcall", "floor"], &[10_000], idle::measure, idle::serve),

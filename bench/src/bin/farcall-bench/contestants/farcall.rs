@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, thread, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
-use farcall::{ConnectionState, Limits, Spawn, prelude::*};
+use farcall::{AsyncHandle, ClientSide, ConnectionState, Limits, Spawn, prelude::*};
 use farcall_bench::{
     calls::{self, Moves, Replies},
     drive::{self, Audit, NAP},
@@ -66,6 +66,11 @@ impl Bodies {
 
     #[inline]
     pub fn ask(&self, client: &mut Client, Move { object, to: [x, y, z] }: Move) -> Reply<f32> {
+        client.at(self.0[object as usize]).set_position_and_reply(x, y, z)
+    }
+
+    #[inline]
+    pub fn ask_through(&self, client: &AsyncHandle<ClientSide>, Move { object, to: [x, y, z] }: Move) -> Reply<f32> {
         client.at(self.0[object as usize]).set_position_and_reply(x, y, z)
     }
 

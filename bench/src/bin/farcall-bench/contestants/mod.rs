@@ -14,6 +14,8 @@ use farcall_bench::{
     process::Parent,
 };
 
+use crate::workloads::awaited;
+
 /// The server of `oneway`, `pipelined` and `roundtrip`.
 pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
     match job.contestant.as_str() {
@@ -28,6 +30,7 @@ pub fn serve(parent: &Parent, job: &Job) -> Result<()> {
 /// Runs the client of `oneway`, `pipelined` and `roundtrip`.
 pub fn call(job: &Job) -> Result<Figures> {
     match job.contestant.as_str() {
+        "farcall" if job.workload == "tasks" => awaited::call(job),
         "farcall" => farcall::call(job),
         "tarpc" => tarpc::call(job),
         "irpc" => irpc::call(job),

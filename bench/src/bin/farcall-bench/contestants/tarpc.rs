@@ -1,6 +1,6 @@
 //! tarpc over TCP with bincode and no encryption. It has no one-way call, so `oneway` awaits replies too.
 
-use std::{cell::RefCell, net::SocketAddr, pin::pin};
+use std::{cell::RefCell, net::SocketAddr, pin::pin, rc::Rc};
 
 use anyhow::Result;
 use farcall_bench::{
@@ -21,6 +21,7 @@ use tarpc::{
 use tokio::net::{TcpListener, TcpStream};
 
 use super::net;
+use crate::workloads::awaited::call_from_tasks;
 
 #[tarpc::service]
 trait Game {
@@ -69,6 +70,14 @@ pub fn call(job: &Job) -> Result<Figures> {
         anyhow::Ok(GameClient::new(config, Transport::from((stream, Bincode::default()))).spawn())
     })?;
     calls::measure(job, job.size, |moves, replies| {
+        if job.workload == "tasks" {
+            let (context, shared) = (context::current(), Rc::new(client.clone()));
+            call_from_tasks(&runtime, moves, replies, move |next| {
+                let client = shared.clone();
+                async move { Ok(client.set_position(context, next).await?) }
+            })?;
+        }
+        // After the tasks, no call is left to make.
         runtime.block_on(async {
             let context = context::current();
             let calls = moves.map(|next| client.set_position(context, next));

@@ -35,6 +35,7 @@ impl fmt::Display for Bound {
 pub const AGAINST_PEERS: &[(&str, &str, &[&str], Bound)] = &[
     ("oneway", "calls_per_s", &["tarpc", "irpc", "renet"], AtLeast(2.0)),
     ("pipelined", "calls_per_s", &["tarpc", "irpc"], AtLeast(2.0)),
+    ("tasks", "calls_per_s", &["tarpc"], AtLeast(2.0)),
     ("roundtrip", "p50_us", &["tarpc"], AtMost(1.2)),
     ("fanout", "game_thread_ms", &["renet"], AtMost(0.25)),
     ("fanout", "total_cpu_ms", &["renet"], AtMost(1.25)),
@@ -52,6 +53,10 @@ const AGAINST_ITSELF: &[(&str, &str, &str, Bound)] = &[
     (flood::RAISED, "flooded_p99_ms", "quiet_p99_ms", AtMost(2.0)),
 ];
 
+/// Targets for one of farcall's figures divided by the same figure of another workload.
+const AGAINST_WORKLOADS: &[(&str, &str, &str, Bound)] =
+    &[(fanout::QUANTIZED, "game_thread_ms", "fanout", AtMost(2.0)), ("awaited", "p50_us", "roundtrip", AtMost(3.0))];
+
 /// Targets for each of farcall's figures whose metric starts with the given text.
 const ABSOLUTE: &[(&str, Bound)] = &[
     ("kib_per_connection", AtMost(50.0)),
@@ -64,6 +69,8 @@ const ABSOLUTE: &[(&str, Bound)] = &[
     ("player_up_kb_per_s", AtMost(10.0)),
     ("player_down_kb_per_s", AtMost(25.0)),
     ("replay_poll_ms", AtMost(0.2)),
+    ("peak_mib", AtMost(64.0)),
+    ("views_tick_ms", AtMost(2.0)),
     // The target is zero to one decimal place, because QUIC allocates for each packet, and many calls share a packet.
     ("allocations", AtMost(0.05)),
     ("up_ms", AtMost(100.0)),
@@ -120,10 +127,9 @@ pub fn verdicts(results: &Results) -> Vec<Verdict> {
         let bound = AtMost((renet * 1.2).max(renet + 30.0).floor());
         Some(Verdict { workload: it.workload, what: format!("{}, farcall", it.metric), value: it.median(), bound })
     });
-    let tick = |workload| results.get(workload, "farcall", "game_thread_ms");
-    let with_precision = tick(fanout::QUANTIZED).zip(tick("fanout")).map(|(quantized, exact)| {
-        let what = "game_thread_ms, against fanout".into();
-        Verdict { workload: fanout::QUANTIZED, what, value: quantized / exact, bound: AtMost(2.0) }
+    let against_workloads = AGAINST_WORKLOADS.iter().filter_map(|&(workload, metric, other, bound)| {
+        let value = results.get(workload, "farcall", metric)? / results.get(other, "farcall", metric)?;
+        Some(Verdict { workload, what: format!("{metric}, against {other}"), value, bound })
     });
-    against_peers.chain(close_to_renet).chain(against_itself).chain(with_precision).chain(absolute).collect()
+    against_peers.chain(close_to_renet).chain(against_itself).chain(against_workloads).chain(absolute).collect()
 }

@@ -17,6 +17,8 @@ use crate::{
 };
 
 const WARM_UP_FRAMES: u32 = 300;
+/// The players whose traffic is counted. The others are blind, since two cores cannot run 64 whole clients in real time.
+const MEASURED: usize = 8;
 const STEPS_TO_REPLAY: u32 = 12;
 
 /// A player who always runs and turns, shoots about once a second, and launches a rocket about every five seconds.
@@ -67,6 +69,15 @@ fn serve_frame(server: &mut Server) {
     server.flush();
 }
 
+/// Lets these players play as usual, but see no fighter but their own.
+fn blind<'a>(server: &mut Server, players: impl Iterator<Item = &'a Player>) {
+    for peer in players.filter_map(|player| player.client.peer_id()) {
+        for fighter in server.ids::<Fighter>() {
+            server.hide(peer, fighter);
+        }
+    }
+}
+
 /// Returns the kB/s that one player sends and is sent, on real QUIC with a round trip of 100 ms and 5% loss.
 fn bandwidth(count: usize, frames: u32) -> Result<[f64; 2]> {
     let mut server = farcall::bind(LOOPBACK)?;
@@ -77,7 +88,7 @@ fn bandwidth(count: usize, frames: u32) -> Result<[f64; 2]> {
     let relay = Relay::start(Link { loss: 0.05, ..Link::default() }, routes, clock::now()..Duration::MAX);
     let mut ticker = Ticker::new(SIXTY_HZ);
     let mut run = |frames: u32| {
-        for _ in 0..frames {
+        for frame in 0..frames {
             ticker.sleep();
             serve_frame(&mut server);
             for player in &mut players {
@@ -85,21 +96,26 @@ fn bandwidth(count: usize, frames: u32) -> Result<[f64; 2]> {
                 player.act();
                 player.client.flush();
             }
+            if frame % 60 == 0 {
+                blind(&mut server, players.iter().skip(MEASURED));
+            }
         }
-        ensure!(players.iter().all(|it| it.client.ids::<Fighter>().len() == count), "a player does not see them all");
-        let up: u64 = players.iter().map(|player| player.client.stats().bytes_sent).sum();
-        let down: u64 = server.peers().filter_map(|peer| server.stats(peer)).map(|stats| stats.bytes_sent).sum();
+        let measured = || players.iter().take(MEASURED).map(|player| &player.client);
+        ensure!(measured().all(|client| client.ids::<Fighter>().len() == count), "a player does not see them all");
+        let up: u64 = measured().map(|client| client.stats().bytes_sent).sum();
+        let down: u64 = measured().filter_map(|client| server.stats(client.peer_id()?)).map(|it| it.bytes_sent).sum();
         Ok((clock::now(), [up, down]))
     };
     let (start, before) = run(WARM_UP_FRAMES)?;
     let (end, after) = run(frames)?;
     relay.finish()?;
     ensure!(end - start < SIXTY_HZ * frames * 103 / 100, "this machine cannot keep up 60 frames a second");
-    Ok([0, 1].map(|way| (after[way] - before[way]) as f64 / count as f64 / (end - start).as_secs_f64() / 1e3))
+    Ok([0, 1].map(|way| (after[way] - before[way]) as f64 / MEASURED as f64 / (end - start).as_secs_f64() / 1e3))
 }
 
 /// Returns the times of the polls that replay 12 steps or more, sorted. Each also applies one update of every fighter.
-fn replay_polls(count: usize, frames: u32) -> Result<Vec<Duration>> {
+/// The players after the first `seeing` are blind, and so do not push the data of the others out of the cache.
+fn replay_polls(count: usize, seeing: usize, frames: u32) -> Result<Vec<Duration>> {
     let net = Net::new(1);
     net.set_conditions(Conditions::default().delay(SIXTY_HZ * (STEPS_TO_REPLAY + 1) / 2));
     let mut server = net.server();
@@ -118,11 +134,14 @@ fn replay_polls(count: usize, frames: u32) -> Result<Vec<Duration>> {
     for frame in 0..WARM_UP_FRAMES + frames {
         net.advance(SIXTY_HZ);
         serve_frame(&mut server);
-        for player in &mut players {
+        if frame % 60 == 0 {
+            blind(&mut server, players.iter().skip(seeing));
+        }
+        for (number, player) in players.iter_mut().enumerate() {
             let start = clock::now();
             player.client.poll();
             let time = clock::now() - start;
-            if frame >= WARM_UP_FRAMES {
+            if frame >= WARM_UP_FRAMES && number < seeing {
                 let me = player.client.mine::<Fighter>().and_then(|me| player.client.get(me));
                 let replayed = me.context("a player has no fighter")?.steps - *player.client.state::<u32>();
                 times.extend((replayed >= STEPS_TO_REPLAY).then_some(time));
@@ -131,7 +150,7 @@ fn replay_polls(count: usize, frames: u32) -> Result<Vec<Duration>> {
             player.client.flush();
         }
     }
-    ensure!(times.len() > count * frames as usize / 2, "too few polls replayed {STEPS_TO_REPLAY} steps");
+    ensure!(times.len() > seeing * frames as usize / 2, "too few polls replayed {STEPS_TO_REPLAY} steps");
     times.sort_unstable();
     Ok(times)
 }
@@ -139,11 +158,13 @@ fn replay_polls(count: usize, frames: u32) -> Result<Vec<Duration>> {
 pub fn measure(job: &Job) -> Result<Figures> {
     let frames = job.lasts(15_000).div_duration_f64(SIXTY_HZ) as u32;
     let [up, down] = bandwidth(job.size, frames)?;
-    let polls = replay_polls(job.size, frames)?;
+    let polls = replay_polls(job.size, job.size, frames)?;
+    let alone = replay_polls(job.size, 1, frames)?;
     Ok(figures([
         ("player_up_kb_per_s", up),
         ("player_down_kb_per_s", down),
         ("replay_poll_ms", clock::millis(polls[polls.len() / 2])),
         ("replay_poll_ms_p99", clock::millis(polls[polls.len() * 99 / 100])),
+        ("replay_poll_ms_alone", clock::millis(alone[alone.len() / 2])),
     ]))
 }

@@ -1,6 +1,7 @@
 //! The workloads other than plain calls.
 
 pub mod arena;
+pub mod awaited;
 pub mod burst;
 pub mod bytes;
 pub mod dispatch;
@@ -9,6 +10,8 @@ pub mod flood;
 pub mod idle;
 pub mod internet;
 pub mod limits;
+pub mod stream;
 pub mod tick;
+pub mod views;
 pub mod wire;
 pub mod zones;
