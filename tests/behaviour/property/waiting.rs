@@ -145,6 +145,8 @@ impl Play {
                 }
             }
         }
+        // The last deadline may only just have passed, and its cancellation takes time to arrive.
+        self.run(5_000);
         // Only a client of version 1 cannot say that it has given up.
         let of_the_old = self.players.iter().filter(|player| player.is_old).map(|player| player.questions.len());
         assert!(self.rig.server.usage().pending_replies <= 2 * of_the_old.sum::<usize>());
