@@ -30,7 +30,7 @@ fn bad_link() -> Conditions {
 struct Referee {
     /// When each fighter was spawned.
     spawned: HashMap<Id<Fighter>, Duration>,
-    /// The steps that the server has made for the players who are neither unlucky nor cheats.
+    /// The steps that the server has made for honest players, other than for the outage. A slow join causes some.
     server_steps: u64,
     /// The most steps by which the cheat has been ahead of the pace.
     gain: f64,
@@ -43,7 +43,7 @@ impl Referee {
             let age = server.server_time() - *self.spawned.entry(id).or_insert(server.server_time());
             if fighter.name == CHEAT {
                 self.gain = self.gain.max(f64::from(fighter.steps) - age.as_secs_f64() * f64::from(STEPS_PER_SECOND));
-            } else if fighter.name != UNLUCKY {
+            } else if fighter.name != UNLUCKY || !(PLAY / 2..PLAY / 2 + 3 * OUTAGE).contains(&age) {
                 self.server_steps += u64::from(server.steps_due(id));
             }
         }
@@ -73,9 +73,10 @@ pub(crate) fn run() -> Outcome {
     let results = bots.into_iter().map(|bot| bot.join().map_err(|_| "a bot panicked")?).collect::<Outcome<Vec<_>>>()?;
     println!("{}", referee.scoreboard);
 
+    let refusals = results.iter().map(|result| result.refusals).sum();
     let recovery = results.iter().find_map(|result| result.recovery);
     let mut findings = Report::total(results.into_iter().map(|result| result.report)).findings(referee.server_steps);
-    findings.extend([judge_cheat(referee.gain), judge_recovery(recovery)]);
+    findings.extend([judge_cheat(referee.gain, refusals), judge_recovery(recovery)]);
     for Finding { text, holds } in &findings {
         println!("{}: {text}", if *holds { "ok" } else { "FAILED" });
     }
@@ -87,11 +88,13 @@ struct BotResult {
     report: Report,
     /// How long after its outage play was normal again.
     recovery: Option<Duration>,
+    /// How often a cheat was refused.
+    refusals: usize,
 }
 
 fn play_fair(mut bot: Bot, _: BadNetwork) -> Outcome<BotResult> {
     bot.play_for(PLAY)?;
-    Ok(BotResult { report: bot.finish()?, recovery: None })
+    Ok(BotResult { report: bot.finish()?, ..BotResult::default() })
 }
 
 /// The bot holds its fire from the start of the outage until a second after it, because it draws a frozen world.
@@ -106,20 +109,22 @@ fn lose_the_link(mut bot: Bot, link: BadNetwork) -> Outcome<BotResult> {
     bot.play_for(Duration::from_secs(1))?;
     bot.holds_fire = false;
     bot.play_for(PLAY / 2 - OUTAGE - Duration::from_secs(2))?;
-    Ok(BotResult { report: bot.finish()?, recovery: bot.observer.recovered_at().map(|time| time - ended) })
+    let report = bot.finish()?;
+    Ok(BotResult { report, recovery: bot.observer.recovered_at().map(|time| time - ended), refusals: 0 })
 }
 
 fn cheat(mut bot: Bot, _: BadNetwork) -> Outcome<BotResult> {
     (bot.haste, bot.holds_fire) = (3, true);
     bot.play_for(PLAY)?;
     bot.finish()?;
-    Ok(BotResult::default())
+    Ok(BotResult { refusals: bot.observer.refusals, ..BotResult::default() })
 }
 
-fn judge_cheat(gain: f64) -> Finding {
+/// A cheat who joins slowly gains nothing, so it is the refusals that show that it has tried.
+fn judge_cheat(gain: f64, refusals: usize) -> Finding {
     let allowance = (Limits::default().prediction.as_secs_f64() + 0.25) * f64::from(STEPS_PER_SECOND) + 1.0;
     let text = format!("a bot that steps three times too fast gained {gain:.0} steps; its allowance is {allowance}");
-    Finding { text, holds: gain > 0.0 && gain.floor() <= allowance }
+    Finding { text, holds: refusals > 0 && gain.floor() <= allowance }
 }
 
 fn judge_recovery(recovery: Option<Duration>) -> Finding {

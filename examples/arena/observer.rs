@@ -75,6 +75,8 @@ pub(crate) struct Observer {
     shots_shown: Inbox<Fired>,
     launches_shown: Inbox<Launched>,
     faults: Inbox<Fault>,
+    /// In how many polls the bot has heard of a refused call.
+    pub(crate) refusals: usize,
     /// How many of the bot's own effects may still be shown, by the point that they were aimed at.
     unshown: HashMap<[u32; 2], u32>,
     unanswered: Vec<(Id<Fighter>, Reply<Shot>)>,
@@ -95,6 +97,7 @@ impl Observer {
             shots_shown: client.inbox(),
             launches_shown: client.inbox(),
             faults: client.inbox(),
+            refusals: 0,
             unshown: HashMap::new(),
             unanswered: Vec::new(),
             corrections: 0,
@@ -150,6 +153,7 @@ impl Observer {
         self.count_doubles(client, me);
         let is_unexplained = self.count_corrections(client, me);
         let was_refused = self.faults.drain().len() > 0;
+        self.refusals += usize::from(was_refused);
         let Some(troubled_at) = self.troubled_at else {
             self.report.unexplained_corrections += u64::from(is_unexplained && !was_refused);
             return;
