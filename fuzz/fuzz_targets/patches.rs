@@ -1,7 +1,7 @@
 //! Any change to a value must arrive whole as a patch, and no patch from a server may harm a client.
 #![no_main]
 
-use farcall::sim::Net;
+use farcall::{PeerEvent, sim::Net};
 use farcall_fuzz::{game::Unit, wire};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -9,7 +9,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut server = net.server();
     let mut client = server.local_client();
     let id = server.spawn(Unit::default());
-    net.run(wire::FRAME, &mut server, [&mut client]);
+    server.on_any::<PeerEvent>(move |world, heard| _ = world.reveal(heard.target, id));
+    net.run(wire::FRAME * 2, &mut server, [&mut client]);
     for cargo in input.split(|&byte| byte == 0xff) {
         server.get_mut(id).unwrap().cargo = cargo.to_vec();
         server.flush();
