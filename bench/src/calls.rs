@@ -77,6 +77,15 @@ impl Replies {
     }
 }
 
+/// How many of the job's calls may await a reply; `None` for one-way calls.
+pub fn in_flight(job: &Job) -> Option<usize> {
+    match job.workload.as_str() {
+        "pipelined" | "tasks" => Some(BATCH),
+        "roundtrip" | "awaited" => Some(1),
+        _ => None,
+    }
+}
+
 /// Warms up, then measures. `run` makes every call and then fetches the server's tally, so the clock stops
 /// only once the last call has been applied.
 pub fn measure(
@@ -84,11 +93,7 @@ pub fn measure(
     objects: usize,
     mut run: impl FnMut(&mut Moves, &mut Replies) -> Result<Tally>,
 ) -> Result<Figures> {
-    let in_flight = match job.workload.as_str() {
-        "pipelined" | "tasks" => Some(BATCH),
-        "roundtrip" | "awaited" => Some(1),
-        _ => None,
-    };
+    let in_flight = in_flight(job);
     let mut moves = Moves::new(objects, Instant::now());
     let mut replies = Replies::new(in_flight);
     let mut phase = |millis| {

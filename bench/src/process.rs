@@ -29,6 +29,8 @@ pub enum Role {
     Flood(String),
     /// Times this case of `limits` once.
     Grow(String),
+    /// Calls the server with this invite for this long, and gives the number of calls.
+    Call(String, Duration),
 }
 
 pub struct Child {
@@ -38,12 +40,17 @@ pub struct Child {
 
 impl Child {
     pub fn start(program: &Path, role: Role, job: &Job) -> Result<Self> {
-        let mut process = Command::new(program)
+        Self::start_as(Command::new(program), role, job)
+    }
+
+    /// Starts a child with a command that ends in the name of the program.
+    pub fn start_as(mut command: Command, role: Role, job: &Job) -> Result<Self> {
+        let mut process = command
             .args([FLAG, &serde_json::to_string(&(role, job))?])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
-            .with_context(|| format!("cannot start {}", program.display()))?;
+            .with_context(|| format!("cannot start {}", command.get_program().display()))?;
         let output = BufReader::new(process.stdout.take().context("no pipe")?);
         Ok(Self { process, output })
     }
@@ -63,6 +70,12 @@ impl Child {
         let mut line = String::new();
         ensure!(self.output.read_line(&mut line)? > 0, "a child process ended with no answer");
         Ok(serde_json::from_str(&line)?)
+    }
+
+    /// Lets the child end by itself, and waits for that.
+    pub fn finish(mut self) -> Result<()> {
+        ensure!(self.process.wait()?.success(), "a child process failed");
+        Ok(())
     }
 
     pub fn id(&self) -> u32 {

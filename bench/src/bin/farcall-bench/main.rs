@@ -3,6 +3,7 @@
 mod allocator;
 mod clock;
 mod contestants;
+mod instructions;
 mod options;
 mod plan;
 mod report;
@@ -16,7 +17,7 @@ use farcall_bench::{
     process::{Child, Parent, Role},
 };
 
-use crate::{options::Options, report::Results};
+use crate::{options::Options, plan::Workload, report::Results};
 
 fn main() -> Result<()> {
     if let Some((parent, role, job)) = Parent::of_this_process()? {
@@ -25,20 +26,30 @@ fn main() -> Result<()> {
     let options = Options::parse(env::args().skip(1))?;
     let mut results = Results::default();
     let mut failures = 0;
+    let mut record = |workload: &Workload, job: &Job, round: usize, outcome: Result<Figures>| match outcome {
+        Ok(figures) => results.add(workload, job, round, figures),
+        Err(error) => {
+            eprintln!("{} of {} failed: {error}", job.workload, job.contestant);
+            failures += 1;
+        }
+    };
+    let mut jobs = Vec::new();
     for workload in plan::WORKLOADS.iter().filter(|workload| options.has_workload(workload.name)) {
-        let jobs = workload.jobs(&options);
-        let programs = jobs.iter().map(program).collect::<Result<Vec<_>>>()?;
-        for round in 1..=options.rounds {
-            eprintln!("{}: round {round} of {}", workload.name, options.rounds);
-            for (job, program) in jobs.iter().zip(&programs) {
-                match Child::start(program, Role::Measure, job)?.hear::<Figures>() {
-                    Ok(figures) => results.add(workload, job, figures),
-                    Err(error) => {
-                        eprintln!("{} of {} failed: {error}", job.workload, job.contestant);
-                        failures += 1;
-                    }
-                }
-            }
+        for job in workload.jobs(&options) {
+            jobs.push((workload, program(&job)?, job));
+        }
+    }
+    // Each round goes through all workloads, so that two figures of one round were measured under a similar load.
+    let rounds = jobs.iter().map(|(workload, ..)| options.rounds(workload.name)).max().unwrap_or(0);
+    for round in 0..rounds {
+        eprintln!("round {} of {rounds}", round + 1);
+        for (workload, program, job) in jobs.iter().filter(|(workload, ..)| round < options.rounds(workload.name)) {
+            record(workload, job, round, Child::start(program, Role::Measure, job)?.hear());
+        }
+    }
+    for (workload, _, job) in &jobs {
+        if job.contestant == "farcall" && instructions::WORKLOADS.contains(&workload.name) {
+            record(workload, job, 0, instructions::measure(job));
         }
     }
     print!("{}", if options.json { report::json(&results) } else { report::table(&results) });

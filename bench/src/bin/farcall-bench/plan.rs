@@ -7,7 +7,7 @@ use farcall_bench::{
 };
 
 use crate::{
-    contestants,
+    contestants, instructions,
     options::Options,
     workloads::{
         arena, awaited, burst, bytes, dispatch, fanout, flood, idle, internet, limits, stream, tick, views, wire, zones,
@@ -15,6 +15,8 @@ use crate::{
 };
 
 pub const CONTESTANTS: &[&str] = &["farcall", "tarpc", "irpc", "renet", "floor"];
+/// In a round, farcall runs between its two closest rivals, so that each ratio is from runs next to each other.
+const IN_TURN: &[&str] = &["irpc", "tarpc", "farcall", "renet", "floor"];
 const ALONE: &[&str] = &["farcall"];
 
 pub struct Workload {
@@ -40,15 +42,15 @@ const fn workload(
 const NO_SERVER: Serve = |_, _| Ok(());
 
 pub const WORKLOADS: &[Workload] = &[
-    workload("oneway", CONTESTANTS, &[1_000], contestants::call, contestants::serve),
-    workload("pipelined", &["farcall", "tarpc", "irpc", "floor"], &[1_000], contestants::call, contestants::serve),
-    workload("roundtrip", CONTESTANTS, &[1_000], contestants::call, contestants::serve),
+    workload("oneway", IN_TURN, &[1_000], contestants::call, contestants::serve),
+    workload("pipelined", IN_TURN, &[1_000], contestants::call, contestants::serve),
+    workload("roundtrip", IN_TURN, &[1_000], contestants::call, contestants::serve),
     workload("awaited", ALONE, &[1_000], awaited::call, contestants::serve),
     workload("tasks", &["farcall", "tarpc"], &[1_000], contestants::call, contestants::serve),
     workload("stream", ALONE, &[1 << 30], stream::measure, stream::serve),
     workload("views", ALONE, &[10_000], views::measure, NO_SERVER),
-    workload("fanout", &["farcall", "renet", "floor"], &[200], fanout::measure, fanout::serve),
     workload(fanout::QUANTIZED, ALONE, &[200], fanout::measure, fanout::serve),
+    workload("fanout", &["farcall", "renet", "floor"], &[200], fanout::measure, fanout::serve),
     workload("idle", &["farcall", "floor"], &[10_000], idle::measure, idle::serve),
     workload("wire", ALONE, &[10_000], wire::measure, NO_SERVER),
     workload("bytes", ALONE, &[250], bytes::measure, NO_SERVER),
@@ -98,6 +100,7 @@ pub fn play(parent: &Parent, role: Role, job: &Job) -> Result<()> {
         Role::Measure => parent.tell((workload.measure)(job)?),
         Role::Serve => (workload.serve)(parent, job),
         Role::Flood(invite) => flood::flood(parent, &invite),
+        Role::Call(invite, time) => parent.tell(instructions::call(job, &invite, time)?),
         Role::Grow(case) => parent.tell(limits::growth::seconds(&case, job.size)?),
     }
 }

@@ -4,22 +4,49 @@ mod chart;
 mod table;
 mod targets;
 
+use std::collections::BTreeMap;
+
 use farcall_bench::job::{Figures, Job, percentile};
 use serde::Serialize;
 
-pub use self::{chart::chart, table::table};
+pub use self::{chart::chart, table::table, targets::has_peer_target};
 use crate::plan::Workload;
 
 struct Series {
     workload: &'static str,
     contestant: String,
     metric: String,
-    samples: Vec<f64>,
+    /// The figure of each round that did not fail.
+    samples: BTreeMap<usize, f64>,
 }
 
 impl Series {
     fn median(&self) -> f64 {
-        percentile(&mut self.samples.clone(), 0.5)
+        self.spread().median
+    }
+
+    fn spread(&self) -> Spread {
+        Spread::of(self.samples.values().copied().collect())
+    }
+
+    /// Divides this series by another one, round by round.
+    fn ratio_to(&self, other: &Self) -> Spread {
+        Spread::of(self.samples.iter().filter_map(|(round, value)| Some(value / other.samples.get(round)?)).collect())
+    }
+}
+
+/// The median of some rounds, with the lowest and the highest of them.
+#[derive(Clone, Copy)]
+struct Spread {
+    low: f64,
+    median: f64,
+    high: f64,
+}
+
+impl Spread {
+    fn of(mut values: Vec<f64>) -> Self {
+        let high = values.iter().copied().fold(f64::NAN, f64::max);
+        Self { low: percentile(&mut values, 0.0), median: percentile(&mut values, 0.5), high }
     }
 }
 
@@ -27,14 +54,19 @@ impl Series {
 pub struct Results(Vec<Series>);
 
 impl Results {
-    pub fn add(&mut self, workload: &Workload, job: &Job, figures: Figures) {
+    pub fn add(&mut self, workload: &Workload, job: &Job, round: usize, figures: Figures) {
         for (metric, value) in figures {
             let metric = if workload.sizes.len() > 1 { format!("{metric}_at_{}", job.size) } else { metric };
             match self.position(workload.name, &job.contestant, &metric) {
-                Some(index) => self.0[index].samples.push(value),
+                Some(index) => _ = self.0[index].samples.insert(round, value),
                 None => {
                     let contestant = job.contestant.clone();
-                    self.0.push(Series { workload: workload.name, contestant, metric, samples: vec![value] });
+                    self.0.push(Series {
+                        workload: workload.name,
+                        contestant,
+                        metric,
+                        samples: [(round, value)].into(),
+                    });
                 }
             }
         }
@@ -45,7 +77,11 @@ impl Results {
     }
 
     fn get(&self, workload: &str, contestant: &str, metric: &str) -> Option<f64> {
-        Some(self.0[self.position(workload, contestant, metric)?].median())
+        Some(self.series(workload, contestant, metric)?.median())
+    }
+
+    fn series(&self, workload: &str, contestant: &str, metric: &str) -> Option<&Series> {
+        Some(&self.0[self.position(workload, contestant, metric)?])
     }
 }
 

@@ -1,12 +1,15 @@
 //! The figures and the targets, as text.
 
-use super::{Results, short, targets::verdicts};
+use super::{
+    Results, short,
+    targets::{Verdict, verdicts},
+};
 use crate::plan::CONTESTANTS;
 
 pub fn table(results: &Results) -> String {
     let row = |workload: &str, metric: &str, cell: &dyn Fn(&str) -> String| {
         let cells: String = CONTESTANTS.iter().map(|contestant| format!("{:>9}", cell(contestant))).collect();
-        format!("{workload:<14}{metric:<36}{cells}").trim_end().to_owned()
+        format!("{workload:<17}{metric:<36}{cells}").trim_end().to_owned()
     };
     let mut lines = vec![row("workload", "metric", &str::to_owned)];
     for series in &results.0 {
@@ -16,10 +19,11 @@ pub fn table(results: &Results) -> String {
             lines.push(line);
         }
     }
-    lines.push(format!("\n{:<14}{:<50}{:>9}  {:<9}holds", "workload", "target", "value", "bound"));
-    for it in verdicts(results) {
-        let holds = if it.bound.holds_for(it.value) { "yes" } else { "NO" };
-        lines.push(format!("{:<14}{:<50}{:>9}  {:<9}{holds}", it.workload, it.what, short(it.value), it.bound));
+    lines.push(format!("\n{:<17}{:<47}{:>9}  {:<16}{:<9}holds", "workload", "target", "median", "spread", "bound"));
+    for Verdict { workload, what, value, bound } in verdicts(results) {
+        let holds = if bound.holds_for(value.median) { "yes" } else { "NO" };
+        let spread = format!("{} to {}", short(value.low), short(value.high));
+        lines.push(format!("{workload:<17}{what:<47}{:>9}  {spread:<16}{bound:<9}{holds}", short(value.median)));
     }
     lines.join("\n") + "\n"
 }

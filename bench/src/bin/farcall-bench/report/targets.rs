@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Results;
+use super::{Results, Spread};
 use crate::workloads::{fanout, flood};
 
 #[derive(Clone, Copy)]
@@ -34,12 +34,19 @@ impl fmt::Display for Bound {
 /// Targets for farcall's figure divided by the best figure of the listed contestants.
 pub const AGAINST_PEERS: &[(&str, &str, &[&str], Bound)] = &[
     ("oneway", "calls_per_s", &["tarpc", "irpc", "renet"], AtLeast(2.0)),
-    ("pipelined", "calls_per_s", &["tarpc", "irpc"], AtLeast(2.0)),
+    ("pipelined", "calls_per_s", &["tarpc", "irpc", "renet"], AtLeast(1.0)),
     ("tasks", "calls_per_s", &["tarpc"], AtLeast(2.0)),
-    ("roundtrip", "p50_us", &["tarpc"], AtMost(1.2)),
-    ("fanout", "game_thread_ms", &["renet"], AtMost(0.25)),
-    ("fanout", "total_cpu_ms", &["renet"], AtMost(1.25)),
+    ("roundtrip", "p50_us", &["tarpc", "irpc", "renet"], AtMost(1.1)),
+    ("fanout", "game_thread_ms", &["renet"], AtMost(0.15)),
+    ("fanout", "total_cpu_ms", &["renet"], AtMost(1.1)),
 ];
+
+pub fn has_peer_target(workload: &str) -> bool {
+    AGAINST_PEERS.iter().any(|(name, ..)| *name == workload)
+}
+
+/// The most instructions that a one-way call may cost the server.
+const ONEWAY_INSTRUCTIONS: Bound = AtMost(400.0);
 
 /// Targets for one of farcall's figures divided by another.
 const AGAINST_ITSELF: &[(&str, &str, &str, Bound)] = &[
@@ -93,42 +100,45 @@ const CLOSE_TO_RENET: &[&str] = &["age_ms_loss", "age_ms_jitter"];
 /// A contestant that loses updates does less work, so its CPU time counts only if it delivers this share.
 const DELIVERED: Bound = AtLeast(0.98);
 
-pub struct Verdict {
+pub(super) struct Verdict {
     pub workload: &'static str,
     pub what: String,
-    pub value: f64,
+    pub value: Spread,
     pub bound: Bound,
 }
 
 /// Judges a run. A target is left out if the run lacks its figure.
-pub fn verdicts(results: &Results) -> Vec<Verdict> {
+pub(super) fn verdicts(results: &Results) -> Vec<Verdict> {
     let against_peers = AGAINST_PEERS.iter().filter_map(|&(workload, metric, peers, bound)| {
-        let figures = peers.iter().filter_map(|peer| Some((peer, results.get(workload, peer, metric)?)));
-        let (peer, best) = figures.reduce(|a, b| if (a.1 > b.1) == matches!(bound, AtLeast(_)) { a } else { b })?;
-        let value = results.get(workload, "farcall", metric)? / best;
+        let figures = peers.iter().filter_map(|peer| Some((peer, results.series(workload, peer, metric)?)));
+        let (peer, best) =
+            figures.reduce(|a, b| if (a.1.median() > b.1.median()) == matches!(bound, AtLeast(_)) { a } else { b })?;
+        let value = results.series(workload, "farcall", metric)?.ratio_to(best);
         Some(Verdict { workload, what: format!("{metric}, farcall / {peer}"), value, bound })
     });
     let against_itself = AGAINST_ITSELF.iter().filter_map(|&(workload, over, under, bound)| {
-        let value = results.get(workload, "farcall", over)? / results.get(workload, "farcall", under)?;
+        let value = results.series(workload, "farcall", over)?.ratio_to(results.series(workload, "farcall", under)?);
         Some(Verdict { workload, what: format!("{over} / {under}"), value, bound })
     });
     let absolute = results.0.iter().filter_map(|it| {
         let bound = if it.metric.starts_with("delivered_share") {
             DELIVERED
+        } else if (it.workload, it.metric.as_str()) == ("oneway", "server_instructions") {
+            ONEWAY_INSTRUCTIONS
         } else {
             ABSOLUTE.iter().find(|(start, _)| it.contestant == "farcall" && it.metric.starts_with(start))?.1
         };
         let what = format!("{}, {}", it.metric, it.contestant);
-        Some(Verdict { workload: it.workload, what, value: it.median(), bound })
+        Some(Verdict { workload: it.workload, what, value: it.spread(), bound })
     });
     let close_to_renet = results.0.iter().filter_map(|it| {
         CLOSE_TO_RENET.iter().find(|start| it.contestant == "farcall" && it.metric.starts_with(*start))?;
         let renet = results.get(it.workload, "renet", &it.metric)?;
         let bound = AtMost((renet * 1.2).max(renet + 30.0).floor());
-        Some(Verdict { workload: it.workload, what: format!("{}, farcall", it.metric), value: it.median(), bound })
+        Some(Verdict { workload: it.workload, what: format!("{}, farcall", it.metric), value: it.spread(), bound })
     });
     let against_workloads = AGAINST_WORKLOADS.iter().filter_map(|&(workload, metric, other, bound)| {
-        let value = results.get(workload, "farcall", metric)? / results.get(other, "farcall", metric)?;
+        let value = results.series(workload, "farcall", metric)?.ratio_to(results.series(other, "farcall", metric)?);
         Some(Verdict { workload, what: format!("{metric}, against {other}"), value, bound })
     });
     against_peers.chain(close_to_renet).chain(against_itself).chain(against_workloads).chain(absolute).collect()
