@@ -70,6 +70,13 @@ impl Unit {
         self.tree = tree;
     }
 
+    /// It is isolated, so its calls can form a run that is decoded without a scan.
+    #[rpc(to = server, from = anyone)]
+    fn load(&mut self, cargo: Vec<u8>, at: Option<Option<(f32, String)>>) {
+        self.cargo = cargo;
+        self.count = at.flatten().map_or(0, |(_, text)| text.len() as u8);
+    }
+
     #[rpc(to = server, rate = 3)]
     fn spend(&mut self, gold: u8) -> u8 {
         self.gold = self.gold.wrapping_sub(gold);

@@ -52,7 +52,7 @@ pub mod internal {
                 WakeSignal, plain_invite, plain_invite_ticket,
             },
             server::{BanStore, ServerConfig},
-            types::{LANES, Lane, address_group, grown, lock},
+            types::{LANES, Lane, address_group, grown, lock, prefetch_whole},
             wire::{Carrier, Record, read_recording},
         };
     }
@@ -101,13 +101,14 @@ pub mod __private {
     pub use crate::{
         Bodiless, CallEvent, Callers, ClientSide, Delivery, Event, Holders, Id, Methods, Position, Reason, Remote,
         Reply, ReplyStream, RunsOn, ServerSide, Side, Singleton,
-        codec::{CodecOptions, decode, encode, encoder},
+        codec::{CodecOptions, decode, decode_field, encode, encoder},
         events::{EventRecord, Topic},
         rpc::AnswerWriter,
         schema::{
             FieldDescriptor, Fielded, MethodDescriptor, Migration, Probe, RegistryIndex, SerdeWitness, Stop,
             SubmittedMethod, SubmittedType, Trace, TypeDescriptor, array_witness, migrate, recoder, tracer, witness,
         },
+        server::run_isolated,
         types::singleton_id,
         world::{
             BothSides, Broadcast, CallTarget, EachFurtherMethodsBlockNeedsTheKeyExtends, MayCall, OnlyClients,

@@ -9,6 +9,8 @@ use farcall_core::internal::link::{CloseCause, ConnId, Lane, LinkEvent, grown};
 /// date.
 const MAX_DATAGRAMS: usize = 4_096;
 const MAX_DATAGRAM_BYTES: usize = 512 << 10;
+/// A packet with this much data of one stream is full, so more is probably on its way.
+const FULL_PACKET_BYTES: usize = 1_000;
 
 /// The received data of one connection. It keeps no stream buffer while idle, because a server may have thousands of
 /// connections.
@@ -24,6 +26,8 @@ pub(crate) struct RecvBuffer {
 #[derive(Default)]
 struct RecvLane {
     bytes: BytesMut,
+    /// How many bytes the game took the last time.
+    last_len: usize,
     paused: bool,
 }
 
@@ -42,7 +46,12 @@ impl RecvBuffer {
 
     /// Appends a copy of the bytes. Keeping a slice instead would keep the whole packet in memory, even for one byte.
     pub(crate) fn push(&mut self, lane: Lane, bytes: &[u8]) {
-        self.lane(lane).bytes.extend_from_slice(bytes);
+        let lane = self.lane(lane);
+        // In a bulk transfer about as much arrives as the last time. Growing to that size would copy it all again.
+        if bytes.len() >= FULL_PACKET_BYTES && lane.bytes.capacity() < lane.last_len {
+            lane.bytes.reserve(2 * lane.last_len);
+        }
+        lane.bytes.extend_from_slice(bytes);
     }
 
     #[cfg_attr(target_family = "wasm", allow(dead_code, reason = "only the QUIC link asks"))]
@@ -74,6 +83,7 @@ impl RecvBuffer {
         let ended = self.closed.is_some();
         for (number, lane) in (0..).zip(&mut self.lanes) {
             if !lane.bytes.is_empty() && (ended || !lane.paused) {
+                lane.last_len = lane.bytes.len();
                 events.push(LinkEvent::Stream(conn, number, mem::take(&mut lane.bytes).freeze()));
             }
         }

@@ -7,6 +7,7 @@ mod ban_file;
 mod bans;
 mod borrowing;
 mod bytes;
+mod call_runs;
 mod calls;
 mod cancelling;
 mod certificates;

@@ -388,3 +388,26 @@ fn a_field_that_panics_holds_back_no_other_change() {
 fn a_deserialize_that_panics_only_fails_the_call() {
     assert!(matches!(refusal("Probe.touchy", &[0x91, 0xc0]), Reason::BadValue(_)));
 }
+
+#[test]
+fn every_list_of_bytes_is_a_byte_string_unless_it_is_empty() {
+    assert_eq!(encoded(&vec![1u8, 200]), [0xc4, 2, 1, 200]);
+    assert_eq!(encoded(&std::collections::VecDeque::from([1u8, 200])), [0xc4, 2, 1, 200]);
+    assert_eq!(encoded(&HashSet::from([200u8, 1, 7])), [0xc4, 3, 1, 7, 200]);
+    assert_eq!(encoded(&vec![vec![1u8], vec![]]), [0x92, 0xc4, 1, 1, 0x90]);
+}
+
+#[test]
+fn a_field_of_bytes_obeys_the_limit_on_decoded_bytes() {
+    #[derive(Remote, Default)]
+    struct Pixels(Vec<u8>);
+
+    let mut rig = Rig::new(0);
+    rig.join(farcall::ClientOptions::new().limits(limits(|limits| limits.decoded_bytes = 1 << 17)));
+    let inbox = rig.clients[0].inbox::<Fault>();
+    let id = rig.show(Pixels(vec![200; 1 << 17]));
+    rig.server.get_mut(id).unwrap().0.push(1);
+    rig.run(500);
+    assert_eq!(rig.clients[0].get(id).unwrap().0, vec![200; 1 << 17]);
+    assert_eq!(faults(&inbox), [("Pixels.0".into(), Reason::OverLimit(Limit::DecodedBytes))]);
+}

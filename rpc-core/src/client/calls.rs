@@ -3,19 +3,19 @@
 use std::mem;
 
 use super::{
-    call_queue::ReceivedCall, connection::Connection, predicted_calls::PredictedCalls, prediction::NewCall,
-    state::ClientState,
+    call_queue::ReceivedCall, connection::Connection, direct_calls, predicted_calls::PredictedCalls,
+    prediction::NewCall, state::ClientState,
 };
 use crate::{
-    codec::{self, Encoded},
+    codec::{self, Encode, Encoded},
     invoke::{Answer, CallInfo, UserState},
     rpc::{OutgoingCall, ReplyTo, ResolvedCall},
-    schema::{Incompatibility, Method, SchemaMap, registry},
+    schema::{Incompatibility, Method, MethodDescriptor, SchemaMap, registry},
     session::LinkLoad,
     store::{PartKey, Store},
-    types::{CallError, Callers, Delivery, Lane, Limit, PeerId, Reason, Result, RunsOn},
+    types::{AnyId, CallError, Callers, Delivery, Lane, Limit, PeerId, Reason, Result, RunsOn},
     wire::{CallFrame, CallKind, RequestFrame},
-    world::{ClientSide, SideImpl, World, send_request_frames},
+    world::{ClientSide, Output, SideImpl, World, send_request_frames},
 };
 
 impl SideImpl for ClientSide {
@@ -23,6 +23,16 @@ impl SideImpl for ClientSide {
     const IS_SERVER: bool = false;
 
     #[inline(always)] // For the `oneway` benchmark.
+    fn try_send<O: Output>(
+        world: &mut World<Self>,
+        method: &'static MethodDescriptor,
+        target: AnyId,
+        encode: Encode<'_>,
+    ) -> Option<O> {
+        direct_calls::try_send(world, method, target, encode)
+    }
+
+    #[inline]
     fn submit(world: &mut World<Self>, call: &mut OutgoingCall) {
         let ClientState { connection, calls, prediction, .. } = &world.side;
         let waiting_bytes = connection.backlog_bytes().max(prediction.bytes()) + calls.outgoing_bytes();
@@ -35,7 +45,7 @@ impl SideImpl for ClientSide {
         }
     }
 
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline]
     fn execute(world: &mut World<Self>, call: &mut OutgoingCall, _: UserState<'_>) {
         if let Err(reason) = world.send_call(call) {
             world.pending.fail_call(call, reason, &mut world.executor);
@@ -81,7 +91,6 @@ impl World<ClientSide> {
         }
     }
 
-    #[inline(always)] // For the `oneway` benchmark.
     fn send_call(&mut self, call: &mut OutgoingCall) -> Result<(), Reason> {
         let method = call.method;
         if let Some(reason) = self.side.connection.close_reason() {

@@ -57,6 +57,8 @@ pub(super) struct Connection {
     events: VecDeque<ConnectionEvent>,
     /// Kept between polls, so that a poll allocates nothing.
     link_events: Vec<LinkEvent>,
+    /// Working space for a datagram.
+    datagram: Vec<u8>,
 }
 
 fn new_session(limits: &Limits, first_stamp: u64) -> Session {
@@ -76,6 +78,7 @@ impl Connection {
             is_seeking: false,
             events: VecDeque::new(),
             link_events: Vec::new(),
+            datagram: Vec::new(),
         }
     }
 
@@ -122,6 +125,12 @@ impl Connection {
         }
     }
 
+    /// Whether the client is in, and holds every object that it sees.
+    #[inline]
+    pub(super) fn is_synced(&self) -> bool {
+        matches!(self.state, State::Joined { is_synced: true, .. })
+    }
+
     /// Whether the hello holds something by which a server can recognize the player again.
     pub(super) fn identifies_player(&self) -> bool {
         self.hello.player_key.is_some() || self.hello.credentials.is_some()
@@ -161,7 +170,7 @@ impl Connection {
         for event in events.drain(..) {
             match event {
                 LinkEvent::Opened(conn) => self.send_hello(conn, env),
-                LinkEvent::Stream(_, lane, bytes) => self.session.inbound.push_stream(lane, &bytes),
+                LinkEvent::Stream(_, lane, bytes) => self.session.inbound.push_stream(lane, bytes),
                 LinkEvent::Datagram(_, bytes, arrived) => self.session.inbound.push_datagram(bytes, arrived)?,
                 LinkEvent::Closed(_, cause) => self.close_cause = Some(cause),
                 LinkEvent::Seeking(_) => self.is_seeking = true,
@@ -278,7 +287,7 @@ impl Connection {
 
     /// Hands everything that is queued to the link. `fill` may add frames to the datagrams.
     pub(super) fn flush(&mut self, time: FlushTime, ping: Option<Frame<'_>>, fill: impl FnOnce(&mut Packer<'_>)) {
-        self.session.flush(&mut *self.link, time, ping, false, |packer, _| fill(packer));
+        self.session.flush(&mut *self.link, &mut self.datagram, time, ping, false, |packer, _| fill(packer));
         self.link.commit();
     }
 

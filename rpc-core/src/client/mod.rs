@@ -7,6 +7,7 @@ mod calls;
 mod clock;
 mod config;
 mod connection;
+mod direct_calls;
 mod inspector;
 mod interpolation;
 mod poll;

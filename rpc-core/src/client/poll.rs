@@ -115,6 +115,7 @@ impl World<ClientSide> {
 
     fn read_clock(&mut self) {
         self.env.read_clock();
+        self.pending.start_timeouts(self.env.now());
         if self.peer_id().is_some() {
             self.set_server_time(self.server_time.max(self.side.clock.estimate(self.env.now())));
         }
@@ -288,7 +289,14 @@ impl World<ClientSide> {
                     )?;
                 }
                 (Frame::Answer { request, value }, Source::Lane(_)) => {
-                    self.pending.handle_answer(PeerId::SERVER, request, Ok(value), side.replica.forms())
+                    let forms = side.replica.forms();
+                    self.pending.handle_answer(PeerId::SERVER, request, Ok(value), forms);
+                    // While no game code has to run between them, the answers that follow need no preparation.
+                    while !self.executor.has_work()
+                        && let Some((request, value)) = Frame::read_answer_if_next(&mut cursor)
+                    {
+                        self.pending.handle_answer(PeerId::SERVER, request, Ok(value), forms);
+                    }
                 }
                 (Frame::Refusal { request, method, handle, reason }, Source::Lane(_)) => {
                     let method = side

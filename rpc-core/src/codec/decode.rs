@@ -10,6 +10,7 @@ use crate::types::Limit;
 
 type Read<T> = Result<T, CodecError>;
 
+#[derive(Clone, Copy)]
 pub(super) struct Decoder<'de> {
     rest: &'de [u8],
     options: CodecOptions,
@@ -19,17 +20,49 @@ pub(super) struct Decoder<'de> {
     /// The size of the item that is being read. A nested value that is larger must be boxed, so its size is charged
     /// too.
     inline_size: usize,
+    /// How many values have been announced and not read. A type that swallows an error may leave some behind.
+    unread_values: usize,
 }
 
 impl<'de> Decoder<'de> {
     #[inline]
     pub(super) fn new(rest: &'de [u8], options: CodecOptions) -> Self {
-        Self { rest, options, depth: 0, allowance: options.decoded_bytes, inline_size: usize::MAX }
+        Self { rest, options, depth: 0, allowance: options.decoded_bytes, inline_size: usize::MAX, unread_values: 1 }
+    }
+
+    /// Returns a decoder at the first item, if `bytes` begin with the header of a tuple of this length.
+    #[inline(always)] // For the `oneway` benchmark.
+    pub(super) fn inside_tuple(bytes: &'de [u8], len: u8, options: CodecOptions) -> Option<Self> {
+        let (&marker, rest) = bytes.split_first()?;
+        (marker == FIXARRAY | len && options.nesting > 0).then(|| Self {
+            depth: 1,
+            unread_values: len.into(),
+            ..Self::new(rest, options)
+        })
+    }
+
+    #[inline(always)] // For the `oneway` benchmark.
+    pub(super) fn tuple_item<T: de::Deserialize<'de>>(&mut self) -> Option<T> {
+        self.inline_size = size_of::<T>();
+        T::deserialize(self).ok()
     }
 
     #[inline]
     pub(super) fn is_finished(&self) -> bool {
         self.rest.is_empty()
+    }
+
+    /// Returns what follows the first value, if all of that has been read.
+    #[inline]
+    pub(super) fn into_rest(self) -> Option<&'de [u8]> {
+        (self.unread_values == 0).then_some(self.rest)
+    }
+
+    /// Consumes all that is before `rest`: one value, without the `children` that are nested in it.
+    #[inline]
+    fn advance(&mut self, rest: &'de [u8], children: usize) {
+        self.rest = rest;
+        self.unread_values = self.unread_values.wrapping_add(children).wrapping_sub(1);
     }
 
     #[inline]
@@ -42,8 +75,18 @@ impl<'de> Decoder<'de> {
     #[inline]
     fn take(&mut self, head: Head) -> &'de [u8] {
         let (taken, rest) = self.rest.split_at(head.header + head.data);
-        self.rest = rest;
+        self.advance(rest, head.children);
         taken
+    }
+
+    /// Reads a rare form with a copy of the decoder. The decoder's own address then never leaves the code for the usual
+    /// form, so the compiler can keep it in registers.
+    #[inline(always)] // For the `oneway` benchmark.
+    fn out_of_line<T>(&mut self, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
+        let mut copy = *self;
+        let value = read(&mut copy);
+        *self = Self { options: self.options, depth: self.depth, ..copy };
+        value
     }
 
     /// Counts memory against `decoded_bytes`.
@@ -54,7 +97,7 @@ impl<'de> Decoder<'de> {
     }
 
     /// Runs `read` one level of nesting deeper.
-    #[inline]
+    #[inline(always)] // For the `oneway` benchmark.
     fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
         if self.depth >= self.options.nesting {
             return Err(CodecError::over(Limit::Nesting));
@@ -107,11 +150,11 @@ impl<'de> Decoder<'de> {
     fn float(&mut self) -> Read<f64> {
         let number = match *self.rest {
             [F32, a, b, c, d, ref rest @ ..] => {
-                self.rest = rest;
+                self.advance(rest, 0);
                 f64::from(f32::from_be_bytes([a, b, c, d]))
             }
             [F64, a, b, c, d, e, f, g, h, ref rest @ ..] => {
-                self.rest = rest;
+                self.advance(rest, 0);
                 f64::from_be_bytes([a, b, c, d, e, f, g, h])
             }
             _ => {
@@ -128,6 +171,7 @@ impl<'de> Decoder<'de> {
     }
 
     /// Reads any number as an `f32`, if that loses nothing.
+    #[cold]
     fn narrowed_float(&mut self) -> Read<f32> {
         let wide = self.float()?;
         let narrow = wide as f32;
@@ -212,15 +256,15 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
         self.any(visitor)
     }
 
-    #[inline]
+    #[inline(always)] // For the `oneway` benchmark.
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        if let [F32, a, b, c, d, ref rest @ ..] = *self.rest {
-            let number = f32::from_be_bytes([a, b, c, d]);
+        if let Some((&[F32, bytes @ ..], rest)) = self.rest.split_first_chunk::<5>() {
+            let number = f32::from_be_bytes(bytes);
             self.options.check_finite(number.is_finite())?;
-            self.rest = rest;
+            self.advance(rest, 0);
             return visitor.visit_f32(number);
         }
-        visitor.visit_f32(self.narrowed_float()?)
+        visitor.visit_f32(self.out_of_line(Decoder::narrowed_float)?)
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
@@ -239,7 +283,7 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         match *self.rest {
             [NIL, ref rest @ ..] => {
-                self.rest = rest;
+                self.advance(rest, 0);
                 return visitor.visit_none();
             }
             [EXT8, 1, EXT_SOME, NIL, ..] => self.rest = &self.rest[3..],
@@ -263,9 +307,12 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
 
     #[inline(always)] // For the `oneway` benchmark.
     fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Read<V::Value> {
-        let [marker @ FIXARRAY..=FIXARRAY_LAST, ref rest @ ..] = *self.rest else { return self.long_tuple(visitor) };
-        self.rest = rest;
-        self.children(usize::from(marker & 0x0f), false, false, visitor)
+        let [marker @ FIXARRAY..=FIXARRAY_LAST, ref rest @ ..] = *self.rest else {
+            return self.out_of_line(|decoder| decoder.long_tuple(visitor));
+        };
+        let len = usize::from(marker & 0x0f);
+        self.advance(rest, len);
+        self.children(len, false, false, visitor)
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(self, _: &'static str, len: usize, visitor: V) -> Read<V::Value> {
@@ -308,7 +355,7 @@ impl<'de> de::Deserializer<'de> for &mut Decoder<'de> {
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
         self.check_may_skip()?;
         let len = scan::value_len(self.rest).ok_or_else(|| CodecError::bad("the value is cut short"))?;
-        self.rest = &self.rest[len..];
+        self.advance(&self.rest[len..], 0);
         visitor.visit_unit()
     }
 }
@@ -343,7 +390,7 @@ impl<'de> Items<'_, 'de> {
 impl<'de> de::SeqAccess<'de> for Items<'_, 'de> {
     type Error = CodecError;
 
-    #[inline]
+    #[inline(always)] // For the `oneway` benchmark.
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Read<Option<S::Value>> {
         self.next(seed)
     }

@@ -6,7 +6,7 @@ use serde::{Serialize, ser};
 
 use super::{
     CodecError, CodecOptions, EXT_I128, EXT_SOME, EXT_U128, EXT8, F32, FIXARRAY, FIXEXT16, FIXMAP, NIL, STR32, U8, U16,
-    U32, scan,
+    U32, byte_lists, scan,
 };
 use crate::types::Limit;
 
@@ -291,8 +291,9 @@ impl<'e, 'a> ser::Serializer for &'e mut Encoder<'a> {
     #[inline]
     fn serialize_f32(self, value: f32) -> Done {
         self.options.check_finite(value.is_finite())?;
-        let [a, b, c, d] = value.to_be_bytes();
-        self.out.extend_from_slice(&[F32, a, b, c, d]);
+        let mut encoded = [F32; 5];
+        encoded[1..].copy_from_slice(&value.to_be_bytes());
+        self.out.extend_from_slice(&encoded);
         Ok(())
     }
 
@@ -356,6 +357,11 @@ impl<'e, 'a> ser::Serializer for &'e mut Encoder<'a> {
 
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Done {
         let items = items.into_iter();
+        if byte_lists::is_byte::<I::Item>() && !is_hashed::<I>() && items.size_hint().0 > 0 {
+            self.enter()?;
+            self.leave(1);
+            return self.serialize_bytes(&byte_lists::collect(items));
+        }
         self.open(Shape::Bytes, items.size_hint().0, 1)?
             .collect(items, is_hashed::<I>(), |seq, item| seq.element(&item))
     }

@@ -3,6 +3,8 @@
 //! rmp-serde reads and writes most scalars. Nested values are handled here, for three reasons: rmp-serde does not limit
 //! recursion through enums, options and newtypes, it turns `Some(None)` into `None`, and it rounds floats.
 
+mod arguments;
+mod byte_lists;
 mod compact;
 mod decode;
 mod encode;
@@ -10,13 +12,12 @@ mod floats;
 mod scan;
 mod value;
 
-use std::{
-    fmt,
-    panic::{AssertUnwindSafe, catch_unwind},
-};
+use std::{fmt, panic::catch_unwind};
 
 use serde::{Serialize, de::DeserializeOwned};
 
+pub(crate) use arguments::Arguments;
+pub use byte_lists::decode_field;
 pub(crate) use compact::{Form, MAX_GROWTH_BYTES, NameTable, Names, Node, NodeId};
 pub(crate) use floats::{Steps, dequantize, float_ranges, quantize, rounded, rounds_to, value_of_template};
 pub(crate) use scan::{copy_without_marks, elements, entries, fit_arguments, is_tag, text, value_len};
@@ -101,7 +102,13 @@ impl CodecOptions {
 
     #[inline]
     fn check_finite(self, is_finite: bool) -> Result<(), CodecError> {
-        if is_finite || !self.finite_only {
+        if is_finite { Ok(()) } else { Self::check_non_finite(self.finite_only) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn check_non_finite(finite_only: bool) -> Result<(), CodecError> {
+        if !finite_only {
             return Ok(());
         }
         Err(CodecError::bad("a client may send NaN or an infinity only to a method marked `allow_non_finite`"))
@@ -143,12 +150,13 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8], options: CodecOptions) -> Resul
 /// Like [`decode()`], but the error is only one word wide. Methods share this code, as they share an [`encoder`].
 #[inline(never)]
 pub(crate) fn decode_lean<T: DeserializeOwned>(bytes: &[u8], options: CodecOptions) -> Result<T, Box<Reason>> {
-    let mut decoder = decode::Decoder::new(bytes, options);
+    let read = move || {
+        let mut decoder = decode::Decoder::new(bytes, options);
+        let value = T::deserialize(&mut decoder)?;
+        if decoder.is_finished() { Ok(value) } else { Err(CodecError::bad("bytes follow the value")) }
+    };
     // A hand-written `Deserialize` may panic on a peer's bytes.
-    let value = catch_unwind(AssertUnwindSafe(|| T::deserialize(&mut decoder)))
-        .map_err(|_| CodecError::bad("its `Deserialize` panicked").0)?
-        .map_err(|error| error.0)?;
-    if decoder.is_finished() { Ok(value) } else { Err(CodecError::bad("bytes follow the value").0) }
+    catch_unwind(read).unwrap_or_else(|_| Err(CodecError::bad("its `Deserialize` panicked"))).map_err(|error| error.0)
 }
 
 /// Encodes one of farcall's own messages. They are not deeply nested, and contain none of the game's types.

@@ -114,6 +114,12 @@ pub(crate) fn text(bytes: &[u8]) -> Option<&str> {
     str::from_utf8(&bytes[head.header..][..head.data]).ok()
 }
 
+/// The content of a byte string, if `bytes` hold exactly that.
+pub(super) fn byte_string(bytes: &[u8]) -> Option<&[u8]> {
+    let head = head(bytes).filter(|head| is_bytes(bytes[0]) && head.header + head.data == bytes.len())?;
+    Some(&bytes[head.header..])
+}
+
 /// Whether this is an enum's tag, in a value that was encoded with `CodecOptions::marking_tags`.
 pub(crate) fn is_tag(bytes: &[u8]) -> bool {
     matches!(bytes, [STR32, 0, 0, ..])

@@ -5,7 +5,7 @@ use std::{any::Any, sync::Arc, time::Duration};
 use super::reply_cell::ReplyCell;
 use crate::{
     codec::CodecOptions,
-    types::{AnyId, PeerId, Reason, Result},
+    types::{AnyId, PeerId, PeerKey, Reason, Result},
 };
 
 /// The game's own data, if the frame loop passed some to `poll_with`.
@@ -35,6 +35,24 @@ pub struct Invocation<'a> {
     pub(crate) answer: &'a mut Answer,
 }
 
+/// Everything that a client's run of calls to one isolated method needs.
+pub struct RunInvocation<'a> {
+    /// The server's world.
+    pub(crate) world: &'a mut dyn Any,
+    pub(crate) caller: PeerKey,
+    /// The rest of the batch, from the run's first frame on.
+    pub(crate) frames: &'a [u8],
+    pub(crate) max_calls: usize,
+}
+
+/// The part of a run that has been dealt with.
+#[derive(Default)]
+pub struct RunProgress {
+    pub(crate) calls: usize,
+    pub(crate) frame_bytes: usize,
+    pub(crate) argument_bytes: usize,
+}
+
 /// What the handler that has just run returned. One `Answer` is reused for call after call.
 #[derive(Default)]
 pub(crate) struct Answer {
@@ -45,4 +63,22 @@ pub(crate) struct Answer {
     /// Set if the handler ran, but its return value cannot be encoded.
     pub(crate) failure: Option<Reason>,
     pub(crate) options: CodecOptions,
+}
+
+impl Answer {
+    /// Returns the encoded value in the usual case, in which the handler has returned one of at most `max_bytes`.
+    #[inline]
+    pub(crate) fn value(&self, max_bytes: usize) -> Option<&[u8]> {
+        ((1..=max_bytes).contains(&self.bytes.len()) && self.failure.is_none()).then_some(&self.bytes)
+    }
+}
+
+impl RunProgress {
+    /// Counts a call whose frame ends `end` bytes into the run.
+    #[inline]
+    pub(crate) fn add_call(&mut self, argument_bytes: usize, end: usize) {
+        self.calls += 1;
+        self.frame_bytes = end;
+        self.argument_bytes += argument_bytes;
+    }
 }

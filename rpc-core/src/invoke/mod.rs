@@ -6,7 +6,7 @@ mod reply_cell;
 mod wake_list;
 
 pub(crate) use self::{
-    invocation::{Answer, CallInfo, Invocation, InvokeResult, UserState},
+    invocation::{Answer, CallInfo, Invocation, InvokeResult, RunInvocation, RunProgress, UserState},
     item_queue::{WINDOW_BYTES, item_cost},
     reply_cell::{Next, Outcome, ReplyCell, RequestKey},
     wake_list::WakeList,

@@ -6,7 +6,7 @@
 
 use std::{
     sync::{
-        Arc, Mutex, MutexGuard, OnceLock,
+        Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
     task::{Poll, Waker},
@@ -33,8 +33,6 @@ pub struct ReplyCell {
     pub(crate) options: CodecOptions,
     /// Whether the reader has cancelled the call. It is outside the lock, because every request reads it.
     is_cancelled: AtomicBool,
-    /// Set if the producer is a peer. The key is pushed when that peer must be sent a cancellation or credit.
-    request: OnceLock<(Arc<WakeList<RequestKey>>, RequestKey)>,
     state: Mutex<State>,
 }
 
@@ -47,6 +45,8 @@ struct State {
     reader: Option<Waker>,
     producer: Option<Waker>,
     items: Option<Box<ItemQueue>>,
+    /// Set if the producer is a peer. The key is pushed when that peer must be sent a cancellation or credit.
+    request: Option<(Arc<WakeList<RequestKey>>, RequestKey)>,
 }
 
 /// What a stream's reader gets next.
@@ -64,21 +64,44 @@ fn unlock_and_wake(state: MutexGuard<'_, State>, wakers: [Option<Waker>; 2]) {
 
 impl ReplyCell {
     pub(crate) fn new(method: &'static str, target: Option<AnyId>, options: CodecOptions) -> Arc<Self> {
-        let (is_cancelled, request, state) = Default::default();
-        Arc::new(Self { method, target, options, is_cancelled, request, state })
+        Arc::new(Self { method, target, options, is_cancelled: AtomicBool::new(false), state: Mutex::default() })
+    }
+
+    /// Makes an unshared cell that of a new request. It needs no lock, and keeps its list if that is the same one.
+    #[inline]
+    pub(crate) fn reuse(
+        &mut self,
+        label: (&'static str, AnyId),
+        options: CodecOptions,
+        list: &Arc<WakeList<RequestKey>>,
+        key: RequestKey,
+    ) {
+        (self.method, self.target, self.options) = (label.0, Some(label.1), options);
+        *self.is_cancelled.get_mut() = false;
+        let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let State { ended, is_abandoned, outcome, reader, producer, items, request } = state;
+        (*ended, *is_abandoned) = (false, false);
+        (*outcome, *reader, *producer, *items) = (None, None, None, None);
+        match request {
+            Some((kept, old_key)) if Arc::ptr_eq(kept, list) => *old_key = key,
+            _ => *request = Some((list.clone(), key)),
+        }
     }
 
     /// Sets the outcome, and wakes whoever waits for it. It does nothing if an outcome was set before.
+    #[inline(always)] // For the `pipelined` benchmark.
     pub(crate) fn end(&self, outcome: Outcome) {
         let mut state = lock(&self.state);
         if !state.ended {
             state.ended = true;
             state.outcome = Some(outcome);
-            let wakers = [state.reader.take(), None];
-            unlock_and_wake(state, wakers);
+            if let Some(reader) = state.reader.take() {
+                unlock_and_wake(state, [Some(reader), None]);
+            }
         }
     }
 
+    #[inline]
     pub(crate) fn take(&self) -> Option<Outcome> {
         lock(&self.state).outcome.take()
     }
@@ -163,18 +186,17 @@ impl ReplyCell {
     /// Notes that a peer produces the outcome.
     #[inline]
     pub(crate) fn set_request(&self, list: &Arc<WakeList<RequestKey>>, key: RequestKey) {
-        // The lock orders this against a cancellation on another thread, so that one of the two sees the other.
-        let state = lock(&self.state);
-        let _ = self.request.set((list.clone(), key));
-        drop(state);
+        lock(&self.state).request = Some((list.clone(), key));
+        // The lock has ordered this against a cancellation on another thread, so one of the two sees the other.
         if self.is_cancelled() {
             self.wake_request();
         }
     }
 
     fn wake_request(&self) {
-        if let Some((list, key)) = self.request.get() {
-            list.push(*key);
+        let request = lock(&self.state).request.clone();
+        if let Some((list, key)) = request {
+            list.push(key);
         }
     }
 }

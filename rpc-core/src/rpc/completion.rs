@@ -30,10 +30,15 @@ impl<V> CompletionQueue<V> {
         cell.wake_at_end(self.ended.waker(self.last));
     }
 
+    #[inline]
+    pub(crate) fn has_ended(&self) -> bool {
+        self.ended.has_keys()
+    }
+
     /// Removes and returns the values whose replies have ended, in the order in which they ended.
     #[inline]
     pub(crate) fn poll_ended(&mut self) -> Vec<V> {
-        if !self.ended.has_keys() {
+        if !self.has_ended() {
             return Vec::new();
         }
         self.ended.take().into_iter().filter_map(|key| self.remove(key)).collect()

@@ -52,17 +52,26 @@ impl ReplyTo {
     }
 
     /// Writes the call's return value, or the reason why it failed.
+    #[inline]
     pub(crate) fn write(self, outbound: &mut Outbound, outcome: Result<&[u8], Reason>, forms: &ValueForms) {
+        match outcome {
+            Ok(value) => outbound.write_answer(
+                self.lane,
+                self.request,
+                forms.answer(self.method).compact(value, &mut Vec::new()),
+            ),
+            Err(reason) => self.write_refusal(outbound, reason),
+        }
+    }
+
+    #[cold]
+    fn write_refusal(self, outbound: &mut Outbound, reason: Reason) {
         let Self { request, method, handle, lane, .. } = self;
         let mut bytes = Vec::new();
-        let reason = match outcome {
-            Ok(value) => {
-                return outbound
-                    .write(lane, Frame::Answer { request, value: forms.answer(method).compact(value, &mut bytes) });
-            }
+        let reason = match reason {
             // A panic's message may hold a secret.
-            Err(Reason::Panicked(_)) => Reason::Panicked("its message is on the other machine".into()),
-            Err(reason) => reason,
+            Reason::Panicked(_) => Reason::Panicked("its message is on the other machine".into()),
+            reason => reason,
         };
         codec::encode_own(&reason, &mut bytes);
         outbound.write(lane, Frame::Refusal { request, method, handle, reason: &bytes });

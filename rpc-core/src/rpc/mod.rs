@@ -1,12 +1,14 @@
 //! Calls as values, their replies, and the bookkeeping of calls that have not ended yet.
 
 mod call;
+mod cell_pool;
 mod completion;
 mod deferred;
 mod incoming;
 mod outgoing;
 mod pending;
 mod reply;
+mod request_list;
 mod requests;
 mod served_streams;
 mod stream;

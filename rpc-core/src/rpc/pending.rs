@@ -1,8 +1,9 @@
 //! Tracks every call that has not ended yet, so that each one ends with a value or with an error.
 
-use std::{collections::VecDeque, mem, sync::Arc, task::Waker, time::Duration};
+use std::{collections::VecDeque, mem, ops::Range, sync::Arc, task::Waker, time::Duration};
 
 use super::{
+    cell_pool::CellPool,
     deferred::DeferredAnswers,
     incoming::CallLabel,
     outgoing::{ExpectedReply, OutgoingCall},
@@ -10,11 +11,11 @@ use super::{
     served_streams::ServedStreams,
 };
 use crate::{
-    codec::{Encoded, NIL},
+    codec::{CodecOptions, Encoded, NIL},
     events::{Emitter, Fault},
     invoke::{ReplyCell, RequestKey, WakeList},
     schema::{Method, ValueForms},
-    types::{CallError, Delivery, Lane, LeaveReason, Limit, Limits, PeerId, Reason, Result},
+    types::{AnyId, CallError, Delivery, Lane, LeaveReason, Limit, Limits, PeerId, Reason, Result},
     wire::{CallKind, RequestFrame},
 };
 
@@ -49,6 +50,9 @@ impl FailedReply {
 pub(crate) struct PendingCalls {
     /// The answers that this machine waits for.
     requests: Requests,
+    /// The requests to the server whose timeouts have not started yet.
+    untimed: Vec<Range<u64>>,
+    spare_cells: CellPool,
     /// The requests that the game has cancelled, or whose streams it has read from, since the last flush.
     touched: Arc<WakeList<RequestKey>>,
     /// The frames that the next flush must send.
@@ -66,6 +70,8 @@ impl PendingCalls {
     pub(crate) fn new(limits: &Limits, poller: &Waker) -> Self {
         Self {
             requests: Requests::default(),
+            untimed: Vec::new(),
+            spare_cells: CellPool::default(),
             touched: WakeList::new(poller.clone()),
             unsent: Vec::new(),
             deferred: DeferredAnswers::new(poller.clone()),
@@ -77,7 +83,7 @@ impl PendingCalls {
     }
 
     /// Notes that `peer` must answer a call that is about to be sent, and returns the kind of the call's frame.
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline]
     pub(crate) fn expect_answer(
         &mut self,
         call: &mut OutgoingCall,
@@ -128,6 +134,38 @@ impl PendingCalls {
         self.requests.open(PendingRequest { cell, peer, method, lane, is_stream }, deadline)
     }
 
+    /// The number of the next request to `peer`, if it can be opened without more ado.
+    #[inline]
+    pub(crate) fn next_request(&self, peer: PeerId) -> Option<u64> {
+        let has_room = self.requests.count_to(peer) < self.limits.pending_replies;
+        (has_room && !self.has_request_frames()).then(|| self.requests.next_number())
+    }
+
+    /// Returns a cell for the [next request](Self::next_request) to the server.
+    #[inline]
+    pub(crate) fn next_cell(&mut self, method: &'static str, target: AnyId, options: CodecOptions) -> Arc<ReplyCell> {
+        self.spare_cells.take((method, target), options, &self.touched, (PeerId::SERVER, self.requests.next_number()))
+    }
+
+    /// Opens the request of the [next cell](Self::next_cell), on the main log. Its timeout starts with the next poll or
+    /// flush, which saves reading the clock for each call.
+    #[inline(always)] // For the `pipelined` benchmark.
+    pub(crate) fn open_direct_request(&mut self, cell: Arc<ReplyCell>, method: usize) {
+        let request = PendingRequest { cell, peer: PeerId::SERVER, method, lane: 0, is_stream: false };
+        let number = self.requests.open(request, None);
+        match self.untimed.last_mut() {
+            Some(numbers) if numbers.end == number => numbers.end += 1,
+            _ => self.untimed.push(number..number + 1),
+        }
+    }
+
+    pub(crate) fn start_timeouts(&mut self, now: Duration) {
+        let deadline = now.saturating_add(self.limits.reply_timeout);
+        for numbers in self.untimed.drain(..) {
+            self.requests.set_deadline(numbers, PeerId::SERVER, deadline);
+        }
+    }
+
     /// Ends the reply that waits for this answer. An answer that nobody waits for is ignored.
     pub(crate) fn handle_answer(
         &mut self,
@@ -142,13 +180,19 @@ impl PendingCalls {
             Err(reason) => return self.fail_reply(&request.cell, from, reason, true),
         };
         match self.read_value(received, request.method, forms) {
-            Ok(value) => request.cell.end(Ok(value)),
+            Ok(value) => {
+                let is_small = !value.spilled() && !request.is_stream;
+                request.cell.end(Ok(value));
+                if is_small {
+                    self.spare_cells.put(request.cell);
+                }
+            }
             Err(reason) => self.fail_reply(&request.cell, from, reason, false),
         }
     }
 
     /// Restores the names in an answer, or in an item of a stream.
-    #[inline]
+    #[inline(always)] // For the `pipelined` benchmark.
     fn read_value(&self, received: &[u8], method: usize, forms: &ValueForms) -> Result<Encoded, Reason> {
         let max_bytes = self.limits.message_bytes;
         match forms.answer(method).expand(received, &mut Vec::new(), (Limit::MessageBytes, max_bytes))? {

@@ -70,6 +70,7 @@ impl<T: Serialize + DeserializeOwned> Reply<T> {
 
 impl<T> Reply<T> {
     /// Takes the result. Returns `None` until the reply has ended, and again after the result has been taken.
+    #[inline]
     pub fn try_take(&self) -> Option<Result<T, CallError>> {
         self.cell.take().map(|outcome| self.read(Some(outcome)))
     }
@@ -85,6 +86,7 @@ impl<T> Reply<T> {
         self.read(self.cell.take())
     }
 
+    #[inline]
     fn read(&self, outcome: Option<Outcome>) -> Result<T, CallError> {
         let taken = || Err(Reason::BadValue("the reply was taken before, with `try_take`".into()));
         let decoded = outcome.unwrap_or_else(taken).and_then(|bytes| (self.decode)(&bytes, self.cell.options));

@@ -11,7 +11,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use super::{migration::Migration, trace::Trace};
 use crate::{
     codec::{self, CodecOptions},
-    invoke::{Invocation, InvokeResult},
+    invoke::{Invocation, InvokeResult, RunInvocation, RunProgress},
     types::{AnyId, Callers, Delivery, Holders, MethodIndex, Reason, Result, RunsOn, TypeIndex},
 };
 
@@ -91,6 +91,7 @@ pub struct TypeDescriptor {
     pub singleton: bool,
     pub durable: bool,
     pub importance: f32,
+    pub has_position: bool,
     pub size: usize,
     pub fields: &'static [FieldDescriptor],
     /// The migrations of the type and of its fields, oldest first.
@@ -177,6 +178,8 @@ pub struct MethodDescriptor {
     pub channel: Option<&'static str>,
     pub pace: Option<f32>,
     pub recode: Recode,
+    /// Only an isolated method has one: see `server/isolated_runs.rs`.
+    pub invoke_run: Option<fn(RunInvocation<'_>) -> RunProgress>,
 }
 
 impl MethodDescriptor {

@@ -10,7 +10,7 @@ use super::{
     info::{Schema, TypeInfo},
     registry::{Method, registry},
 };
-use crate::types::{MethodIndex, Pace, Result, Table, TypeIndex, truncate};
+use crate::types::{Callers, Delivery, MethodIndex, Pace, Result, Table, TypeIndex, truncate};
 
 /// A type or a method that the two builds cannot share, and why. It travels in a notice.
 #[derive(Clone, Serialize, Deserialize)]
@@ -26,6 +26,14 @@ pub(crate) struct RemoteMethod {
     pub(crate) number: usize,
     /// How many arguments the method has on the server, if that differs from the client.
     pub(crate) other_arity: Option<u8>,
+}
+
+/// One of the client's methods whose calls go onto the main log exactly as they are encoded.
+#[derive(Clone, Copy)]
+pub(crate) struct DirectMethod {
+    /// The method's number on the wire.
+    pub(crate) number: u32,
+    pub(crate) type_index: TypeIndex,
 }
 
 /// What the server says about a method that is marked `predict` in its build.
@@ -45,6 +53,7 @@ pub(crate) struct SchemaMap {
     inbound: Vec<Result<&'static Method, Incompatibility>>,
     /// The server's method for each of ours, or why there is none.
     outbound: Table<MethodIndex, Result<RemoteMethod, String>>,
+    direct: Table<MethodIndex, Option<DirectMethod>>,
     /// How the server predicts each of our methods, if it does.
     predictions: Table<MethodIndex, Option<RemotePrediction>>,
     /// The server's number for each of our types that it has.
@@ -72,6 +81,7 @@ impl SchemaMap {
             fields: ours.types.iter().map(|_| vec![]).collect(),
             inbound: vec![],
             outbound: ours.methods.iter().map(missing_on_server).collect(),
+            direct: Table::default(),
             predictions: ours.methods.iter().map(|_| None).collect(),
             type_numbers: ours.types.iter().map(|_| usize::MAX).collect(),
             precisions: server
@@ -94,7 +104,23 @@ impl SchemaMap {
                 }
             }
         }
+        map.direct = ours.methods.iter().map(|method| map.find_direct(method)).collect();
         map
+    }
+
+    fn find_direct(&self, method: &Method) -> Option<DirectMethod> {
+        let RemoteMethod { number, other_arity } = self.remote_method(method).ok()?;
+        let descriptor = method.descriptor;
+        let is_on_log = descriptor.delivery == Delivery::Reliable && method.lane == 0;
+        let is_predicted = descriptor.predict || self.remote_prediction(method).is_some();
+        let is_translated = other_arity.is_some() || !self.forms.args(number).is_plain();
+        (is_on_log && descriptor.from != Callers::Server && !descriptor.streams && !is_predicted && !is_translated)
+            .then_some(DirectMethod { number: u32::try_from(number).ok()?, type_index: method.type_index })
+    }
+
+    #[inline]
+    pub(crate) fn direct_method(&self, method: MethodIndex) -> Option<DirectMethod> {
+        self.direct[method]
     }
 
     /// The server's view of one of our methods, or the reason why the server cannot run it.

@@ -76,18 +76,25 @@ pub(crate) struct Method {
     pub(crate) lane: Lane,
     /// Whether its arguments hold a struct or an enum, and so have a compact form.
     pub(crate) has_names: bool,
+    /// Whether consecutive calls of it can share their checks, because it needs none of its own for each call.
+    pub(crate) has_runs: bool,
 }
 
 impl Method {
     fn new(descriptor: &'static MethodDescriptor, channels: &[&str], forms: &ValueForms) -> Self {
         let channel = channels.iter().position(|&name| Some(name) == descriptor.channel);
+        let has_names = !forms.args(descriptor.method_index().get()).is_plain();
         Self {
             descriptor,
             index: descriptor.method_index(),
             type_index: type_of(descriptor),
             name: format!("{}.{}", (descriptor.type_descriptor)().name, descriptor.name),
             lane: channel.map_or(0, |channel| channel as Lane + 1),
-            has_names: !forms.args(descriptor.method_index().get()).is_plain(),
+            has_names,
+            has_runs: !has_names
+                && !descriptor.predict
+                && descriptor.rate.is_none()
+                && descriptor.delivery != Delivery::Latest,
         }
     }
 
@@ -102,6 +109,15 @@ impl Method {
             return Ok(());
         }
         Err(Reason::Mismatch(format!("`{}` returns a stream, and one side's farcall is too old for that", self.name)))
+    }
+
+    /// The size of the largest arguments that pass [`check_args_size`](Self::check_args_size).
+    pub(crate) fn max_args_bytes(&self, message_bytes: usize) -> usize {
+        if self.descriptor.delivery == Delivery::Unreliable {
+            UNRELIABLE_BYTES.min(message_bytes)
+        } else {
+            message_bytes
+        }
     }
 
     /// Fails if the encoded arguments are too large for the method's delivery class, or for `message_bytes`.

@@ -68,6 +68,19 @@ impl CallOrder {
         Some(LogPlace { number: Some(self.taken), view_time })
     }
 
+    /// Whether the next call from this origin is new, because no copy has overtaken it.
+    pub(super) fn is_next(&self, origin: Origin) -> bool {
+        origin != Origin::Log || self.logged == self.taken
+    }
+
+    /// Takes calls that were [next](Self::is_next), and that are neither predicted nor `latest`.
+    pub(super) fn take_run(&mut self, origin: Origin, calls: usize) {
+        if origin == Origin::Log {
+            self.logged += calls as u64;
+            self.taken = self.logged;
+        }
+    }
+
     /// Returns the view time that a call gets. It is not before that of the last call, nor further back than `rewind`.
     pub(super) fn clamp_view_time(&mut self, claimed: Duration, now: Duration, rewind: Duration) -> Duration {
         self.last_view_time = claimed.max(self.last_view_time).max(now.saturating_sub(rewind)).min(now);

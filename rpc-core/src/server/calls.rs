@@ -8,6 +8,7 @@ use super::{
     arguments::ArgumentBuffers,
     authorize::authorize,
     call_order::Origin,
+    call_runs::{CallRuns, method_with_runs},
     metrics::Direction,
     peers::TurnEnd,
     predicted_calls::{PredictedCalls, run_server_step},
@@ -32,7 +33,9 @@ use crate::{
 };
 
 /// How many calls are read, and prefetched, before the first of them runs.
-const CALL_BATCH: usize = 256;
+pub(super) const CALL_BATCH: usize = 256;
+/// After a method has been repeated this often, the calls that follow are tried as a run.
+const RUN_HINT: usize = 4;
 
 /// Calls that follow one another in a batch, each with the length of its frame.
 type Calls<'a> = SmallVec<[(CallFrame<'a>, usize); CALL_BATCH]>;
@@ -81,12 +84,24 @@ impl World<ServerSide> {
         let sent = batch.sent.min(self.server_time);
         let origin = if matches!(batch.source, Source::Lane(0)) { Origin::Log } else { Origin::Other };
         while !cursor.0.is_empty() && *allowance > 0 && !self.side.peers[peer].is_leaving() {
+            let runs = CallRuns { world: self, peer, origin, sent };
+            if let Some(ran @ 1..) = runs.run_next(&mut cursor, CALL_BATCH.min(*allowance), state.as_deref_mut()) {
+                *allowance -= ran;
+                continue;
+            }
             let mut calls = Calls::new();
+            let mut repeats = 0;
             while calls.len() < CALL_BATCH.min(*allowance) {
                 let before = cursor.0.len();
                 let Some(call) = CallFrame::read_if_next(&mut cursor) else { break };
                 prefetch_call(&self.store, &self.side.metrics, &call);
+                repeats =
+                    if calls.last().is_some_and(|(last, _)| last.method == call.method) { repeats + 1 } else { 0 };
                 calls.push((call, before - cursor.0.len()));
+                // What follows may be a run, unless it begins with the first call, which has just been tried as one.
+                if repeats == RUN_HINT && calls.len() > RUN_HINT + 1 && method_with_runs(call.method).is_some() {
+                    break;
+                }
             }
             if calls.is_empty() {
                 *allowance -= 1;
@@ -190,6 +205,7 @@ impl World<ServerSide> {
                 self.handle_call(key, call, sent, state.as_deref_mut(), &mut answer, &mut arguments);
             }
         }
+        self.env.recycle(answer.bytes);
         Ok(calls.len())
     }
 
@@ -234,7 +250,7 @@ impl World<ServerSide> {
                 Err(limit) => return self.reject_call(reply_to, method, Reason::OverLimit(limit)),
             }
         }
-        self.run_client_call(&reply_to, &call, state, answer);
+        self.run_client_call(key, &reply_to, &call, state, answer);
     }
 
     /// Finds the target of a client's call, and checks everything but the rates.
@@ -273,7 +289,7 @@ impl World<ServerSide> {
                 ReplyTo { peer: self.side.peers[peer].id(), request: 0, method: method.index.get(), handle, lane: 0 };
             self.run_queued(state.as_deref_mut());
             match self.resolve_call(peer, reply_to, method, &args, sent) {
-                Ok(call) => self.run_client_call(&reply_to, &call, state.as_deref_mut(), &mut Answer::default()),
+                Ok(call) => self.run_client_call(peer, &reply_to, &call, state.as_deref_mut(), &mut Answer::default()),
                 Err(reason) => self.reject_call(reply_to, method, reason),
             }
         }
@@ -284,6 +300,7 @@ impl World<ServerSide> {
     #[inline(always)] // For the `oneway` benchmark.
     pub(super) fn run_client_call(
         &mut self,
+        caller: PeerKey,
         reply_to: &ReplyTo,
         call: &ResolvedCall<'_>,
         state: UserState<'_>,
@@ -308,13 +325,29 @@ impl World<ServerSide> {
         if is_metered {
             self.side.peers.stop_relay_meter(&self.objects.store);
         }
-        // The answer is sent after the whole chain has run, so that the call's effects reach the caller first.
-        match result {
-            Ok(()) => self.finish_call(reply_to, call, answer),
-            Err(reason) => {
-                self.refuse(*reply_to, CallError::new(call.method.name.as_str(), Some(call.info.target), *reason))
+        if reply_to.request != 0 || result.is_err() || call.method.descriptor.returns.is_some() {
+            self.end_client_call(caller, reply_to, call, result, answer);
+        }
+    }
+
+    /// Answers or refuses a call that has run. Call it after the whole chain, so that the call's effects come first.
+    #[inline(never)]
+    fn end_client_call(
+        &mut self,
+        caller: PeerKey,
+        to: &ReplyTo,
+        call: &ResolvedCall<'_>,
+        result: InvokeResult,
+        answer: &mut Answer,
+    ) {
+        match (result, answer.value(self.env.max_send_bytes())) {
+            (Ok(()), Some(value)) if to.request != 0 => self.ordered().write_answer(caller, *to, Ok(value)),
+            (Ok(()), _) => self.finish_call(to, call, answer),
+            (Err(reason), _) => {
+                self.refuse(*to, CallError::new(call.method.name.as_str(), Some(call.info.target), *reason))
             }
         }
+        answer.bytes.clear();
     }
 
     /// Runs a method's body on the server. A `to = all` method is then sent on, unless it panicked: to `only`, or else to

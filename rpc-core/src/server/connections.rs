@@ -37,13 +37,14 @@ pub(super) struct Connections {
     local: LocalConnector,
     open: FxHashMap<ConnectionKey, OpenConnection>,
     per_address: HashMap<IpAddr, usize>,
+    datagram: Vec<u8>,
 }
 
 impl Connections {
     pub(super) fn new(mut links: Vec<Box<dyn ServerLink>>, context: &LinkContext) -> Self {
         let (local_link, local) = LocalLink::listen(context);
         links.push(Box::new(local_link));
-        Self { links, local, open: FxHashMap::default(), per_address: HashMap::new() }
+        Self { links, local, open: FxHashMap::default(), per_address: HashMap::new(), datagram: Vec::new() }
     }
 
     /// The link that invites name. For an offline server, that is the one for local clients.
@@ -65,6 +66,11 @@ impl Connections {
 
     pub(super) fn link_mut(&mut self, link: LinkId) -> &mut dyn Link {
         &mut *self.links[link.0]
+    }
+
+    /// Returns a link, and working space for its datagrams.
+    pub(super) fn link_and_buffer(&mut self, link: LinkId) -> (&mut dyn Link, &mut Vec<u8>) {
+        (&mut *self.links[link.0], &mut self.datagram)
     }
 
     /// Opens a connection within this process, and returns what its client runs on.

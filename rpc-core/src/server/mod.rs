@@ -6,10 +6,12 @@ mod api;
 mod arguments;
 mod authorize;
 mod call_order;
+mod call_runs;
 mod calls;
 mod config;
 mod connections;
 mod flow_control;
+mod isolated_runs;
 mod jitter_buffer;
 mod metrics;
 mod names;
@@ -41,6 +43,7 @@ use std::{
 pub use self::{
     admission::{Ban, BanStore, Banned, JoinRequest, PassReader, Seat},
     config::ServerConfig,
+    isolated_runs::run_isolated,
     zone::{Changes, OutgoingZoneCall, PendingLogin, Written, ZoneCall, ZoneHooks},
 };
 use self::{connections::Connections, state::ServerState};

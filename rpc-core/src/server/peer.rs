@@ -358,7 +358,8 @@ impl Peer {
             held: micros(time.now.saturating_sub(arrived)),
             server_time: micros(time.server_time),
         });
-        self.session.flush(connections.link_mut(self.link), time, pong, has_latest_fields, fill);
+        let (link, buffer) = connections.link_and_buffer(self.link);
+        self.session.flush(link, buffer, time, pong, has_latest_fields, fill);
     }
 
     /// Lets go of the connection, and returns it.

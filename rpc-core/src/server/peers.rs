@@ -16,6 +16,7 @@ use super::{
     flow_control::BacklogLimits,
     peer::{Peer, PeerStatus, Profile},
     peer_index::PeerIndex,
+    prefetch::prefetch_peer,
     relay_meter::{MeteredCall, RelayMeter},
     timers::Timers,
     work_list::WorkList,
@@ -164,8 +165,9 @@ impl Peers {
     pub(super) fn handle_link_event(&mut self, key: PeerKey, event: LinkEvent, connections: &mut Connections) {
         self.to_poll.push(key);
         let peer = &mut self[key];
+        prefetch_peer(peer);
         match event {
-            LinkEvent::Stream(_, lane, bytes) => peer.inbound().push_stream(lane, &bytes),
+            LinkEvent::Stream(_, lane, bytes) => peer.inbound().push_stream(lane, bytes),
             LinkEvent::Datagram(_, bytes, arrived) => {
                 if let Err(malformed) = peer.inbound().push_datagram(bytes, arrived) {
                     self.disconnect(key, malformed.into());
@@ -413,6 +415,7 @@ impl Peers {
         }
     }
 
+    #[inline]
     pub(super) fn has_leavers(&self) -> bool {
         !self.leavers.is_empty()
     }

@@ -145,7 +145,7 @@ impl PredictedCalls<'_> {
         let mut buffers = ArgumentBuffers::default();
         let args = buffers.translate(method, &call.args, &self.world.side.peers[self.peer], &self.world.env)?;
         let call = self.world.resolve_call(self.peer, reply_to, method, args, sent)?;
-        self.world.run_client_call(&reply_to, &call, state, &mut Answer::default());
+        self.world.run_client_call(self.peer, &reply_to, &call, state, &mut Answer::default());
         Ok(())
     }
 }

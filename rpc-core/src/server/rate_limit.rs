@@ -117,6 +117,17 @@ impl RateLimiter {
         self.find_limit(TokenBucket::is_in_debt).map_or(Ok(()), Err)
     }
 
+    /// How many calls are within the limits, if their frames take at most `bytes` together.
+    pub(super) fn affordable_calls(&self, bytes: usize) -> usize {
+        if self.bytes.available() >= bytes { self.calls.available() } else { 0 }
+    }
+
+    /// Counts calls that were [affordable](Self::affordable_calls).
+    pub(super) fn count_calls(&mut self, calls: usize, bytes: usize) {
+        self.calls.spend(calls);
+        self.bytes.spend(bytes);
+    }
+
     /// Counts the bytes that this client's call added to the backlog of `recipient`.
     pub(super) fn count_relayed_bytes(&mut self, recipient: PeerId, bytes: usize) {
         self.relayed.spend(bytes);

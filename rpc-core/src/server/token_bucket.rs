@@ -46,6 +46,11 @@ impl TokenBucket {
         has_one
     }
 
+    /// The whole tokens that can be spent without going into debt.
+    pub(super) fn available(&self) -> usize {
+        self.tokens as usize
+    }
+
     #[inline]
     pub(super) fn spend(&mut self, amount: usize) {
         // A signed number converts in one instruction.

@@ -2,47 +2,18 @@
 
 use std::{collections::VecDeque, mem, time::Duration};
 
-use bytes::{Buf, Bytes, BytesMut};
+use bytes::{Buf, Bytes};
 
+use super::message_buffer::MessageBuffer;
 use crate::{
     link::{ConnId, Link},
-    types::{LANES, Lane, LeaveReason, Limit, Result, grown},
+    types::{LANES, Lane, LeaveReason, Result, grown},
     wire::{Cursor, Malformed},
 };
 
 /// A lane is paused when it has buffered this many bytes and its next batch has to wait.
 const PAUSE_BYTES: usize = 64 << 10;
 const MAX_DATAGRAMS: usize = 2_048;
-
-/// Buffers the bytes of a stream, and splits them into length-prefixed messages.
-#[derive(Default)]
-pub(crate) struct MessageBuffer(BytesMut);
-
-impl MessageBuffer {
-    pub(crate) fn push(&mut self, bytes: &[u8]) {
-        self.0.extend_from_slice(bytes);
-    }
-
-    /// Returns the lengths of the next message's prefix and body, if the whole message has arrived.
-    fn peek(&self, max_bytes: usize) -> Result<Option<(usize, usize)>, LeaveReason> {
-        let mut cursor = Cursor(&self.0);
-        let Some(len) = cursor.number_if_whole()? else { return Ok(None) };
-        let len = usize::try_from(len).ok().filter(|&len| len <= max_bytes);
-        let len = len.ok_or(LeaveReason::OverLimit(Limit::MessageBytes))?;
-        Ok((len <= cursor.0.len()).then_some((self.0.len() - cursor.0.len(), len)))
-    }
-
-    /// Removes and returns the next message, if all of it has arrived.
-    pub(crate) fn take(&mut self, max_bytes: usize) -> Result<Option<Bytes>, LeaveReason> {
-        let Some((prefix, len)) = self.peek(max_bytes)? else { return Ok(None) };
-        self.0.advance(prefix);
-        let message = self.0.split_to(len).freeze();
-        if self.0.is_empty() && len + self.0.capacity() > PAUSE_BYTES {
-            self.0 = BytesMut::new();
-        }
-        Ok(Some(message))
-    }
-}
 
 /// How a batch arrived.
 #[derive(Clone, Copy)]
@@ -62,7 +33,7 @@ pub(crate) struct Batch {
 
 impl Batch {
     /// Reads a batch's header. `arrived` is `Some` for a datagram, and then `lane` is ignored.
-    fn read(bytes: Bytes, lane: Lane, arrived: Option<Duration>) -> Result<Self, Malformed> {
+    fn read(mut bytes: Bytes, lane: Lane, arrived: Option<Duration>) -> Result<Self, Malformed> {
         let mut cursor = Cursor(&bytes);
         let sent = Duration::from_millis(cursor.number()?);
         let after = if lane == 0 && arrived.is_none() { 0 } else { cursor.number()? };
@@ -70,7 +41,8 @@ impl Batch {
             Some(arrived) => Source::Datagram { stamp: cursor.number()?, arrived },
             None => Source::Lane(lane),
         };
-        Ok(Self { source, sent, after, frames: bytes.slice_ref(cursor.0) })
+        bytes.advance(bytes.len() - cursor.0.len());
+        Ok(Self { source, sent, after, frames: bytes })
     }
 
     pub(crate) fn is_datagram(&self) -> bool {
@@ -103,7 +75,7 @@ impl Inbound {
         Self { lanes: vec![InLane::default()], datagrams: VecDeque::new(), position: 0, max_bytes, unacknowledged: 0 }
     }
 
-    pub(crate) fn push_stream(&mut self, lane: Lane, bytes: &[u8]) {
+    pub(crate) fn push_stream(&mut self, lane: Lane, bytes: Bytes) {
         grown(&mut self.lanes, usize::from(lane).min(LANES - 1)).messages.push(bytes);
     }
 
@@ -159,6 +131,12 @@ impl Inbound {
         }
     }
 
+    /// The state of the main log, for prefetching.
+    #[inline]
+    pub(crate) fn main_lane(&self) -> &impl Sized {
+        &self.lanes[0]
+    }
+
     pub(crate) fn position(&self) -> u64 {
         self.position
     }
@@ -181,7 +159,7 @@ impl Inbound {
         let mut released = false;
         for (number, lane) in self.lanes.iter_mut().enumerate() {
             let is_stuck = || lane.head.is_some() || !matches!(lane.messages.peek(self.max_bytes), Ok(None));
-            let paused = lane.messages.0.len() >= PAUSE_BYTES && is_stuck();
+            let paused = lane.messages.len() >= PAUSE_BYTES && is_stuck();
             if mem::replace(&mut lane.paused, paused) != paused {
                 link.pause(conn, number as Lane, paused);
                 released |= !paused;

@@ -150,7 +150,9 @@ pub(crate) struct NewestCall {
 /// The stamp (the sequence number) of the newest incoming call for each key.
 #[derive(Default)]
 pub(crate) struct LatestIn {
-    newest: FxHashMap<LatestKey, NewestCall>,
+    /// Most clients have only one key. Keeping it out of the map saves the server two cache misses for each call.
+    first: Option<(LatestKey, NewestCall)>,
+    others: FxHashMap<LatestKey, NewestCall>,
     /// At this many keys, the keys of parts that no longer exist are removed.
     sweep_at: usize,
 }
@@ -165,13 +167,19 @@ impl LatestIn {
     ) -> Option<&mut NewestCall> {
         /// Only a hostile server that invents callers can cause this many keys. All keys are then dropped.
         const MAX_KEYS: usize = 1 << 18;
-        if self.newest.len() >= self.sweep_at {
-            let is_within_limit = self.newest.len() < MAX_KEYS;
-            self.newest.retain(|key, _| is_within_limit && exists(key.handle));
-            self.sweep_at = (self.newest.len() * 2).max(16);
+        if self.others.len() >= self.sweep_at {
+            let is_within_limit = self.others.len() < MAX_KEYS;
+            self.others.retain(|key, _| is_within_limit && exists(key.handle));
+            self.sweep_at = (self.others.len() * 2).max(16);
         }
-        let newest =
-            self.newest.entry(key).or_insert(NewestCall { stamp: stamp.wrapping_sub(1), ..NewestCall::default() });
+        let unseen = NewestCall { stamp: stamp.wrapping_sub(1), ..NewestCall::default() };
+        if self.get_mut(key).is_none() {
+            match &self.first {
+                Some((first, _)) if exists(first.handle) => _ = self.others.insert(key, unseen),
+                _ => self.first = Some((key, unseen)),
+            }
+        }
+        let newest = self.get_mut(key)?;
         is_newer(stamp, newest.stamp).then(|| {
             newest.stamp = stamp;
             newest
@@ -179,6 +187,9 @@ impl LatestIn {
     }
 
     pub(crate) fn get_mut(&mut self, key: LatestKey) -> Option<&mut NewestCall> {
-        self.newest.get_mut(&key)
+        match &mut self.first {
+            Some((first, newest)) if *first == key => Some(newest),
+            _ => self.others.get_mut(&key),
+        }
     }
 }

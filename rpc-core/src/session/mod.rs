@@ -5,6 +5,7 @@ mod handle_index;
 mod inbound;
 mod latest;
 mod log_pacer;
+mod message_buffer;
 mod outbound;
 mod overtaking;
 mod pacer;
@@ -18,9 +19,10 @@ pub use self::stats::Stats;
 use self::{backlog::Backlog, latest::LatestOut, pacer::Pacer, unreliable::UnreliableOut};
 pub(crate) use self::{
     backlog::LinkLoad,
-    inbound::{Batch, Inbound, MessageBuffer, Source},
+    inbound::{Batch, Inbound, Source},
     latest::{IDLE_RESEND_DELAY, LatestIn, LatestKey, NewestCall},
     log_pacer::LogPacer,
+    message_buffer::MessageBuffer,
     outbound::{BATCH_BYTES, Outbound},
     pacer::DEFAULT_BUDGET,
     packer::{FRAME_BYTES, Packer, RepeatableChange},
@@ -150,6 +152,7 @@ impl Session {
     pub(crate) fn flush(
         &mut self,
         link: &mut dyn Link,
+        buffer: &mut Vec<u8>,
         time: FlushTime,
         control: Option<Frame<'_>>,
         shares_datagrams: bool,
@@ -166,7 +169,7 @@ impl Session {
                 self.max_backlog_bytes,
             );
             let mut packer =
-                Packer::new(link, conn, [time_ms, self.outbound.position(), time.stamp], allowance, log_room);
+                Packer::new(link, conn, buffer, [time_ms, self.outbound.position(), time.stamp], allowance, log_room);
             self.pack_control(&mut packer, control);
             // `unreliable` calls get only half of the allowance at first, so that they cannot starve `latest` values.
             let reserved = if shares_datagrams || !self.latest_out.is_empty() { allowance / 2 } else { 0 };

@@ -76,6 +76,19 @@ impl OutLane {
     }
 }
 
+/// Removes a frame that was not finished, even after a panic in the game's `Serialize`.
+struct Draft<'a> {
+    out: &'a mut Vec<u8>,
+    kept: usize,
+}
+
+impl Drop for Draft<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.out.truncate(self.kept);
+    }
+}
+
 pub(crate) struct Outbound {
     lanes: Vec<OutLane>,
     /// Whether sent batches are kept until they are acknowledged.
@@ -145,7 +158,7 @@ impl Outbound {
         }
     }
 
-    #[inline]
+    #[inline(always)] // For the `pipelined` benchmark.
     fn write_frame(&mut self, lane: Lane, frame: Frame<'_>, is_continuation: bool) {
         let out = self.frames(lane, None, is_continuation);
         let before = out.len();
@@ -154,13 +167,42 @@ impl Outbound {
         self.unflushed_bytes += written;
     }
 
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline]
+    pub(crate) fn write_answer(&mut self, lane: Lane, request: u64, value: &[u8]) {
+        self.write_frame(lane, Frame::Answer { request, value }, false);
+    }
+
+    #[inline]
     pub(crate) fn write_call(&mut self, lane: Lane, call: CallFrame<'_>) {
         let out = self.frames(lane, Some(call.handle), false);
         let before = out.len();
         call.write(out);
         let written = out.len() - before;
         self.unflushed_bytes += written;
+    }
+
+    /// Writes a call to the main log, and lets `encode` append its arguments there. Writes nothing, and returns `None`,
+    /// if that fails or they exceed `max_bytes`.
+    #[inline(always)] // For the `oneway` benchmark.
+    pub(crate) fn write_call_with(
+        &mut self,
+        header: CallFrame<'_>,
+        max_bytes: usize,
+        encode: impl FnOnce(&mut Vec<u8>) -> bool,
+    ) -> Option<()> {
+        let out = self.frames(0, None, false);
+        let before = out.len();
+        let mut draft = Draft { out, kept: before };
+        header.write_header(draft.out);
+        let args_start = draft.out.len();
+        if !encode(draft.out) || draft.out.len() - args_start > max_bytes {
+            return None;
+        }
+        draft.kept = draft.out.len();
+        let written = draft.kept - before;
+        drop(draft);
+        self.unflushed_bytes += written;
+        Some(())
     }
 
     /// Returns the buffer for the next frame of a lane, after closing the open batch if that is full.
@@ -283,6 +325,12 @@ impl Outbound {
                 send(number as Lane, registry().priorities[number], chunk.bytes.slice_ref(rest.0));
             }
         }
+    }
+
+    /// The state of the main log, for prefetching.
+    #[inline]
+    pub(crate) fn main_lane(&self) -> &impl Sized {
+        &self.lanes[0]
     }
 
     pub(crate) fn kept_bytes(&self) -> usize {

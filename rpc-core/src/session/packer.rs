@@ -1,6 +1,6 @@
 //! Packs frames into datagrams.
 
-use std::mem;
+use bytes::Bytes;
 
 use crate::{
     link::{ConnId, DATAGRAM_BYTES, Link},
@@ -32,8 +32,9 @@ pub(crate) struct Packer<'a> {
     conn: ConnId,
     /// The header of each datagram: the time, the position in the main log, and the stamp.
     header: [u64; 3],
-    /// The datagram that is being filled.
-    open: Vec<u8>,
+    /// The datagram that is being filled. All connections share this buffer, so it stays in the processor's cache.
+    open: &'a mut Vec<u8>,
+    sent_datagrams: usize,
     run: Option<Run>,
     allowance: usize,
     spent: usize,
@@ -45,11 +46,13 @@ impl<'a> Packer<'a> {
     pub(crate) fn new(
         link: &'a mut dyn Link,
         conn: ConnId,
+        buffer: &'a mut Vec<u8>,
         header: [u64; 3],
         allowance: usize,
         log_room: usize,
     ) -> Self {
-        Self { link, conn, header, open: Vec::new(), run: None, allowance, spent: 0, log_room }
+        buffer.clear();
+        Self { link, conn, header, open: buffer, sent_datagrams: 0, run: None, allowance, spent: 0, log_room }
     }
 
     /// Returns how many bytes of the allowance are left.
@@ -75,13 +78,13 @@ impl<'a> Packer<'a> {
             self.begin();
         }
         let start = self.open.len();
-        frame.write(&mut self.open);
+        frame.write(self.open);
         self.spent += self.open.len() - start;
         if self.open.len() > DATAGRAM_BYTES {
             self.open.truncate(start);
             self.send();
             self.begin();
-            frame.write(&mut self.open);
+            frame.write(self.open);
         }
     }
 
@@ -119,6 +122,18 @@ impl<'a> Packer<'a> {
         self.spent += run.end - start;
     }
 
+    /// Lets `pack` add frames, and returns their bytes if they fit any datagram together. It must add at least one.
+    pub(crate) fn record(&mut self, pack: impl FnOnce(&mut Self)) -> Option<&[u8]> {
+        if self.open.is_empty() {
+            self.begin();
+        }
+        self.end_run();
+        let (start, sent_before) = (self.open.len(), self.sent_datagrams);
+        pack(self);
+        self.end_run();
+        self.open.get(start..).filter(|frames| self.sent_datagrams == sent_before && frames.len() <= FRAME_BYTES)
+    }
+
     /// Ends the run of changes, because the next template numbers come from another source.
     pub(crate) fn end_run(&mut self) {
         self.run = None;
@@ -127,15 +142,16 @@ impl<'a> Packer<'a> {
     fn begin(&mut self) {
         // UDP and QUIC add about this many bytes to each datagram.
         self.spent += 60;
-        self.open.reserve(DATAGRAM_BYTES + 100);
         for &number in &self.header {
-            varint::put(&mut self.open, number);
+            varint::put(self.open, number);
         }
     }
 
     fn send(&mut self) {
         self.end_run();
-        self.link.send_datagram(self.conn, mem::take(&mut self.open).into());
+        self.link.send_datagram(self.conn, Bytes::copy_from_slice(self.open));
+        self.open.clear();
+        self.sent_datagrams += 1;
     }
 
     /// Sends the last datagram, and returns how many bytes the flush has used.

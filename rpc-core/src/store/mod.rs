@@ -3,6 +3,7 @@
 mod baseline;
 mod many;
 mod part_index;
+mod parts_of_type;
 mod relations;
 mod replacements;
 pub(crate) mod saved;
@@ -15,11 +16,12 @@ use slab::Slab;
 use smallvec::SmallVec;
 
 pub use self::relations::ChildLifetime;
-use self::{baseline::Baseline, part_index::PartIndex, relations::Relations, replacements::Replacements, slots::Slots};
 pub(crate) use self::{
+    baseline::Baseline,
     replacements::{NewAudience, NewPart, Replacement},
     saved::UnknownFields,
 };
+use self::{part_index::PartIndex, relations::Relations, replacements::Replacements, slots::Slots};
 use crate::{
     schema::{Fielded, Remote, TypeEntry, registry, type_index},
     types::{AnyId, FieldMasks, Handle, Id, Mask, ObjectKey, PeerId, ReplacementKey, Table, TypeIndex},

@@ -91,12 +91,22 @@ impl PartIndex {
     /// Returns the most likely location of the handle's part. That location may hold another part, or none.
     #[inline]
     pub(super) fn cached_location(&self, handle: Handle) -> &PartKey {
-        &self.cached_locations[handle.0 as usize & (self.cached_locations.len() - 1)]
+        cached_location(&self.cached_locations, handle)
+    }
+
+    #[inline]
+    pub(super) fn cached_locations(&self) -> &[PartKey] {
+        &self.cached_locations
     }
 
     pub(super) fn look_up(&self, handle: Handle) -> Option<PartKey> {
         self.by_handle.get(&handle).copied()
     }
+}
+
+#[inline]
+pub(super) fn cached_location(cached_locations: &[PartKey], handle: Handle) -> &PartKey {
+    &cached_locations[handle.0 as usize & (cached_locations.len() - 1)]
 }
 
 fn cache_location(cached_locations: &mut [PartKey], handle: Handle, part: PartKey) {

@@ -1,6 +1,7 @@
 //! Plain types that every other layer uses: ids, indices, errors, limits and delivery rules.
 
 mod address;
+mod cache;
 mod delivery;
 mod error;
 mod id;
@@ -21,6 +22,7 @@ use std::{
 
 pub use self::{
     address::address_group,
+    cache::prefetch_whole,
     delivery::{Callers, Delivery, Holders, LANES, Lane, RunsOn},
     error::{Error, ErrorKind, Result},
     id::{AnyId, Id, PeerId, Room, first_id_of_start, id_from_bits, id_to_bits, singleton_id},
@@ -31,6 +33,7 @@ pub use self::{
     text::Escaped,
 };
 pub(crate) use self::{
+    cache::{prefetch, prefetch_both_ends},
     id::{Handle, IdBase, fnv1a, is_newer},
     index::{MethodIndex, ObjectKey, PeerKey, ReplacementKey, Table, TypeIndex, ViewKey},
     invisible::{is_gap, is_ignorable},

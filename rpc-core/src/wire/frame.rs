@@ -252,7 +252,17 @@ impl<'a> Frame<'a> {
         Ok((frame, rest))
     }
 
+    /// Reads the next frame only if it is a whole answer, and returns its request and its value.
     #[inline]
+    pub(crate) fn read_answer_if_next(input: &mut Cursor<'a>) -> Option<(u64, &'a [u8])> {
+        let mut rest = *input;
+        rest.skip_number(ANSWER)?;
+        let answer = (rest.number().ok()?, rest.value().ok()?);
+        *input = rest;
+        Some(answer)
+    }
+
+    #[inline(always)] // For the `pipelined` benchmark.
     pub(crate) fn write(self, out: &mut Vec<u8>) {
         match self {
             Self::Call(call) => call.write(out),
@@ -368,6 +378,13 @@ impl<'a> CallFrame<'a> {
 
     #[inline(always)] // For the `oneway` benchmark.
     pub(crate) fn write(self, out: &mut Vec<u8>) {
+        self.write_header(out);
+        out.extend_from_slice(self.args);
+    }
+
+    /// Writes all that comes before the arguments.
+    #[inline(always)] // For the `oneway` benchmark.
+    pub(crate) fn write_header(self, out: &mut Vec<u8>) {
         let (kind, first, second) = match self.kind {
             CallKind::Plain => (0, None, None),
             CallKind::Ask { request } => (1, Some(request), None),
@@ -382,7 +399,6 @@ impl<'a> CallFrame<'a> {
         if let Some(number) = second {
             put(out, number);
         }
-        out.extend_from_slice(self.args);
     }
 
     /// Returns the call's request number, or 0 if the caller expects no reply.

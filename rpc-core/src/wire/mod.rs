@@ -1,6 +1,7 @@
 //! The bytes that cross the network. docs/protocol.md describes them.
 
 mod bits;
+mod call_run;
 mod capabilities;
 mod diff;
 mod fields;
@@ -16,6 +17,7 @@ pub(crate) mod varint;
 
 pub(crate) use self::{
     bits::{BitReader, BitWriter},
+    call_run::RunFormat,
     capabilities::Capabilities,
     diff::diff,
     fields::{FieldEntry, Fields},

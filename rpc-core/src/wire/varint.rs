@@ -16,16 +16,22 @@ impl From<Malformed> for LeaveReason {
     }
 }
 
-const MAX_BYTES: usize = 10;
+/// The length of the longest number.
+pub(crate) const MAX_BYTES: usize = 10;
 
 /// Appends a number.
-#[inline]
+#[inline(always)] // For the `pipelined` benchmark.
 pub(crate) fn put(out: &mut Vec<u8>, mut number: u64) {
-    while number >= 0x80 {
-        out.push(number as u8 | 0x80);
-        number >>= 7;
+    // Two bytes are appended at a time, because each append checks the capacity.
+    while number >= 1 << 14 {
+        out.extend_from_slice(&[number as u8 | 0x80, (number >> 7) as u8 | 0x80]);
+        number >>= 14;
     }
-    out.push(number as u8);
+    if number < 0x80 {
+        out.push(number as u8)
+    } else {
+        out.extend_from_slice(&[number as u8 | 0x80, (number >> 7) as u8])
+    }
 }
 
 /// Returns how many bytes [`put`] writes for a number.
@@ -64,6 +70,12 @@ impl<'a> Cursor<'a> {
         };
         self.0 = rest;
         Ok(number)
+    }
+
+    /// Reads a number that must be `expected`.
+    #[inline(always)] // For the `oneway` benchmark.
+    pub(super) fn skip_number(&mut self, expected: u64) -> Option<()> {
+        (self.number().ok()? == expected).then_some(())
     }
 
     /// Reads a number. Returns `None` if the number is incomplete, because more bytes may still arrive.

@@ -106,11 +106,16 @@ impl Runs<OnlyClients> for ClientSide {}
 
 /// What a call returns to its caller.
 pub trait Output: Sized {
+    /// Whether the output waits for the call's outcome.
+    const AWAITS_ANSWER: bool = true;
+
     /// Creates the output. If the output is a reply, this also returns the cell that receives the call's outcome.
     fn prepare(cell: impl FnOnce() -> Arc<ReplyCell>) -> (Self, Option<Arc<ReplyCell>>);
 }
 
 impl Output for () {
+    const AWAITS_ANSWER: bool = false;
+
     #[inline]
     fn prepare(_: impl FnOnce() -> Arc<ReplyCell>) -> (Self, Option<Arc<ReplyCell>>) {
         ((), None)
@@ -118,6 +123,7 @@ impl Output for () {
 }
 
 impl<T: DeserializeOwned> Output for Reply<T> {
+    #[inline]
     fn prepare(cell: impl FnOnce() -> Arc<ReplyCell>) -> (Self, Option<Arc<ReplyCell>>) {
         let cell = cell();
         (Self::typed(cell.clone()), Some(cell))

@@ -61,6 +61,7 @@ impl<S: Side> CallTarget<'_, S> {
     pub fn call<O: Output>(self, descriptor: &'static MethodDescriptor, encode: Encode<'_>) -> O {
         let Self(Caller { route, options }, target) = self;
         match route {
+            Route::World(world) if options.are_default() => call_plainly(world, descriptor, target, encode),
             Route::World(world) => call_in_world(world, descriptor, target, encode, options),
             Route::Mailbox(mailbox) => call_by_mail(mailbox, descriptor, target, encode, options),
         }
@@ -68,6 +69,17 @@ impl<S: Side> CallTarget<'_, S> {
 }
 
 /// All methods share this code, so that a game with many methods still fits in the instruction cache.
+#[inline(never)]
+fn call_plainly<S: Side, O: Output>(
+    world: &mut World<S>,
+    descriptor: &'static MethodDescriptor,
+    target: AnyId,
+    encode: Encode<'_>,
+) -> O {
+    S::try_send(world, descriptor, target, encode)
+        .unwrap_or_else(|| call_in_world(world, descriptor, target, encode, CallOptions::default()))
+}
+
 #[inline(never)]
 fn call_in_world<S: Side, O: Output>(
     world: &mut World<S>,
@@ -103,6 +115,11 @@ fn call_by_mail<S: Side, O: Output>(
 }
 
 impl CallOptions {
+    #[inline]
+    fn are_default(&self) -> bool {
+        self.to.is_none() && self.zone.is_none() && self.timeout.is_none()
+    }
+
     /// Returns what the game gets for a call, and the call itself. Its arguments must still be encoded into `args`.
     #[inline(always)] // For the `oneway` benchmark.
     fn prepare<O: Output>(

@@ -253,7 +253,9 @@ impl<S: Side> World<S> {
     ) -> InvokeResult {
         let descriptor = call.method.descriptor;
         if descriptor.returns.is_some() {
-            answer.bytes = self.env.buffer();
+            if answer.bytes.capacity() == 0 {
+                answer.bytes = self.env.buffer();
+            }
             answer.options = self.env.options_for(descriptor, !S::IS_SERVER);
         }
         self.call_generated(call, state, answer, descriptor.invoke)?

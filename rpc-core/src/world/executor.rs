@@ -87,6 +87,12 @@ impl<S: Side> Executor<S> {
         self.jobs.has_roots()
     }
 
+    /// Whether a job, a future or a reply's callback is ready to run.
+    #[inline]
+    pub(crate) fn has_work(&mut self) -> bool {
+        self.has_queued() || self.tasks().has_woken() || self.reply_callbacks.has_ended()
+    }
+
     pub(crate) fn discard_queued(&mut self) {
         self.jobs.clear_roots();
     }

@@ -52,6 +52,7 @@ pub use self::{
 pub(crate) use self::{
     async_handle::Polled,
     blend::{Blend, Gaps, MAX_INTERVAL, MAX_SAMPLE_BYTES, Rewound, Sample},
+    call_traits::Output,
     env::Env,
     mailbox::deliver_mail,
     predict_cx::{EffectName, PredictingSide},

@@ -1,11 +1,13 @@
 //! The two sides that a world can be on, and what they do differently.
 
-use super::World;
+use super::{World, call_traits::Output};
 use crate::{
+    codec::Encode,
     invoke::UserState,
     rpc::{OutgoingCall, ReplyTo},
+    schema::MethodDescriptor,
     session::LinkLoad,
-    types::{Lane, PeerId, Reason, Result},
+    types::{AnyId, Lane, PeerId, Reason, Result},
     wire::RequestFrame,
 };
 
@@ -31,6 +33,11 @@ pub trait SideImpl: Sized + 'static {
     /// Accepts a call from game code, and executes or queues it. The call is borrowed, because moving it costs as
     /// much as sending it.
     fn submit(world: &mut World<Self>, call: &mut OutgoingCall);
+    /// Sends a call that has no options at once, if it needs nothing else. Otherwise it does nothing, and returns `None`.
+    #[inline]
+    fn try_send<O: Output>(_: &mut World<Self>, _: &'static MethodDescriptor, _: AnyId, _: Encode<'_>) -> Option<O> {
+        None
+    }
     /// Executes one of this machine's calls, whose turn has come.
     fn execute(world: &mut World<Self>, call: &mut OutgoingCall, state: UserState<'_>);
     /// Sends the outcome of another machine's call.

@@ -208,6 +208,7 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
         quote!(|#call| #fc::run_guard::<#owner>(#call, |#object, #cx| #guard_call))
     }));
     let invoke = invoke(rpc, names);
+    let invoke_run = option(invoke_run(rpc, names));
     let (pattern, values) = rpc.decoded(fc);
     quote! {
         static #static_name: #fc::MethodDescriptor = #fc::MethodDescriptor {
@@ -233,6 +234,7 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
             streams: #streams,
             allow_if: #allow_if,
             invoke: #invoke,
+            invoke_run: #invoke_run,
             recode: #fc::recoder(|#pattern| { #(let _ = #values;)* }),
         };
         #fc::inventory::submit!(#fc::SubmittedMethod(&#static_name));
@@ -258,6 +260,18 @@ fn invoke(rpc: &Rpc, Names { fc, owner }: &Names<'_>) -> TokenStream {
     let context = rpc.context.as_ref().map(|context| located_at(&cx, context.ty.span())).map(|cx| quote!(#cx,));
     let body = rpc.give_answer(fc, &answer, &quote!(<#owner>::#method(#object, #context #(#args),*)));
     quote!(|#call| #fc::#run(#call, |#object, #cx, #pattern, #answer| #body))
+}
+
+/// Returns the function for a run of calls, if clients may call the method and it can change only its own object.
+fn invoke_run(rpc: &Rpc, Names { fc, owner }: &Names<'_>) -> Option<TokenStream> {
+    let Rpc { keys, sig, .. } = rpc;
+    let is_isolated = rpc.context.is_none() && rpc.returns.is_none() && keys.event.is_none() && keys.allow_if.is_none();
+    let has_runs = keys.rate.is_none() && keys.latest.is_none() && keys.predict.is_none();
+    let is_for_clients = keys.to() == "server" && keys.from() != "server";
+    (rpc.validity == Validity::Valid && rpc.has_body && is_for_clients && has_runs && is_isolated).then(|| {
+        let ([run, object], (pattern, args), method) = (["run", "object"].map(local), rpc.decoded(fc), &sig.ident);
+        quote!(|#run| #fc::run_isolated::<#owner, _>(#run, |#object, #pattern| <#owner>::#method(#object, #(#args),*)))
+    })
 }
 
 fn proxy_method(rpc: &Rpc, Names { fc, .. }: &Names<'_>) -> TokenStream {

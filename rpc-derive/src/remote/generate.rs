@@ -21,6 +21,7 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
     let RemoteType { name, aliases, singleton, durable, importance, .. } = remote;
     let first_name = aliases.first().map_or_else(|| name.clone(), syn::LitStr::value);
     let doc = doc_text(&remote.input.attrs);
+    let has_position = remote.position.is_some();
     let fields = remote.fields.iter().enumerate().map(|(index, field)| field_descriptor(ty, index, field, &fc));
     let adapters = remote.fields.iter().enumerate().filter_map(|(index, field)| adapter(ty, index, field, &fc));
     let warnings = remote.fields.iter().filter_map(serde_skip_warning);
@@ -55,6 +56,7 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
                 singleton: #singleton,
                 durable: #durable,
                 importance: #importance,
+                has_position: #has_position,
                 size: ::core::mem::size_of::<#ty>(),
                 fields: &[#(#fields),*],
                 migrations: #migrations,
@@ -215,7 +217,8 @@ fn field_impls(remote: &RemoteType<'_>, fc: &TokenStream) -> TokenStream {
             ],
         };
         encodes.push(quote!(#field_index => #fc::encode(#borrowed, #out, #options),));
-        decodes.push(quote!(#field_index => #fc::decode(#bytes, #options).map(|#decoded| self.#member = #taken),));
+        decodes
+            .push(quote!(#field_index => #fc::decode_field(#bytes, #options).map(|#decoded| self.#member = #taken),));
         resets.push(
             quote!(if #mask >> #field_index & 1 != 0 { ::core::mem::swap(&mut self.#member, &mut #defaults.#member); }),
         );

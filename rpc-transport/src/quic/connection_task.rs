@@ -39,6 +39,7 @@ pub(super) async fn run(connection: Connection, shared: Arc<ConnectionShared>, g
     let mut task = ConnectionTask {
         wake_flags: [(); 3].map(|()| WakeFlag::new(&waker)),
         is_lane_throttled: false,
+        stream_window: stream_window(connection.side()) as usize,
         connection: &connection,
         reader: Reader::default(),
         writer: Writer::default(),
@@ -72,6 +73,7 @@ struct ConnectionTask<'a, 'pin> {
     /// A lane was left unread because the receive buffer was full. quinn will not wake the task for that data, so the
     /// task must try again by itself.
     is_lane_throttled: bool,
+    stream_window: usize,
     reader: Reader,
     writer: Writer,
     prober: Prober,
@@ -129,7 +131,7 @@ impl ConnectionTask<'_, '_> {
         }
         // When the connection has ended, all remaining data is read. QUIC's flow-control windows limit how much that
         // can be.
-        let max_bytes = if ended.is_some() { usize::MAX } else { stream_window(self.connection.side()) as usize };
+        let max_bytes = if ended.is_some() { usize::MAX } else { self.stream_window };
         if bytes.take() || has_stream || self.is_lane_throttled {
             self.reader.read(&mut bytes.context(), state, max_bytes)?;
             self.is_lane_throttled = state.is_recv_buffer_full;

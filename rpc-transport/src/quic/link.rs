@@ -1,7 +1,6 @@
 //! The part of a QUIC server or client that the game's thread uses.
 
 use std::{
-    collections::HashMap,
     mem,
     net::SocketAddr,
     sync::{Arc, Mutex, mpsc},
@@ -13,10 +12,11 @@ use farcall_core::{
     Result,
     internal::link::{
         Backpressure, ClientLink, ConnId, LINGER, Lane, Link, LinkCloser, LinkContext, LinkEvent, LinkStats,
-        ServerLink, lock,
+        ServerLink, lock, prefetch_whole,
     },
 };
 use quinn::Endpoint;
+use rustc_hash::FxHashMap;
 use tokio::task::AbortHandle;
 
 use super::{
@@ -56,9 +56,9 @@ pub struct QuicLink {
     role: Role,
     shared: Arc<LinkShared>,
     address: SocketAddr,
-    connections: HashMap<ConnId, Arc<ConnectionShared>>,
+    connections: FxHashMap<ConnId, Arc<ConnectionShared>>,
     /// The final statistics of the connections whose end the last `receive` reported.
-    ended: HashMap<ConnId, LinkStats>,
+    ended: FxHashMap<ConnId, LinkStats>,
     /// The tasks of the connections that have changed since the last commit. The next commit wakes them.
     tasks_to_wake: Vec<Waker>,
     tasks_ended: Mutex<mpsc::Receiver<()>>,
@@ -83,8 +83,8 @@ impl QuicLink {
             role,
             shared,
             address,
-            connections: HashMap::new(),
-            ended: HashMap::new(),
+            connections: FxHashMap::default(),
+            ended: FxHashMap::default(),
             tasks_to_wake: Vec::new(),
             tasks_ended: tasks_ended.into(),
             driver,
@@ -114,7 +114,10 @@ impl Link for QuicLink {
         }
         self.ended.clear();
         let mut readers = Vec::new();
-        for connection in self.shared.take_ready() {
+        let ready = self.shared.take_ready();
+        // The I/O thread has written to these last, so each would be a cache miss.
+        ready.iter().for_each(|connection| prefetch_whole(&**connection));
+        for connection in ready {
             let mut state = connection.lock();
             state.is_in_ready_list = false;
             if state.closing.is_some() {

@@ -156,6 +156,17 @@ impl Prediction {
         self.parts.clear();
     }
 
+    #[inline]
+    pub(super) fn has_calls(&self) -> bool {
+        !self.calls.is_empty()
+    }
+
+    /// Counts a call on the main log that is no step, and that follows no unconfirmed call.
+    #[inline]
+    pub(super) fn count_call(&mut self) {
+        self.sent += 1;
+    }
+
     /// Counts a call on the main log that the server will not confirm. It is a step if it has a `pace`.
     pub(super) fn note_ordinary_call(&mut self, frame: CallFrame<'_>, pace: Option<Pace>) {
         if let Some(pace) = pace {

@@ -2,6 +2,7 @@
 
 use std::{any::Any, time::Duration};
 
+use bytes::Bytes;
 use subtle::ConstantTimeEq;
 
 use super::{
@@ -44,7 +45,7 @@ impl Admission {
         &mut self,
         connection: ConnectionKey,
         lane: Lane,
-        bytes: &[u8],
+        bytes: Bytes,
         options: CodecOptions,
     ) -> Result<(), LeaveReason> {
         let Some(pending) = self.pending.get_mut(&connection) else { return Ok(()) };

@@ -178,7 +178,7 @@ impl Admission {
     ) {
         let result = match event {
             LinkEvent::Opened(_) => self.handle_opened(cx, connection),
-            LinkEvent::Stream(_, lane, bytes) => self.read_hello(connection, lane, &bytes, cx.env.options()),
+            LinkEvent::Stream(_, lane, bytes) => self.read_hello(connection, lane, bytes, cx.env.options()),
             LinkEvent::Closed(..) => return self.forget(cx.connections, connection),
             LinkEvent::Datagram(..) | LinkEvent::Seeking(_) => return,
         };

@@ -13,9 +13,10 @@ use super::{
 };
 use crate::{
     events::{Emitter, Fault, Payload, Topic},
-    server::prefetch::{Work, prefetch_parts},
-    store::{Part, PartKey},
-    types::{CallError, Limit, Mask, PeerId, PeerKey, Reason, catch_panic, indices},
+    schema::TypeEntry,
+    server::prefetch::{Work, is_large, prefetch_parts},
+    store::{Baseline, Part, PartKey, Store},
+    types::{AnyId, CallError, Limit, Mask, PeerId, PeerKey, Reason, catch_panic, indices},
     wire::{Fields, MIN_PATCHED_BYTES, StateFrame, patch_allowance},
     world::Env,
 };
@@ -33,20 +34,20 @@ impl Replicator {
     #[inline]
     pub(super) fn publish(&mut self, cx: &mut ReplicationContext<'_>) {
         if cx.store.has_dirty() {
-            self.publish_after(
-                cx,
-                &SentBroadcast { recipients: &[], arguments: [Arguments::new(&[]), Arguments::new(&[])] },
-            );
+            self.publish_after(cx, None);
         }
     }
 
-    /// Publishes every pending change, as the effects of a broadcast.
-    pub(super) fn publish_after(&mut self, cx: &mut ReplicationContext<'_>, broadcast: &SentBroadcast<'_>) {
+    /// Publishes every pending change, as the effects of the broadcast if there is one.
+    pub(super) fn publish_after(&mut self, cx: &mut ReplicationContext<'_>, broadcast: Option<&SentBroadcast<'_>>) {
         let mut dirty = mem::take(&mut self.buffers.dirty);
         // Nothing below may unwind, or the remaining parts would keep their dirty flag and never be listed again.
         cx.store.swap_dirty(&mut dirty);
+        let needs_prefetch = dirty.len() > 1 && is_large(cx.store);
         for (turn, &key) in dirty.iter().enumerate() {
-            prefetch_parts(cx.store, &self.interest, Work::Publish, &dirty, turn, |&key| key);
+            if needs_prefetch {
+                self.prefetch(cx.store, &dirty, turn);
+            }
             self.publish_part(cx, key, broadcast);
         }
         dirty.clear();
@@ -54,14 +55,21 @@ impl Replicator {
         cx.peers.relay_meter().note_published();
     }
 
+    #[inline(never)]
+    fn prefetch(&self, store: &Store, dirty: &[PartKey], turn: usize) {
+        prefetch_parts(store, &self.interest, Work::Publish, dirty, turn, |&key| key);
+    }
+
     #[inline(always)] // For the `oneway` benchmark.
-    fn publish_part(&mut self, cx: &mut ReplicationContext<'_>, key: PartKey, broadcast: &SentBroadcast<'_>) {
+    fn publish_part(&mut self, cx: &mut ReplicationContext<'_>, key: PartKey, broadcast: Option<&SentBroadcast<'_>>) {
         let Some(part) = cx.store.clean(key) else { return };
-        let object = part.object;
-        self.update_position(part, cx.events);
+        let (object, entry) = (part.object, key.type_entry());
+        if entry.descriptor.has_position {
+            self.update_position(part, cx.events);
+        }
         // A part that nobody sees or listens to is encoded only when somebody starts to.
         part.is_stale = !self.interest.is_seen(object) && !cx.events.has_listeners(Topic::lifecycle(key.type_index()));
-        let changed = if part.is_stale { 0 } else { self.diff(key, part, cx.events, cx.env) };
+        let changed = if part.is_stale { 0 } else { self.diff(key, entry, part, cx.events, cx.env) };
         cx.note_unsaved(object);
         if self.cause != Cause::default() {
             self.note_cause(cx, key, changed);
@@ -76,38 +84,27 @@ impl Replicator {
     pub(super) fn refresh_baseline(&mut self, cx: &mut ReplicationContext<'_>, key: PartKey) {
         let part = cx.store.part_mut(key);
         if part.is_stale {
-            self.diff(key, part, cx.events, cx.env);
+            self.diff(key, key.type_entry(), part, cx.events, cx.env);
         }
     }
 
     /// Brings a part's baseline up to date, and returns the fields that differed.
     #[inline(always)] // For the `oneway` benchmark.
-    fn diff(&mut self, key: PartKey, part: &mut Part, events: &mut dyn Emitter, env: &Env) -> Mask {
+    fn diff(&mut self, key: PartKey, entry: &TypeEntry, part: &mut Part, events: &mut dyn Emitter, env: &Env) -> Mask {
         let Some(value) = &part.value else { return 0 };
-        let entry = key.type_entry();
-        let Buffers { value: bytes, previous, .. } = &mut self.buffers;
         let mut changed = 0;
-        previous.clear();
+        self.buffers.previous.clear();
         part.is_stale = false;
         for field in indices(entry.masks.replicated()) {
+            let bytes = &mut self.buffers.value;
             bytes.clear();
-            match catch_panic(|| value.encode_field(field, bytes, env.options())).unwrap_or_else(Err) {
-                Ok(()) if part.baseline.matches(field, bytes) => {}
-                Ok(()) if bytes.len() <= env.limits().field_bytes => {
-                    let old = part.baseline.get(field);
-                    if bytes.len().min(old.len()) >= MIN_PATCHED_BYTES && entry.masks.latest & 1 << field == 0 {
-                        previous.add(field, old.to_vec());
-                    }
-                    part.baseline.overwrite(field, bytes);
-                    changed |= 1 << field;
-                }
-                unsendable => {
-                    let reason = unsendable.err().unwrap_or(Reason::OverLimit(Limit::FieldBytes));
-                    events.fault(
-                        PeerId::SERVER,
-                        Fault::dropped(CallError::new(entry.field_name(field), Some(part.id), reason)),
-                    );
-                }
+            let encoded = catch_panic(|| value.encode_field(field, bytes, env.options())).unwrap_or_else(Err);
+            if encoded.is_ok() && part.baseline.matches(field, bytes) {
+                continue;
+            }
+            match encoded.and_then(|()| self.buffers.store_value(&mut part.baseline, entry, field, env)) {
+                Ok(()) => changed |= 1 << field,
+                Err(reason) => report_unsendable(part.id, entry, field, reason, events),
             }
         }
         if changed & entry.masks.latest != 0 {
@@ -118,7 +115,7 @@ impl Replicator {
     }
 
     /// Tells interest management where the part's object is, if this part has the `position` field.
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline(never)]
     pub(super) fn update_position(&mut self, part: &Part, events: &mut dyn Emitter) {
         let Some(value) = &part.value else { return };
         match catch_panic(|| value.position()) {
@@ -130,27 +127,29 @@ impl Replicator {
         }
     }
 
+    #[inline(never)]
     fn send_changes(
         &mut self,
         cx: &mut ReplicationContext<'_>,
         key: PartKey,
         changed: Mask,
-        broadcast: &SentBroadcast<'_>,
+        broadcast: Option<&SentBroadcast<'_>>,
     ) {
         let masks = key.masks();
         let Part { object, handle, .. } = *cx.store.part(key);
         let viewers = self.interest.viewers(object);
+        let recipients = broadcast.map_or(&[][..], |broadcast| broadcast.recipients);
         // The recipients of a broadcast get all of its effects reliably, `latest` fields included.
-        if changed & masks.latest != 0 && viewers != broadcast.recipients {
+        if changed & masks.latest != 0 && viewers != recipients {
             self.active_fields.note_change(key, handle, changed & masks.latest, cx.env.now());
         }
-        if changed & !masks.latest == 0 && broadcast.recipients.is_empty() {
+        if changed & !masks.latest == 0 && recipients.is_empty() {
             return;
         }
         let Buffers { encoder, previous, lists, .. } = &mut self.buffers;
         lists.clear();
         for &peer in viewers {
-            let effect = broadcast.recipients.binary_search(&peer).is_ok();
+            let effect = recipients.binary_search(&peer).is_ok();
             let mask =
                 changed & self.interest.held_fields(peer, object, masks) & if effect { !0 } else { !masks.latest };
             if mask == 0 {
@@ -171,7 +170,8 @@ impl Replicator {
             let is_patched = cx.reserve_patches(peer, key, previous.sizes(cx.store.part(key), mask));
             let fields =
                 lists.get_or_encode(ListKind { mask, effect, has_shapes: capabilities.shapes, is_patched }, || {
-                    let arguments = effect.then(|| &broadcast.arguments[usize::from(capabilities.shapes)]);
+                    let arguments =
+                        broadcast.filter(|_| effect).map(|it| &it.arguments[usize::from(capabilities.shapes)]);
                     let references = References { arguments, previous: is_patched.then_some(previous) };
                     encoder.list_with(key, cx.store.part(key), mask, capabilities, references)
                 });
@@ -179,6 +179,33 @@ impl Replicator {
             write_stamped(&mut cx.session(peer).outbound, key, mask, self.stamp, frame);
         }
     }
+}
+
+impl Buffers {
+    /// Makes the value that has just been encoded a field's baseline. The old one is kept if a patch may need it.
+    #[inline(never)]
+    fn store_value(
+        &mut self,
+        baseline: &mut Baseline,
+        entry: &TypeEntry,
+        field: usize,
+        env: &Env,
+    ) -> Result<(), Reason> {
+        if self.value.len() > env.limits().field_bytes {
+            return Err(Reason::OverLimit(Limit::FieldBytes));
+        }
+        let old = baseline.get(field);
+        if self.value.len().min(old.len()) >= MIN_PATCHED_BYTES && entry.masks.latest & 1 << field == 0 {
+            self.previous.add(field, old.to_vec());
+        }
+        baseline.overwrite(field, &self.value);
+        Ok(())
+    }
+}
+
+#[cold]
+fn report_unsendable(id: AnyId, entry: &TypeEntry, field: usize, reason: Reason, events: &mut dyn Emitter) {
+    events.fault(PeerId::SERVER, Fault::dropped(CallError::new(entry.field_name(field), Some(id), reason)));
 }
 
 impl ReplicationContext<'_> {

@@ -46,7 +46,7 @@ use self::{
     permit::PERMIT,
     rewind::RewindHistory,
     send_queue::{SendContext, SendQueue, SendTarget},
-    shared_changes::ChangeFrames,
+    shared_changes::{ChangeFrames, PackedList},
     snapshot_queue::SnapshotQueue,
     step_ages::StepAges,
     visibility::AfterHandler,
@@ -142,6 +142,7 @@ struct Buffers {
     encoder: FieldEncoder,
     lists: EncodedLists,
     frames: ChangeFrames,
+    last_list: PackedList,
     dirty: Vec<PartKey>,
     recipients: Vec<PeerKey>,
     visibility_changes: Vec<VisibilityChange>,
@@ -287,12 +288,16 @@ impl Replicator {
         self.history.record(store, &self.step_ages, moment, server_time.saturating_sub(env.limits().rewind));
 
         let Self { interest, active_fields, motion, send_queues, step_ages, stamp, .. } = self;
-        let Buffers { encoder, frames, .. } = &mut self.buffers;
+        let Buffers { encoder, frames, last_list, .. } = &mut self.buffers;
+        last_list.clear();
         motion.begin_flush(env.now());
         let sources = LatestSources { store, interest, ages: step_ages, now: env.now() };
         active_fields.queue_latest_fields(sources, encoder, motion, |peer, update| {
-            peers.mark_for_flush(peer);
-            send_queues[peer].push(update);
+            let queue = &mut send_queues[peer];
+            if !queue.has_shared() {
+                peers.mark_for_flush(peer);
+            }
+            queue.push(update);
         });
         // A snapshot of a part that nobody saw has raised the stamp.
         let time = FlushTime { stamp: *stamp, ..time };
@@ -312,7 +317,7 @@ impl Replicator {
                 stamp: *stamp,
             };
             peer.flush(PERMIT, connections, time, !queue.is_empty(), |packer, log| {
-                queue.send(&context, &mut SendTarget { packer, log, history: motion, encoder, frames });
+                queue.send(&context, &mut SendTarget { packer, log, history: motion, encoder, frames, last_list });
             });
             queue.postpone_shared(active_fields);
             !queue.is_empty()

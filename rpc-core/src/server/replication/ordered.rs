@@ -100,7 +100,7 @@ impl Replicator {
         if is_reliable && method.lane == 0 && cx.store.has_dirty() {
             self.publish_after(
                 &mut cx,
-                &SentBroadcast { recipients: &recipients, arguments: [call.args, compact].map(Arguments::new) },
+                Some(&SentBroadcast { recipients: &recipients, arguments: [call.args, compact].map(Arguments::new) }),
             );
         }
         // A peer to which the body revealed the object gets its snapshot only now, and the call after that.
@@ -180,9 +180,10 @@ impl OrderedWriter<'_> {
         // A refusal, or the frame around a value, takes about this much.
         const OVERHEAD_BYTES: usize = 16;
         let bytes = OVERHEAD_BYTES + outcome.as_ref().map_or(0, |value| value.len());
-        let forms = self.cx.peers[peer].capabilities().server_forms();
+        let caller = &mut self.cx.peers[peer];
+        caller.count_answer(bytes);
+        let forms = caller.capabilities().server_forms();
         to.write(&mut session_for(&mut self.cx, peer, Delivery::Reliable, to.lane).outbound, outcome, forms);
-        self.cx.peers[peer].count_answer(bytes);
     }
 
     /// Sends one item of the stream that a peer's call returns, and returns the item's size on the wire.

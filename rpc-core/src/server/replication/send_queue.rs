@@ -10,7 +10,7 @@ use super::{
     frames::{FieldEncoder, write_stamped},
     latest_fields::{ActiveFields, CHANGE_HEADER_BYTES, LatestUpdate},
     motion::{MotionHistory, MotionSender},
-    shared_changes::{ChangeFrames, PartChange},
+    shared_changes::{ChangeFrames, PackedList, PartChange},
     step_ages::StepAges,
 };
 use crate::{
@@ -61,6 +61,7 @@ pub(super) struct SendTarget<'a, 'p> {
     pub(super) encoder: &'a mut FieldEncoder,
     /// Working space for the changes that are not shared.
     pub(super) frames: &'a mut ChangeFrames,
+    pub(super) last_list: &'a mut PackedList,
 }
 
 impl SendContext<'_> {
@@ -120,8 +121,15 @@ impl SendContext<'_> {
 }
 
 impl SendQueue {
+    #[inline]
     pub(super) fn is_empty(&self) -> bool {
         self.parts.is_empty() && self.shared.is_empty()
+    }
+
+    /// Whether this flush has queued a shared change.
+    #[inline]
+    pub(super) fn has_shared(&self) -> bool {
+        !self.shared.is_empty()
     }
 
     #[inline]
@@ -148,21 +156,44 @@ impl SendQueue {
 
     /// Copies the shared changes into datagrams, if there is room for everything.
     fn send_shared(&mut self, cx: &SendContext<'_>, to: &mut SendTarget<'_, '_>) {
+        if self.shared.is_empty() {
+            return;
+        }
         let shared = &cx.active_fields.shared;
         let quantized = |position: u32| shared.quantized(position, cx.capabilities);
         let bytes = |&position: &u32| {
             let motion_bytes = if quantized(position) == 0 { 0 } else { self.motion.part_bytes() };
             shared.frame_bytes(position, cx.capabilities) + motion_bytes
         };
-        let needed = self.shared.iter().map(bytes).sum::<usize>() + self.parts.len() * TYPICAL_CHANGE_BYTES;
+        let known = to.last_list.find(&self.shared, cx.capabilities);
+        let needed = known.map_or_else(|| self.shared.iter().map(bytes).sum(), <[u8]>::len)
+            + self.parts.len() * TYPICAL_CHANGE_BYTES;
         if self.was_over_budget || to.packer.room() < needed + needed / 8 {
             return self.postpone_shared(cx.active_fields);
         }
-        let mut positions = mem::take(&mut self.shared);
-        for position in positions.drain(..) {
+        if let Some(frames) = known {
+            to.packer.pack_encoded(frames);
+        } else if self.shared.iter().any(|&position| quantized(position) != 0) {
+            self.pack_with_motion(cx, to);
+        } else {
+            let pack =
+                |packer: &mut Packer<'_>| self.shared.iter().for_each(|&it| shared.pack(it, cx.capabilities, packer));
+            if let Some(frames) = to.packer.record(pack) {
+                to.last_list.set(&self.shared, cx.capabilities, frames);
+            }
+        }
+        self.shared.clear();
+    }
+
+    /// Packs shared changes of which some have quantized fields. Those are coded for each peer.
+    fn pack_with_motion(&mut self, cx: &SendContext<'_>, to: &mut SendTarget<'_, '_>) {
+        let shared = &cx.active_fields.shared;
+        let positions = mem::take(&mut self.shared);
+        for &position in &positions {
             shared.pack(position, cx.capabilities, to.packer);
-            if quantized(position) != 0 {
-                let fields = PartChange { changed: quantized(position), ..shared.get(position) };
+            let quantized = shared.quantized(position, cx.capabilities);
+            if quantized != 0 {
+                let fields = PartChange { changed: quantized, ..shared.get(position) };
                 let refused = self.motion.send(to.history, cx.store, fields, cx.capabilities.shapes, to.packer);
                 if refused != 0 {
                     self.push_fields(fields.handle, refused, 0);

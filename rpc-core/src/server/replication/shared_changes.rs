@@ -75,6 +75,34 @@ struct Audience {
     changes: Vec<EncodedChange>,
 }
 
+/// The list of changes that was packed last. The peers of one room see the same objects, so the next peer often gets the
+/// same bytes.
+#[derive(Default)]
+pub(super) struct PackedList {
+    audience: usize,
+    /// It is empty if there is no such list.
+    positions: Vec<u32>,
+    frames: Vec<u8>,
+}
+
+impl PackedList {
+    pub(super) fn clear(&mut self) {
+        self.positions.clear();
+    }
+
+    /// Returns the frames for these changes, if they are known.
+    #[inline]
+    pub(super) fn find(&self, positions: &[u32], capabilities: Capabilities) -> Option<&[u8]> {
+        (self.audience == audience_of(capabilities) && self.positions == positions).then_some(&self.frames)
+    }
+
+    pub(super) fn set(&mut self, positions: &[u32], capabilities: Capabilities, frames: &[u8]) {
+        self.audience = audience_of(capabilities);
+        positions.clone_into(&mut self.positions);
+        frames.clone_into(&mut self.frames);
+    }
+}
+
 #[derive(Default)]
 pub(super) struct SharedChanges {
     changes: Vec<PartChange>,
