@@ -6,7 +6,7 @@ use std::{
 };
 
 use farcall_core::{Limits, internal::link::LANES};
-use quinn::{Side, TransportConfig, VarInt};
+use quinn::{AckFrequencyConfig, Side, TransportConfig, VarInt};
 
 use super::congestion::GameControllerFactory;
 use crate::conditions::FOREVER;
@@ -29,6 +29,15 @@ pub(super) fn receive_window(side: Side) -> u32 {
     stream_window(side) * (LANES as u32 + 2)
 }
 
+/// Asks the server to acknowledge every fourth packet at once, instead of every second one. The acknowledgement of a
+/// burst of calls can then travel with their answers. A gap is still reported at once. A server asks for no such thing,
+/// because its congestion controller needs prompt acknowledgements to measure queues.
+fn fewer_acknowledgements() -> AckFrequencyConfig {
+    let mut config = AckFrequencyConfig::default();
+    config.ack_eliciting_threshold(3u32.into()).reordering_threshold(1u32.into());
+    config
+}
+
 pub(super) fn transport(side: Side, limits: &Limits) -> Arc<TransportConfig> {
     let idle = limits.idle_timeout.clamp(Duration::from_millis(10), FOREVER);
     // QUIC uses the shorter of the two sides' idle time-outs. So the server also sends keep-alives, in case the client
@@ -44,6 +53,7 @@ pub(super) fn transport(side: Side, limits: &Limits) -> Arc<TransportConfig> {
         // three others have overtaken it.
         .packet_threshold(1_000)
         .time_threshold(1.25)
+        .ack_frequency_config(side.is_client().then(fewer_acknowledgements))
         .max_concurrent_bidi_streams(0u32.into())
         .max_concurrent_uni_streams((LANES as u32).into())
         .stream_receive_window(stream_window(side).into())
