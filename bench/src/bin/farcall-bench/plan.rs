@@ -10,7 +10,8 @@ use crate::{
     contestants, instructions,
     options::Options,
     workloads::{
-        arena, awaited, burst, bytes, dispatch, fanout, flood, idle, internet, limits, stream, tick, views, wire, zones,
+        arena, awaited, burst, bytes, dispatch, fanout, flood, idle, internet, large_field, limits, stream, tick,
+        views, wire, zones,
     },
 };
 
@@ -54,6 +55,7 @@ pub const WORKLOADS: &[Workload] = &[
     workload("idle", &["farcall", "floor"], &[10_000], idle::measure, idle::serve),
     workload("wire", ALONE, &[10_000], wire::measure, NO_SERVER),
     workload("bytes", ALONE, &[250], bytes::measure, NO_SERVER),
+    workload("large_field", ALONE, &[32 << 10], large_field::measure, NO_SERVER),
     workload("arena", ALONE, &[64], arena::measure, NO_SERVER),
     workload("dispatch", ALONE, &[1_000], dispatch::measure, NO_SERVER),
     // The `methods` workload runs in programs of its own.

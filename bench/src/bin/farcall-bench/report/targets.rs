@@ -73,6 +73,7 @@ const ABSOLUTE: &[(&str, Bound)] = &[
     ("fresh_share_precision", AtLeast(0.99)),
     ("slot_bytes", AtMost(16.0)),
     ("map_value_bytes", AtMost(12.0)),
+    ("change_us_", AtMost(10.0)),
     ("player_up_kb_per_s", AtMost(10.0)),
     ("player_down_kb_per_s", AtMost(25.0)),
     ("replay_poll_ms", AtMost(0.2)),

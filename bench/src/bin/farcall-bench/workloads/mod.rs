@@ -9,6 +9,7 @@ pub mod fanout;
 pub mod flood;
 pub mod idle;
 pub mod internet;
+pub mod large_field;
 pub mod limits;
 pub mod stream;
 pub mod tick;
