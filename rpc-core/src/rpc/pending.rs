@@ -131,10 +131,10 @@ impl PendingCalls {
         is_stream: bool,
     ) -> u64 {
         cell.set_request(&self.touched, (peer, self.requests.next_number()));
-        self.requests.open(PendingRequest { cell, peer, method, lane, is_stream }, deadline)
+        self.requests.open(PendingRequest { cell, peer, method, lane, is_stream, is_pooled: false }, deadline)
     }
 
-    /// The number of the next request to `peer`, if it can be opened without more ado.
+    /// The number of the next request to `peer`, unless `peer` has too many, or a cancellation must be sent first.
     #[inline]
     pub(crate) fn next_request(&self, peer: PeerId) -> Option<u64> {
         let has_room = self.requests.count_to(peer) < self.limits.pending_replies;
@@ -151,7 +151,7 @@ impl PendingCalls {
     /// flush, which saves reading the clock for each call.
     #[inline(always)] // For the `pipelined` benchmark.
     pub(crate) fn open_direct_request(&mut self, cell: Arc<ReplyCell>, method: usize) {
-        let request = PendingRequest { cell, peer: PeerId::SERVER, method, lane: 0, is_stream: false };
+        let request = PendingRequest { cell, peer: PeerId::SERVER, method, lane: 0, is_stream: false, is_pooled: true };
         let number = self.requests.open(request, None);
         match self.untimed.last_mut() {
             Some(numbers) if numbers.end == number => numbers.end += 1,
@@ -181,9 +181,9 @@ impl PendingCalls {
         };
         match self.read_value(received, request.method, forms) {
             Ok(value) => {
-                let is_small = !value.spilled() && !request.is_stream;
+                let is_small = !value.spilled();
                 request.cell.end(Ok(value));
-                if is_small {
+                if request.is_pooled && is_small {
                     self.spare_cells.put(request.cell);
                 }
             }

@@ -22,6 +22,8 @@ pub(crate) struct PendingRequest {
     /// The lane of the call. A cancellation takes the same one, so that it cannot overtake the call.
     pub(crate) lane: Lane,
     pub(crate) is_stream: bool,
+    /// Whether the cell came from the pool, and may go back there.
+    pub(crate) is_pooled: bool,
 }
 
 /// The calls of this machine that await an answer.

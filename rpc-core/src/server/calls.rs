@@ -9,7 +9,7 @@ use super::{
     authorize::authorize,
     call_order::Origin,
     call_runs::{CallRuns, method_with_runs},
-    metrics::Direction,
+    metrics::{Direction, Metrics},
     peers::TurnEnd,
     predicted_calls::{PredictedCalls, run_server_step},
     prefetch::{Work, prefetch_call, prefetch_parts},
@@ -24,7 +24,7 @@ use crate::{
     rpc::{CallLabel, ExpectedReply, OutgoingCall, Reply, ReplyTo, ResolvedCall},
     schema::{Method, ValueForms, registry},
     session::{Batch, LinkLoad, Source},
-    store::{Part, PartKey},
+    store::{Part, PartKey, Store},
     types::{
         AnyId, CallError, Delivery, Handle, Lane, LeaveReason, ObjectKey, PeerId, PeerKey, Reason, Result, RunsOn,
     },
@@ -39,6 +39,24 @@ const RUN_HINT: usize = 4;
 
 /// Calls that follow one another in a batch, each with the length of its frame.
 type Calls<'a> = SmallVec<[(CallFrame<'a>, usize); CALL_BATCH]>;
+
+/// Reads and prefetches up to `max_calls`. It stops early where a run may begin, but not for a run that begins with the
+/// first call, because that has just been tried.
+#[inline(always)] // For the `methods` benchmark.
+fn read_calls<'a>(cursor: &mut Cursor<'a>, max_calls: usize, store: &Store, metrics: &Metrics, calls: &mut Calls<'a>) {
+    let mut repeats = 0;
+    while calls.len() < max_calls {
+        let before = cursor.0.len();
+        let Some(call) = CallFrame::read_if_next(cursor) else { break };
+        prefetch_call(store, metrics, &call);
+        let is_repeat = calls.last().is_some_and(|(last, _)| last.method == call.method);
+        repeats = if is_repeat { repeats + 1 } else { 0 };
+        calls.push((call, before - cursor.0.len()));
+        if repeats == RUN_HINT && calls.len() > RUN_HINT + 1 && method_with_runs(call.method).is_some() {
+            break;
+        }
+    }
+}
 
 // What clients send.
 impl World<ServerSide> {
@@ -90,19 +108,7 @@ impl World<ServerSide> {
                 continue;
             }
             let mut calls = Calls::new();
-            let mut repeats = 0;
-            while calls.len() < CALL_BATCH.min(*allowance) {
-                let before = cursor.0.len();
-                let Some(call) = CallFrame::read_if_next(&mut cursor) else { break };
-                prefetch_call(&self.store, &self.side.metrics, &call);
-                repeats =
-                    if calls.last().is_some_and(|(last, _)| last.method == call.method) { repeats + 1 } else { 0 };
-                calls.push((call, before - cursor.0.len()));
-                // What follows may be a run, unless it begins with the first call, which has just been tried as one.
-                if repeats == RUN_HINT && calls.len() > RUN_HINT + 1 && method_with_runs(call.method).is_some() {
-                    break;
-                }
-            }
+            read_calls(&mut cursor, CALL_BATCH.min(*allowance), &self.store, &self.side.metrics, &mut calls);
             if calls.is_empty() {
                 *allowance -= 1;
                 cursor = self.handle_other_frame(peer, batch.source, sent, cursor, state.as_deref_mut())?;

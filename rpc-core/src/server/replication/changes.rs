@@ -55,7 +55,7 @@ impl Replicator {
         cx.peers.relay_meter().note_published();
     }
 
-    #[inline(never)]
+    #[inline(never)] // It keeps the loop over the dirty parts small.
     fn prefetch(&self, store: &Store, dirty: &[PartKey], turn: usize) {
         prefetch_parts(store, &self.interest, Work::Publish, dirty, turn, |&key| key);
     }
@@ -115,7 +115,7 @@ impl Replicator {
     }
 
     /// Tells interest management where the part's object is, if this part has the `position` field.
-    #[inline(never)]
+    #[inline(never)] // It keeps the loop over the dirty parts small.
     pub(super) fn update_position(&mut self, part: &Part, events: &mut dyn Emitter) {
         let Some(value) = &part.value else { return };
         match catch_panic(|| value.position()) {
@@ -127,7 +127,7 @@ impl Replicator {
         }
     }
 
-    #[inline(never)]
+    #[inline(never)] // It keeps the loop over the dirty parts small.
     fn send_changes(
         &mut self,
         cx: &mut ReplicationContext<'_>,
@@ -183,7 +183,7 @@ impl Replicator {
 
 impl Buffers {
     /// Makes the value that has just been encoded a field's baseline. The old one is kept if a patch may need it.
-    #[inline(never)]
+    #[inline(never)] // It keeps the loop over the dirty parts small.
     fn store_value(
         &mut self,
         baseline: &mut Baseline,
