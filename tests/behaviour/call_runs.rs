@@ -91,6 +91,11 @@ impl Till {
         self.sum
     }
 
+    #[rpc(to = server, from = anyone)]
+    fn tell(&self) -> u32 {
+        self.sum
+    }
+
     #[rpc(to = server, from = anyone, event = TillAdded)]
     fn add_loudly(&mut self, amount: u32) {
         self.add(amount);
@@ -283,6 +288,16 @@ fn the_callback_of_each_reply_sees_the_world_as_its_own_call_left_it() {
 }
 
 #[test]
+fn the_callback_of_a_reply_runs_before_the_next_reply_ends() {
+    let mut rig = Rig::new(1);
+    let till = rig.show(Till::default());
+    let [_, middle, last] = [(); 3].map(|()| rig.clients[0].at(till).tell());
+    rig.clients[0].on_reply(middle, move |world, _| log!(world, "{:?}", last.try_take()));
+    rig.run(200);
+    assert_eq!(log(&mut rig.clients[0]), ["None"]);
+}
+
+#[test]
 fn a_call_that_cannot_be_encoded_leaves_nothing_in_the_log() {
     let mut rig = Rig::new(1);
     let till = rig.show(Till::default());
@@ -321,9 +336,9 @@ fn among_many_answered_calls_the_others_time_out_or_are_cancelled_each_by_itself
     let start = rig.net.now();
     let mut unanswered = Vec::new();
     for _ in 0..3 {
-        let answered = [(); 50].map(|()| rig.clients[0].at(till).add_and_tell(2));
         unanswered.push(rig.clients[0].at(till).never_answer());
         unanswered.push(rig.clients[0].within(Duration::from_secs(100)).at(till).never_answer());
+        let answered = [(); 50].map(|()| rig.clients[0].at(till).add_and_tell(2));
         rig.run(100);
         assert!(answered.iter().all(|reply| reply.try_take().unwrap().is_ok()));
     }
