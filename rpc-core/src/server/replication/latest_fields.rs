@@ -31,10 +31,37 @@ fn fits_datagram(part: &Part, fields: Mask) -> bool {
 /// What one viewer must be sent about one part.
 #[derive(Clone, Copy)]
 pub(super) enum LatestUpdate {
-    /// The shared change at this position.
-    Shared(u32),
+    /// The shared changes at the positions `first..end`.
+    Shared { first: u32, end: u32 },
     /// Fields that must be encoded for this viewer alone.
     Fields { handle: Handle, changed: Mask, rested: Mask },
+}
+
+/// Shared changes that follow one another and have the same viewers, as the objects of one room do. Each viewer is
+/// given all of them at once.
+#[derive(Default)]
+struct SharedRun<'a> {
+    viewers: &'a [PeerKey],
+    first: u32,
+    end: u32,
+}
+
+impl<'a> SharedRun<'a> {
+    #[inline]
+    fn add(&mut self, position: u32, viewers: &'a [PeerKey], queue: &mut impl FnMut(PeerKey, LatestUpdate)) {
+        if position != self.end || viewers != self.viewers {
+            self.finish(queue);
+            (self.viewers, self.first) = (viewers, position);
+        }
+        self.end = position + 1;
+    }
+
+    fn finish(&mut self, queue: &mut impl FnMut(PeerKey, LatestUpdate)) {
+        let Self { viewers, first, end } = mem::take(self);
+        for &peer in viewers {
+            queue(peer, LatestUpdate::Shared { first, end });
+        }
+    }
 }
 
 /// What a flush reads to find the `latest` fields that it must send.
@@ -114,6 +141,7 @@ impl ActiveFields {
                 (one.type_index, handle).cmp(&(other.type_index, other_handle))
             });
         }
+        let mut run = SharedRun::default();
         self.parts.retain(|&handle, active| {
             let Some(key) = store.resolve(handle) else { return false };
             let part = store.part(key);
@@ -123,14 +151,15 @@ impl ActiveFields {
             }
             let fields = LatestUpdate::Fields { handle, changed, rested };
             let public = changed & key.masks().shared;
-            let for_most = if public != 0 && rested & key.masks().shared == 0 && fits_datagram(part, public) {
-                LatestUpdate::Shared(self.shared.add(key, part, public, ages.get(handle), encoder))
-            } else {
-                fields
-            };
+            let is_shared = public != 0 && rested & key.masks().shared == 0 && fits_datagram(part, public);
+            let position = is_shared.then(|| self.shared.add(key, part, public, ages.get(handle), encoder));
+            let for_most = position.map_or(fields, |first| LatestUpdate::Shared { first, end: first + 1 });
             let is_public = (changed | rested) & key.masks().shared != 0;
             let private = (changed | rested) & !key.masks().shared;
-            if is_public || private & key.masks().group_only != 0 {
+            if let Some(position) = position.filter(|_| private == 0) {
+                run.add(position, interest.viewers(part.object), &mut queue);
+            } else if is_public || private & key.masks().group_only != 0 {
+                run.finish(&mut queue);
                 for &peer in interest.viewers(part.object) {
                     if private != 0 && private & interest.held_fields(peer, part.object, key.masks()) != 0 {
                         queue(peer, fields);
@@ -143,6 +172,7 @@ impl ActiveFields {
             }
             !active.changed_at.is_empty()
         });
+        run.finish(&mut queue);
     }
 
     pub(super) fn handles(&self) -> impl Iterator<Item = &Handle> {

@@ -293,11 +293,8 @@ impl Replicator {
         motion.begin_flush(env.now());
         let sources = LatestSources { store, interest, ages: step_ages, now: env.now() };
         active_fields.queue_latest_fields(sources, encoder, motion, |peer, update| {
-            let queue = &mut send_queues[peer];
-            if !queue.has_shared() {
-                peers.mark_for_flush(peer);
-            }
-            queue.push(update);
+            peers.mark_for_flush(peer);
+            send_queues[peer].push(update);
         });
         // A snapshot of a part that nobody saw has raised the stamp.
         let time = FlushTime { stamp: *stamp, ..time };

@@ -126,16 +126,10 @@ impl SendQueue {
         self.parts.is_empty() && self.shared.is_empty()
     }
 
-    /// Whether this flush has queued a shared change.
-    #[inline]
-    pub(super) fn has_shared(&self) -> bool {
-        !self.shared.is_empty()
-    }
-
     #[inline]
     pub(super) fn push(&mut self, update: LatestUpdate) {
         match update {
-            LatestUpdate::Shared(position) => self.shared.push(position),
+            LatestUpdate::Shared { first, end } => self.shared.extend(first..end),
             LatestUpdate::Fields { handle, changed, rested } => self.push_fields(handle, changed, rested),
         }
     }
