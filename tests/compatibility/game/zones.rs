@@ -1,6 +1,6 @@
 //! Two zones that call each other, and a player who carries items between them.
 
-use std::ops::Range;
+use std::{ops::Range, time::Duration};
 
 use farcall::{ClientOptions, Result, prelude::*};
 use farcall_cluster::{HandOffError, InZone, ZoneOptions};
@@ -104,9 +104,9 @@ pub(crate) fn travel(north: &str) -> Result<()> {
     let client = &mut log_in("Ada", north, "north")?;
     let hero = client.mine::<Hero>().unwrap();
     for (here, there) in [("north", "south"), ("south", "north")].repeat(ROUND_TRIPS) {
-        // A zone that has just started may not know the other one yet.
+        // A zone may not know yet that the other one has started, or has been replaced. The call then fails, or is lost.
         run_until(client, |client| {
-            let reply = client.at(hero).hail(there.into());
+            let reply = client.within(Duration::from_secs(2)).at(hero).hail(there.into());
             client.block_on(reply).inspect(|text| assert_eq!(*text, format!("{there} greets {here}"))).is_ok()
         });
         let loot = client.ids::<Loot>().next().unwrap();
