@@ -180,10 +180,10 @@ impl OrderedWriter<'_> {
         // A refusal, or the frame around a value, takes about this much.
         const OVERHEAD_BYTES: usize = 16;
         let bytes = OVERHEAD_BYTES + outcome.as_ref().map_or(0, |value| value.len());
-        let caller = &mut self.cx.peers[peer];
-        caller.count_answer(bytes);
-        let forms = caller.capabilities().server_forms();
+        let forms = self.cx.peers[peer].capabilities().server_forms();
         to.write(&mut session_for(&mut self.cx, peer, Delivery::Reliable, to.lane).outbound, outcome, forms);
+        // It is counted after the write, which resets the count if it finds that the peer has fallen behind.
+        self.cx.peers[peer].count_answer(bytes);
     }
 
     /// Sends one item of the stream that a peer's call returns, and returns the item's size on the wire.
