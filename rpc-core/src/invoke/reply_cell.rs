@@ -67,24 +67,17 @@ impl ReplyCell {
         Arc::new(Self { method, target, options, is_cancelled: AtomicBool::new(false), state: Mutex::default() })
     }
 
-    /// Makes an unshared cell that of a new request. It needs no lock, and keeps its list if that is the same one.
+    /// Gives the unshared cell of an earlier request to a new one of the same world. It needs no lock.
     #[inline]
-    pub(crate) fn reuse(
-        &mut self,
-        label: (&'static str, AnyId),
-        options: CodecOptions,
-        list: &Arc<WakeList<RequestKey>>,
-        key: RequestKey,
-    ) {
-        (self.method, self.target, self.options) = (label.0, Some(label.1), options);
+    pub(crate) fn reuse(&mut self, method: &'static str, target: AnyId, options: CodecOptions, key: RequestKey) {
+        (self.method, self.target, self.options) = (method, Some(target), options);
         *self.is_cancelled.get_mut() = false;
         let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
         let State { ended, is_abandoned, outcome, reader, producer, items, request } = state;
         (*ended, *is_abandoned) = (false, false);
         (*outcome, *reader, *producer, *items) = (None, None, None, None);
-        match request {
-            Some((kept, old_key)) if Arc::ptr_eq(kept, list) => *old_key = key,
-            _ => *request = Some((list.clone(), key)),
+        if let Some((_, old_key)) = request {
+            *old_key = key;
         }
     }
 

@@ -23,11 +23,12 @@ impl CellPool {
         }
     }
 
-    /// Returns a cell for the request with this key. `list` hears when the game cancels it.
+    /// Returns a cell for the request with this key. `list` hears when the game cancels it, and must always be the same.
     #[inline]
     pub(super) fn take(
         &mut self,
-        (method, target): (&'static str, AnyId),
+        method: &'static str,
+        target: AnyId,
         options: CodecOptions,
         list: &Arc<WakeList<RequestKey>>,
         key: RequestKey,
@@ -35,7 +36,7 @@ impl CellPool {
         if let Some(mut cell) = self.0.pop_front()
             && let Some(unshared) = Arc::get_mut(&mut cell)
         {
-            unshared.reuse((method, target), options, list, key);
+            unshared.reuse(method, target, options, key);
             return cell;
         }
         let cell = ReplyCell::new(method, Some(target), options);

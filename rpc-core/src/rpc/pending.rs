@@ -107,10 +107,15 @@ impl PendingCalls {
         if reply.cell.is_cancelled() {
             return Err(Reason::Cancelled);
         }
-        if self.requests.count_to(peer) >= self.limits.pending_replies {
+        if !self.has_room_to_ask(peer) {
             return Err(Reason::OverLimit(Limit::PendingReplies));
         }
         Ok(())
+    }
+
+    #[inline]
+    fn has_room_to_ask(&self, peer: PeerId) -> bool {
+        self.requests.count_to(peer) < self.limits.pending_replies
     }
 
     /// Starts to wait for an answer from `peer`, and returns the number that the answer must carry. `number` is the
@@ -137,14 +142,13 @@ impl PendingCalls {
     /// The number of the next request to `peer`, unless `peer` has too many, or a cancellation must be sent first.
     #[inline]
     pub(crate) fn next_request(&self, peer: PeerId) -> Option<u64> {
-        let has_room = self.requests.count_to(peer) < self.limits.pending_replies;
-        (has_room && !self.has_request_frames()).then(|| self.requests.next_number())
+        (self.has_room_to_ask(peer) && !self.has_request_frames()).then(|| self.requests.next_number())
     }
 
     /// Returns a cell for the [next request](Self::next_request) to the server.
     #[inline]
     pub(crate) fn next_cell(&mut self, method: &'static str, target: AnyId, options: CodecOptions) -> Arc<ReplyCell> {
-        self.spare_cells.take((method, target), options, &self.touched, (PeerId::SERVER, self.requests.next_number()))
+        self.spare_cells.take(method, target, options, &self.touched, (PeerId::SERVER, self.requests.next_number()))
     }
 
     /// Opens the request of the [next cell](Self::next_cell), on the main log. Its timeout starts with the next poll or

@@ -84,7 +84,6 @@ impl CallRuns<'_> {
             self.world.run_client_call(self.peer, &to, &call, state.as_deref_mut(), &mut answer);
             progress.add_call(args.len(), total_bytes - cursor.0.len());
         }
-        self.world.env.recycle(answer.bytes);
         progress
     }
 }

@@ -1,6 +1,6 @@
 //! A call's path on the server: a client's call from its frame to its answer, and the calls that the server makes.
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 use smallvec::SmallVec;
 
@@ -211,12 +211,11 @@ impl World<ServerSide> {
                 self.handle_call(key, call, sent, state.as_deref_mut(), &mut answer, &mut arguments);
             }
         }
-        self.env.recycle(answer.bytes);
         Ok(calls.len())
     }
 
     /// Checks a client's call, and then runs, delays or refuses it.
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline(always)] // For the `methods` benchmark.
     fn handle_call<'a>(
         &mut self,
         key: PeerKey,
@@ -260,7 +259,7 @@ impl World<ServerSide> {
     }
 
     /// Finds the target of a client's call, and checks everything but the rates.
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline(always)] // For the `methods` benchmark.
     pub(super) fn resolve_call<'a>(
         &self,
         caller: PeerKey,
@@ -303,7 +302,7 @@ impl World<ServerSide> {
 
     /// Runs a client's call that has passed its checks. The job queue must be empty, or a queued despawn could remove
     /// the target before the call runs.
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline(always)] // For the `methods` benchmark.
     pub(super) fn run_client_call(
         &mut self,
         caller: PeerKey,
@@ -318,7 +317,7 @@ impl World<ServerSide> {
         }
         let result = self.run_chain(
             state,
-            #[inline(always)] // For the `oneway` benchmark.
+            #[inline(always)] // For the `methods` benchmark.
             |world, mut state| {
                 if let Some(allow_if) = call.method.descriptor.allow_if
                     && !world.call_generated(call, state.as_deref_mut(), answer, allow_if)?
@@ -353,12 +352,12 @@ impl World<ServerSide> {
                 self.refuse(*to, CallError::new(call.method.name.as_str(), Some(call.info.target), *reason))
             }
         }
-        answer.bytes.clear();
+        self.env.recycle(mem::take(&mut answer.bytes));
     }
 
     /// Runs a method's body on the server. A `to = all` method is then sent on, unless it panicked: to `only`, or else to
     /// every peer that sees the object.
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline(always)] // For the `methods` benchmark.
     fn run_here(
         &mut self,
         call: &ResolvedCall<'_>,

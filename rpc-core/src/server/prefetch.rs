@@ -35,7 +35,7 @@ pub(super) fn is_large(store: &Store) -> bool {
 }
 
 /// Prefetches what a call's numbers lead to directly. Call it when the call's frame is read.
-#[inline(always)] // For the `oneway` benchmark.
+#[inline(always)] // For the `methods` benchmark.
 pub(super) fn prefetch_call(store: &Store, metrics: &Metrics, call: &CallFrame<'_>) {
     prefetch(store.cached_location(call.handle));
     if let Some(method) = registry().methods.get(call.method) {
@@ -45,7 +45,7 @@ pub(super) fn prefetch_call(store: &Store, metrics: &Metrics, call: &CallFrame<'
 }
 
 /// Prefetches for the items after `items[turn]`. Call it before each item is worked on. `part_of` may guess.
-#[inline(always)] // For the `oneway` benchmark.
+#[inline(always)] // For the `methods` benchmark.
 pub(super) fn prefetch_parts<T>(
     store: &Store,
     viewers: &Viewers,

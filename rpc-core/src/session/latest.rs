@@ -1,7 +1,7 @@
 //! `latest` calls. The sender keeps the newest call until it has sent it reliably. The receiver ignores duplicates and
 //! older calls.
 
-use std::time::Duration;
+use std::{collections::hash_map::Entry, time::Duration};
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -172,14 +172,20 @@ impl LatestIn {
             self.others.retain(|key, _| is_within_limit && exists(key.handle));
             self.sweep_at = (self.others.len() * 2).max(16);
         }
-        let unseen = NewestCall { stamp: stamp.wrapping_sub(1), ..NewestCall::default() };
-        if self.get_mut(key).is_none() {
-            match &self.first {
-                Some((first, _)) if exists(first.handle) => _ = self.others.insert(key, unseen),
-                _ => self.first = Some((key, unseen)),
+        let unseen = || NewestCall { stamp: stamp.wrapping_sub(1), ..NewestCall::default() };
+        let first = self.first.get_or_insert_with(|| (key, unseen()));
+        let newest = if first.0 == key {
+            &mut first.1
+        } else {
+            match self.others.entry(key) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) if exists(first.0.handle) => entry.insert(unseen()),
+                Entry::Vacant(_) => {
+                    *first = (key, unseen());
+                    &mut first.1
+                }
             }
-        }
-        let newest = self.get_mut(key)?;
+        };
         is_newer(stamp, newest.stamp).then(|| {
             newest.stamp = stamp;
             newest

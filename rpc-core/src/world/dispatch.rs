@@ -63,7 +63,7 @@ impl<S: Side> World<S> {
     }
 
     /// Runs every job that is queued.
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline(always)] // For the `methods` benchmark.
     pub(crate) fn run_queued(&mut self, state: UserState<'_>) {
         if self.executor.has_queued() {
             self.run_roots(state);
@@ -88,7 +88,7 @@ impl<S: Side> World<S> {
     }
 
     /// Runs `start`, and then the jobs that it leads to. The job queue must be empty, or older jobs would be overtaken.
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline(always)] // For the `methods` benchmark.
     pub(crate) fn run_chain<R>(
         &mut self,
         mut state: UserState<'_>,
@@ -211,7 +211,7 @@ impl<S: Side> World<S> {
 
     /// Takes a part out of the store for `body`, and puts it back even after a panic. Returns `None` if the part is
     /// checked out already.
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline(always)] // For the `methods` benchmark.
     fn with_checked_out<R>(
         &mut self,
         part: PartKey,
@@ -225,7 +225,7 @@ impl<S: Side> World<S> {
     }
 
     /// Runs one of the functions that the macro generated for a method: its `allow_if`, or its body.
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline(always)] // For the `methods` benchmark.
     pub(crate) fn call_generated<R>(
         &mut self,
         call: &ResolvedCall<'_>,
@@ -244,7 +244,7 @@ impl<S: Side> World<S> {
     }
 
     /// Runs a method's body. A chain must be running.
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline(always)] // For the `methods` benchmark.
     pub(crate) fn invoke(
         &mut self,
         call: &ResolvedCall<'_>,
@@ -253,9 +253,7 @@ impl<S: Side> World<S> {
     ) -> InvokeResult {
         let descriptor = call.method.descriptor;
         if descriptor.returns.is_some() {
-            if answer.bytes.capacity() == 0 {
-                answer.bytes = self.env.buffer();
-            }
+            answer.bytes = self.env.buffer();
             answer.options = self.env.options_for(descriptor, !S::IS_SERVER);
         }
         self.call_generated(call, state, answer, descriptor.invoke)?

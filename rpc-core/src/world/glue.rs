@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// Decodes the arguments, and runs `body` with the object and the context.
-#[inline(always)] // For the `oneway` benchmark.
+#[inline(always)] // For the `methods` benchmark.
 pub(super) fn run_with<'a, T: Remote, S: Side, A>(
     call: Invocation<'a>,
     decode: impl FnOnce(&[u8], CodecOptions) -> Result<A, Box<Reason>>,
@@ -33,7 +33,7 @@ pub(super) fn run_with<'a, T: Remote, S: Side, A>(
     Ok(())
 }
 
-#[inline(always)] // For the `oneway` benchmark.
+#[inline(always)] // For the `methods` benchmark.
 fn unpack<'a, T: Remote, S: Side>(call: Invocation<'a>) -> (&'a mut T, Context<'a, S, T>, AnswerWriter<'a>) {
     let (object, world) = downcast_both(call.object, call.world);
     (object, Context::new(Scope::new(world, call.state), call.info), AnswerWriter(call.answer))

@@ -13,7 +13,7 @@ use crate::{
 
 impl<S: Side> World<S> {
     /// Sends what a handler returned: at once, or when the `Reply` that it returned has ended.
-    #[inline(always)] // For the `oneway` benchmark.
+    #[inline(always)] // For the `methods` benchmark.
     pub(crate) fn finish_call(&mut self, to: &ReplyTo, call: &ResolvedCall<'_>, answer: &mut Answer) {
         if to.request != 0 || call.method.descriptor.returns.is_some() {
             let label = CallLabel { method: &call.method.name, target: Some(call.info.target) };
