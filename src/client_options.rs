@@ -13,7 +13,7 @@ use farcall_transport::{BadNetwork, DialConfig, Invite, dial};
 use crate::Address;
 
 /// Starts to connect to a server. `server` is an invite, a host name that has a public certificate, or a loopback
-/// address.
+/// address. In a web page, it is a web invite or a host name that has a public certificate.
 ///
 /// This function does not block. Calls are queued until the client has joined, and a failure to join is reported as
 /// `PeerEvent::Left`. Use [`ClientOptions`] to change the defaults.
@@ -25,6 +25,9 @@ pub fn connect(server: impl Address) -> Result<Client> {
 /// `Limits::connect_timeout` if nothing answers. The server's key is not verified, so the answer could come from
 /// anyone.
 pub fn status(server: impl Address) -> Result<Status> {
+    if cfg!(target_family = "wasm") {
+        return Err(Error::new(ErrorKind::Invalid, "a page cannot block in `status`; use `connect` and poll instead"));
+    }
     let mut options = ClientOptions::new();
     options.config.hello.status_only = true;
     options.config.limits.approval_timeout = options.config.limits.connect_timeout;

@@ -146,6 +146,22 @@ impl ServerOptions {
         self
     }
 
+    /// Lets browsers join, through WebTransport on the server's own UDP port. Give them
+    /// [`Server::web_invite`](crate::Server::web_invite). It needs the cargo feature `web`.
+    #[cfg(feature = "web")]
+    pub fn browsers(mut self) -> Self {
+        self.network.accepts_browsers = true;
+        self
+    }
+
+    /// Works like [`browsers`](Self::browsers), but accepts only pages from these origins, such as
+    /// `https://example.com`. This keeps out other sites, but not a program that only claims to be a browser.
+    #[cfg(feature = "web")]
+    pub fn browsers_from(mut self, origins: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.network.origins = Some(origins.into_iter().map(Into::into).collect());
+        self.browsers()
+    }
+
     /// Adds delay, jitter and loss to every connection, in both directions.
     pub fn bad_network(mut self, network: BadNetwork) -> Self {
         self.network.conditions = Some(network);
@@ -172,6 +188,9 @@ impl ServerOptions {
         self.config.limits.check()?;
         self.network.limits = self.config.limits.clone();
         let link = listen(&address.as_text(), self.network)?;
+        #[cfg(target_family = "wasm")]
+        match link {}
+        #[cfg(not(target_family = "wasm"))]
         Server::over(link.context(), vec![Box::new(link)], self.config)
     }
 

@@ -29,7 +29,7 @@ pub(crate) struct Bot {
 }
 
 /// Plays for half a minute, and prints what happened.
-pub(crate) fn run_alone(invite: &str) -> Outcome {
+pub fn run_alone(invite: &str) -> Outcome {
     let mut bot = Bot::join(ClientOptions::new(), invite)?;
     bot.play_for(Duration::from_secs(30))?;
     println!("{}", crate::server::scoreboard(&bot.client));
@@ -37,6 +37,15 @@ pub(crate) fn run_alone(invite: &str) -> Outcome {
         println!("{}", line.text);
     }
     Ok(())
+}
+
+/// Plays against people until the server stops. A bot never misses, so it fires only now and then.
+pub(crate) fn spar(name: String, invite: &str) -> Outcome {
+    let mut bot = Bot::join(ClientOptions::new().name(name), invite)?;
+    loop {
+        bot.holds_fire = fastrand::u8(..6) != 0;
+        bot.play_for(Duration::from_millis(200))?;
+    }
 }
 
 impl Bot {

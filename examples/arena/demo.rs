@@ -53,8 +53,9 @@ impl Referee {
     }
 }
 
-pub(crate) fn run() -> Outcome {
-    let mut host = Host::bind("127.0.0.1:0")?;
+/// Lets bots play through a bad network, and checks what prediction promises.
+pub fn run() -> Outcome {
+    let mut host = Host::bind(farcall::ServerOptions::new(), "127.0.0.1:0")?;
     println!("four bots play for {PLAY:?}, at a round trip of 100 ms with 5% loss");
     let bots = [("Ada", play_fair as fn(_, _) -> _), ("Bo", play_fair), (UNLUCKY, lose_the_link), (CHEAT, cheat)];
     let bots = bots.map(|(name, play)| {

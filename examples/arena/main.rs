@@ -1,13 +1,8 @@
 //! A top-down shooter with prediction and lag compensation, played by bots. Its rules are in `rules/`.
 
-mod bot;
-mod demo;
-mod observer;
-mod server;
+use std::{env, process::ExitCode};
 
-use std::{env, error::Error, process::ExitCode};
-
-type Outcome<T = ()> = Result<T, Box<dyn Error + Send + Sync>>;
+use farcall::ServerOptions;
 
 const USAGE: &str = "\
 usage: arena [demo]        let bots play through a bad network, and check what prediction promises
@@ -17,9 +12,11 @@ usage: arena [demo]        let bots play through a bad network, and check what p
 fn main() -> ExitCode {
     let args: Vec<String> = env::args_os().skip(1).map(|arg| arg.to_string_lossy().into()).collect();
     let outcome = match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [] | ["demo"] => demo::run(),
-        ["serve", address] => serve(address),
-        ["bot", invite] => bot::run_alone(invite),
+        [] | ["demo"] => arena::run_demo(),
+        ["serve", address] => {
+            arena::serve(ServerOptions::new(), address, 0, |server| println!("invite: {}", server.invite()))
+        }
+        ["bot", invite] => arena::run_bot(invite),
         ["help" | "-h" | "--help"] => {
             println!("{USAGE}");
             Ok(())
@@ -35,14 +32,5 @@ fn main() -> ExitCode {
             eprintln!("arena: {error}");
             ExitCode::FAILURE
         }
-    }
-}
-
-fn serve(address: &str) -> Outcome {
-    let mut host = server::Host::bind(address)?;
-    println!("invite: {}", host.server.invite());
-    server::print_news(&mut host.server);
-    loop {
-        host.frame(arena_rules::tick);
     }
 }

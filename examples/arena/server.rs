@@ -15,8 +15,8 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn bind(address: &str) -> Outcome<Self> {
-        let mut server = ServerOptions::new().game(GAME, VERSION).bind(address)?;
+    pub(crate) fn bind(options: ServerOptions, address: &str) -> Outcome<Self> {
+        let mut server = options.game(GAME, VERSION).bind(address)?;
         server.on_any::<PeerEvent>(|world, heard| {
             if let PeerEvent::Joined { name, .. } = heard.event {
                 arena_rules::join(world, heard.target, name);

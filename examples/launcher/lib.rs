@@ -8,10 +8,15 @@ use std::{env, io, process::Command};
 
 /// Builds `package` and runs it with this program's arguments. It returns only if cargo cannot be started.
 pub fn run(package: &str) -> io::Result<()> {
+    run_binary(package, package)
+}
+
+/// Works like [`run`], for a package that has several programs.
+pub fn run_binary(package: &str, binary: &str) -> io::Result<()> {
     let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
     let profile = if cfg!(debug_assertions) { "dev" } else { "release" };
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["run", "--manifest-path", manifest, "--package", package, "--profile", profile, "--"]);
+    cargo.args(["run", "--manifest-path", manifest, "--package", package, "--bin", binary, "--profile", profile, "--"]);
     cargo.args(env::args_os().skip(1));
     // The outer `cargo run` sets these variables. ring's build script watches them, so ring would be built again.
     for (variable, _) in env::vars_os() {

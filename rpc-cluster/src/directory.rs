@@ -1,6 +1,8 @@
 //! The zones of the world, as the ledger last listed them.
 
-use farcall::Escaped;
+use farcall::{Escaped, Value};
+use farcall_core::internal::zone::RedirectTargets;
+use farcall_transport::Invite;
 
 /// The maximum number of other zones that a client is given as fallbacks.
 const MAX_FALLBACK_ZONES: usize = 4;
@@ -31,6 +33,8 @@ pub(crate) struct Entry {
     pub(crate) invite: String,
     /// The invite of the zone's standby. It is empty if there is no standby.
     pub(crate) standby: String,
+    /// The web invites of the zone and of its standby, if they accept browsers.
+    pub(crate) web_invites: Vec<Invite>,
     /// Whether the process that holds the zone records who is playing. One of the first release does not.
     pub(crate) records_sessions: bool,
     /// For an instance, the zone that gets its accounts when it closes.
@@ -79,5 +83,18 @@ impl Directory {
         let mut invites: Vec<String> = invites.filter(|invite| !invite.is_empty()).cloned().collect();
         invites.dedup();
         invites
+    }
+
+    /// Returns a redirect to these invites, which browsers can follow too.
+    pub(crate) fn redirect_to(&self, invites: Vec<String>, pass: Option<Value>) -> RedirectTargets {
+        let web_invites = invites.iter().filter_map(|invite| self.web_invite_for(invite)).collect();
+        RedirectTargets { invites, web_invites, pass }
+    }
+
+    fn web_invite_for(&self, invite: &str) -> Option<String> {
+        let mut known = self.0.iter().flat_map(|entry| &entry.web_invites).peekable();
+        known.peek()?;
+        let invite: Invite = invite.parse().ok()?;
+        Some(known.find_map(|web| invite.to_web(web))?.to_string())
     }
 }

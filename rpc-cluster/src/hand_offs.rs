@@ -96,7 +96,8 @@ impl HandOffs {
             (None, _) => refuse(hand_off, HandOffError::NoPlayer),
             (_, Err(why)) => refuse(hand_off, why),
             (Some(player), Ok(invite)) => {
-                ZoneHooks(world).send_redirect_targets(hand_off.peer, logins.redirect_targets(&player, [invite]));
+                let targets = logins.redirect_targets(&zone_shared(world).directory, &player, [invite]);
+                ZoneHooks(world).send_redirect_targets(hand_off.peer, targets);
                 ZoneHooks(world).disconnect(hand_off.peer, LeaveReason::Moved(hand_off.to.clone()));
                 scheduler.record_move(player.account, hand_off.to);
                 hand_off.responder.send(Ok(()));

@@ -16,6 +16,7 @@ use farcall_core::internal::zone::{PendingLogin, RedirectTargets, ZoneHooks};
 use crate::{
     World,
     commit_scheduler::CommitScheduler,
+    directory::Directory,
     ledger::{accounts::AccountLocation, objects::Stored},
     ledger_worker::{LedgerHandle, LedgerRequest},
     shared::{Player, zone_shared},
@@ -63,9 +64,14 @@ impl Logins {
     }
 
     /// Returns a redirect for a player: the invites in `first`, then the fallback invites, and a new transfer token.
-    pub(crate) fn redirect_targets(&self, player: &Player, first: impl IntoIterator<Item = String>) -> RedirectTargets {
+    pub(crate) fn redirect_targets(
+        &self,
+        directory: &Directory,
+        player: &Player,
+        first: impl IntoIterator<Item = String>,
+    ) -> RedirectTargets {
         let invites = first.into_iter().chain(self.fallback_invites.iter().cloned()).collect();
-        RedirectTargets { invites, pass: self.tokens.issue(&player.account, player.name.as_deref()) }
+        directory.redirect_to(invites, self.tokens.issue(&player.account, player.name.as_deref()))
     }
 
     /// Sends the fallback invites to every player, if they have changed.
@@ -75,7 +81,8 @@ impl Logins {
         if fallback_invites != self.fallback_invites {
             self.fallback_invites = fallback_invites;
             for (peer, player) in shared.players.clone() {
-                ZoneHooks(world).send_redirect_targets(peer, self.redirect_targets(&player, None));
+                let targets = self.redirect_targets(&zone_shared(world).directory, &player, None);
+                ZoneHooks(world).send_redirect_targets(peer, targets);
             }
         }
     }
@@ -171,7 +178,7 @@ impl Logins {
         };
         // This zone follows in the list, so that the client asks here again if no live zone can take it.
         let first = live.into_iter().chain(shared.directory.find(&shared.zone)).map(|entry| entry.invite.clone());
-        let mut targets = self.redirect_targets(&player, first.collect::<Vec<_>>());
+        let mut targets = self.redirect_targets(&shared.directory, &player, first.collect::<Vec<_>>());
         // Only the zone that holds the account knows whether the game still accepts the player. So this zone passes on
         // the client's token, and does not renew it.
         targets.pass = pending.pass.clone().or(targets.pass);
@@ -196,7 +203,8 @@ impl Logins {
             return false;
         }
         let Some(peer) = ZoneHooks(world).accept(pending, &player.account) else { return false };
-        ZoneHooks(world).send_redirect_targets(peer, self.redirect_targets(player, None));
+        let targets = self.redirect_targets(&zone_shared(world).directory, player, None);
+        ZoneHooks(world).send_redirect_targets(peer, targets);
         for (id, bytes) in objects {
             if let Err(why) = ZoneHooks(world).restore(id, &bytes, peer) {
                 ZoneHooks(world).fault("load".into(), Some(id), Reason::Storage(why));

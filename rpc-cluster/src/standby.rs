@@ -10,6 +10,7 @@ use farcall::{LeaveReason, Server};
 use farcall_core::internal::zone::{RedirectTargets, ZoneHooks};
 
 use crate::{
+    directory::Directory,
     ledger::{
         Database, Outcome,
         leases::{self, Candidate, Heartbeat, NotTaken, Taken},
@@ -26,7 +27,8 @@ pub(crate) fn take_over_when_silent(
 ) -> Result<Taken, String> {
     let zone = &own.info.name;
     let pause = own.lease_time / HEARTBEATS_PER_LEASE;
-    let mut standby = Standby { own, last_seen: None, silence: Duration::ZERO, invites: vec![own.invite.clone()] };
+    let targets = Directory::default().redirect_to(vec![own.invite.clone()], None);
+    let mut standby = Standby { own, last_seen: None, silence: Duration::ZERO, targets };
     let mut is_failing = false;
     tracing::info!(zone, "this process is a standby, and waits for the zone");
     loop {
@@ -45,7 +47,7 @@ pub(crate) fn take_over_when_silent(
         }
         let next_try = Instant::now() + pause;
         while let Some(left) = next_try.checked_duration_since(Instant::now()) {
-            redirect_clients(server, zone, &standby.invites, left);
+            redirect_clients(server, zone, &standby.targets, left);
         }
     }
 }
@@ -56,8 +58,9 @@ struct Standby<'a> {
     last_seen: Option<Heartbeat>,
     /// For how long the heartbeat has stayed the same while the database worked.
     silence: Duration,
-    /// Where a client that connects to this standby is sent.
-    invites: Vec<String>,
+    /// Where a client that connects to this standby is sent. The game has not approved that client, so it gets no
+    /// transfer token.
+    targets: RedirectTargets,
 }
 
 impl Standby<'_> {
@@ -80,10 +83,11 @@ impl Standby<'_> {
         }
         // Two standbys of one zone would otherwise replace each other's invite all the time.
         if heartbeat.map(|it| it.epoch) != self.last_seen.map(|it| it.epoch) {
-            leases::register_standby(database, zone, &server.invite())?;
+            leases::register_standby(database, self.own, &server.invite())?;
         }
         self.last_seen = heartbeat;
-        self.invites = directory.fallback_invites(zone).into_iter().chain([server.invite()]).collect();
+        let invites = directory.fallback_invites(zone).into_iter().chain([server.invite()]).collect();
+        self.targets = directory.redirect_to(invites, None);
         if self.silence < lease_time && !heartbeat.is_some_and(Heartbeat::has_closed) {
             return Ok(None);
         }
@@ -97,12 +101,10 @@ impl Standby<'_> {
 }
 
 /// Redirects the clients that have connected to this standby, and then waits for up to `timeout`.
-fn redirect_clients(server: &mut Server, zone: &str, invites: &[String], timeout: Duration) {
+fn redirect_clients(server: &mut Server, zone: &str, targets: &RedirectTargets, timeout: Duration) {
     server.poll();
     for pending in ZoneHooks(server).take_pending_logins() {
-        // The game has not approved this client, so the client gets no transfer token.
-        let targets = RedirectTargets { invites: invites.to_vec(), pass: None };
-        ZoneHooks(server).reject(&pending, LeaveReason::Moved(zone.into()), Some(targets));
+        ZoneHooks(server).reject(&pending, LeaveReason::Moved(zone.into()), Some(targets.clone()));
     }
     server.flush();
     server.wait(timeout);

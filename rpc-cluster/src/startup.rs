@@ -49,7 +49,8 @@ pub(crate) fn start(options: ZoneOptions, address: &str) -> Result<Zone> {
     ZoneHooks(&mut server).become_zone(Box::new(move |pass| reader.read(pass)));
     let max_players = server.status().max_players;
     let info = ZoneInfo { name: name.clone(), players: 0, max_players, is_service, is_instance: fallback.is_some() };
-    let own = Candidate { info, lease_time, invite: server.invite(), fallback };
+    let web_invite = server.web_invite().unwrap_or_default();
+    let own = Candidate { info, lease_time, invite: server.invite(), web_invite, fallback };
 
     let Taken { lease, objects, directory } = if options.is_standby {
         // The operator learns of a bad build now, and not only when the standby is needed.

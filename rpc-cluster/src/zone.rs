@@ -92,6 +92,11 @@ impl Zone {
         self.server.invite()
     }
 
+    /// Works like [`invite`](Self::invite), for a browser. It is `None` if the zone accepts no browsers.
+    pub fn web_invite(&self) -> Option<String> {
+        self.server.web_invite()
+    }
+
     /// Returns the address that the zone listens on.
     pub fn local_addr(&self) -> SocketAddr {
         self.server.local_addr()

@@ -51,9 +51,10 @@ pub mod internal {
                 LinkContext, LinkEvent, LinkStats, Platform, ServerLink, ThreadBody, ThreadJoiner, WIRE_VERSION,
                 WakeSignal, plain_invite, plain_invite_ticket,
             },
+            schema::run_constructors,
             server::{BanStore, ServerConfig},
-            types::{LANES, Lane, address_group, grown, lock, prefetch_whole},
-            wire::{Carrier, Record, read_recording},
+            types::{LANES, Lane, address_group, grown, lock, prefetch_whole, truncate},
+            wire::{Carrier, Record, read_recording, write_goodbye},
         };
     }
 

@@ -200,3 +200,18 @@ pub(crate) fn has_token(tokens: impl ToTokens, test: &impl Fn(&TokenTree) -> boo
         other => test(other),
     })
 }
+
+/// Registers a type or a method. `name` tells it from the others of its module.
+///
+/// The WebAssembly linker leaves out an object file to which nothing refers, and the registration with it. An exported
+/// symbol beside the registration keeps the file in.
+pub(crate) fn submit(fc: &TokenStream, item: TokenStream, name: &str) -> TokenStream {
+    quote! {
+        #fc::inventory::submit!(#fc::#item);
+        #[cfg(target_family = "wasm")]
+        const _: () = {
+            #[unsafe(export_name = ::core::concat!("farcall:", ::core::module_path!(), "::", #name, ":", ::core::line!()))]
+            extern "C" fn keep() {}
+        };
+    }
+}

@@ -8,11 +8,14 @@ use farcall_core::{Error, ErrorKind, Result};
 use crate::{
     address::{Address, normalize},
     fingerprint::Fingerprint,
+    web_key::WebKey,
 };
 
 const SCHEME: &str = "farcall://";
 
 /// A server's address, the fingerprint of its key, and an optional ticket: `farcall://HOST:PORT/FINGERPRINT[/TICKET]`.
+///
+/// A web invite has the whole key in place of its fingerprint.
 ///
 /// A plain `host:port` also parses. Stray spaces, quotes, line ends and upper case are ignored. `Display` writes the
 /// whole invite. `Debug` and error messages leave out the ticket, because it is secret.
@@ -20,10 +23,26 @@ const SCHEME: &str = "farcall://";
 pub struct Invite {
     pub(crate) address: Address,
     pub(crate) fingerprint: Option<Fingerprint>,
+    /// An invite has either this or a fingerprint.
+    pub(crate) web_key: Option<WebKey>,
     pub(crate) ticket: Option<u128>,
 }
 
 impl Invite {
+    pub(crate) fn new(address: Address, fingerprint: Option<Fingerprint>) -> Self {
+        Self { address, fingerprint, web_key: None, ticket: None }
+    }
+
+    /// Parses an invite, and checks that its address can be dialled.
+    pub(crate) fn parse_to_dial(text: &str) -> Result<Self> {
+        let invite: Self = text.parse()?;
+        if invite.address.port() == 0 {
+            let message = "no server has port 0; use the server's invite or its `local_addr()`";
+            return Err(Error::new(ErrorKind::Address, message));
+        }
+        Ok(invite)
+    }
+
     /// Returns the server's `host:port`.
     pub fn address(&self) -> String {
         self.address.to_string()
@@ -37,7 +56,21 @@ impl Invite {
     /// Returns whether the invite names the server's key. A plain `host:port` does not.
     #[doc(hidden)]
     pub fn has_key(&self) -> bool {
-        self.fingerprint.is_some()
+        self.fingerprint.is_some() || self.web_key.is_some()
+    }
+
+    /// Returns `web` with this invite's ticket, if the two name the same address and no different keys.
+    #[doc(hidden)]
+    #[cfg(not(target_family = "wasm"))]
+    pub fn to_web(&self, web: &Self) -> Option<Self> {
+        let is_same = self.address == web.address && web.pinned_key().is_none_or(|key| Some(key) == self.pinned_key());
+        is_same.then(|| Self { ticket: self.ticket, ..web.clone() })
+    }
+
+    /// Returns the fingerprint of the key that the invite names, in either form.
+    #[cfg(not(target_family = "wasm"))]
+    pub(crate) fn pinned_key(&self) -> Option<Fingerprint> {
+        self.fingerprint.or_else(|| Some(crate::trust::certificate::fingerprint_of_key(&self.web_key?.key_info())))
     }
 
     /// Returns the ticket, which is the secret that a client sends to take a held seat.
@@ -66,24 +99,33 @@ impl FromStr for Invite {
         }
         let mut parts = rest.trim_end_matches('/').splitn(3, '/');
         let address = Address::parse(parts.next().unwrap_or_default(), None)?;
-        let fingerprint = match parts.next() {
+        let mut invite = Self::new(address, None);
+        match parts.next() {
             None if text.starts_with(SCHEME) => return Err(damaged("fingerprint")),
-            None | Some("") => None,
-            Some(part) => Some(Fingerprint::parse(part).ok_or_else(|| damaged("fingerprint"))?),
-        };
+            None | Some("") => {}
+            Some(part) => {
+                (invite.fingerprint, invite.web_key) = (Fingerprint::parse(part), WebKey::parse(part));
+                if !invite.has_key() {
+                    return Err(damaged("fingerprint"));
+                }
+            }
+        }
         let ticket = parts.next().map(|part| from_base32(part).ok_or_else(|| damaged("ticket"))).transpose()?;
-        Ok(Self { address, fingerprint, ticket: ticket.map(u128::from_be_bytes) })
+        Ok(Self { ticket: ticket.map(u128::from_be_bytes), ..invite })
     }
 }
 
 impl fmt::Display for Invite {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.fingerprint.is_none() && self.ticket.is_none() {
+        if !self.has_key() && self.ticket.is_none() {
             return self.address.fmt(f);
         }
         write!(f, "{SCHEME}{}/", self.address)?;
         if let Some(fingerprint) = self.fingerprint {
             fingerprint.fmt(f)?;
+        }
+        if let Some(key) = self.web_key {
+            key.fmt(f)?;
         }
         if let Some(ticket) = self.ticket {
             write!(f, "/{}", to_base32(&ticket.to_be_bytes()))?;
@@ -104,5 +146,9 @@ pub(crate) fn to_base32(bytes: &[u8]) -> String {
 }
 
 pub(crate) fn from_base32<const N: usize>(text: &str) -> Option<[u8; N]> {
-    BASE32_NOPAD.decode(text.to_ascii_uppercase().as_bytes()).ok()?.try_into().ok()
+    base32_bytes(text)?.try_into().ok()
+}
+
+pub(crate) fn base32_bytes(text: &str) -> Option<Vec<u8>> {
+    BASE32_NOPAD.decode(text.to_ascii_uppercase().as_bytes()).ok()
 }

@@ -49,13 +49,15 @@ pub(crate) struct CloseRequest {
 pub(crate) struct OutgoingLanes {
     /// One bit for each lane whose prefix has been queued.
     started: u32,
+    /// What a stream has before its prefix.
+    pub(crate) stream_header: &'static [u8],
 }
 
 impl OutgoingLanes {
     pub(crate) fn send(&mut self, buffer: &mut SendBuffer, lane: Lane, priority: i8, bytes: Bytes) {
         if self.started & (1 << lane) == 0 {
             self.started |= 1 << lane;
-            buffer.push(lane, priority, vec![lane].into());
+            buffer.push(lane, priority, [self.stream_header, &[lane]].concat().into());
         }
         buffer.push(lane, priority, bytes);
     }

@@ -54,7 +54,6 @@ impl RecvBuffer {
         lane.bytes.extend_from_slice(bytes);
     }
 
-    #[cfg_attr(target_family = "wasm", allow(dead_code, reason = "only the QUIC link asks"))]
     pub(crate) fn buffered(&self, lane: Lane) -> usize {
         self.lanes.get(usize::from(lane)).map_or(0, |lane| lane.bytes.len())
     }

@@ -145,7 +145,7 @@ impl Rig {
 
 /// Does to a player what a zone does at a hand-off. The simulated network leads the player back to the same server.
 pub(crate) fn hand_off(server: &mut Server, peer: PeerId) {
-    let targets = RedirectTargets { invites: vec![server.invite()], pass: None };
+    let targets = RedirectTargets { invites: vec![server.invite()], ..Default::default() };
     ZoneHooks(server).send_redirect_targets(peer, targets);
     ZoneHooks(server).disconnect(peer, farcall::LeaveReason::Moved("elsewhere".into()));
     server.poll();

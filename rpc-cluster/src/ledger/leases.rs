@@ -30,6 +30,8 @@ pub(crate) struct Candidate {
     pub(crate) info: ZoneInfo,
     pub(crate) lease_time: Duration,
     pub(crate) invite: String,
+    /// It is empty if the process accepts no browsers.
+    pub(crate) web_invite: String,
     /// For an instance, the zone that gets its accounts when it closes.
     pub(crate) fallback: Option<String>,
 }
@@ -104,6 +106,9 @@ pub(crate) fn take_over(
         let statement = "INSERT INTO farcall_leases VALUES ($1, $2, $3, '')
             ON CONFLICT (zone) DO UPDATE SET epoch = $2, fallback = $3, drain_to = ''";
         sql.run(statement, &[Text(name), Int(lease.epoch), Text(own.fallback.as_deref().unwrap_or_default())])?;
+        let statement =
+            "INSERT INTO farcall_web_invites VALUES ($1, $2, '') ON CONFLICT (zone) DO UPDATE SET invite = $2";
+        sql.run(statement, &[Text(name), Text(&own.web_invite)])?;
         end_sessions(sql, name)?;
         let objects = objects::load(sql, &Holder::Zone(name.clone()))?;
         // The heartbeat comes last, so that a long load does not use up the lease.
@@ -137,10 +142,15 @@ pub(crate) fn probe(database: &mut Database, zone: &str) -> Outcome<(Option<Hear
     })
 }
 
-/// Records the invite of a zone's standby, so that clients can be told of it.
-pub(crate) fn register_standby(database: &mut Database, zone: &str, invite: &str) -> Outcome<()> {
-    let statement = "UPDATE farcall_zones SET standby = $2 WHERE name = $1";
-    database.with(|sql| sql.run(statement, &[Text(zone), Text(invite)])).map(drop)
+/// Records the invites of a zone's standby, so that clients can be told of it.
+pub(crate) fn register_standby(database: &mut Database, own: &Candidate, invite: &str) -> Outcome<()> {
+    let zone = &own.info.name;
+    database.with(|sql| {
+        sql.run("UPDATE farcall_zones SET standby = $2 WHERE name = $1", &[Text(zone), Text(invite)])?;
+        let statement =
+            "INSERT INTO farcall_web_invites VALUES ($1, '', $2) ON CONFLICT (zone) DO UPDATE SET standby = $2";
+        sql.run(statement, &[Text(zone), Text(&own.web_invite)]).map(drop)
+    })
 }
 
 /// Checks the epoch, renews the heartbeat, and locks the zone's row until the transaction ends. Returns the zone's count
@@ -204,8 +214,10 @@ pub(crate) fn read_directory(database: &mut Database) -> Outcome<Directory> {
 /// Returns every zone that has a row, sorted by name.
 pub(super) fn directory(sql: &mut dyn Sql) -> Outcome<Directory> {
     let statement = "SELECT z.name, z.players, z.max_players, z.is_service, z.epoch, z.beat_ms, z.lease_ms, {now},
-            z.invite, z.standby, coalesce(l.epoch, 0), coalesce(l.fallback, ''), coalesce(l.drain_to, '')
-        FROM farcall_zones z LEFT JOIN farcall_leases l ON l.zone = z.name ORDER BY z.name";
+            z.invite, z.standby, coalesce(l.epoch, 0), coalesce(l.fallback, ''), coalesce(l.drain_to, ''),
+            coalesce(w.invite, ''), coalesce(w.standby, '')
+        FROM farcall_zones z LEFT JOIN farcall_leases l ON l.zone = z.name
+            LEFT JOIN farcall_web_invites w ON w.zone = z.name ORDER BY z.name";
     let read = |mut row: Row| {
         let name = row.text()?;
         let players = row.int()? as u32;
@@ -218,8 +230,19 @@ pub(super) fn directory(sql: &mut dyn Sql) -> Outcome<Directory> {
         let records_sessions = row.int()? == heartbeat.epoch;
         let fallback = Some(row.text()?).filter(|zone| !zone.is_empty());
         let drain_to = Some(row.text()?).filter(|zone| !zone.is_empty());
+        let web_invites = [row.text()?, row.text()?].iter().filter_map(|text| text.parse().ok()).collect();
         let info = ZoneInfo { name, players, max_players, is_service, is_instance: fallback.is_some() };
-        Ok(Entry { info, epoch: heartbeat.epoch, is_live, invite, standby, records_sessions, fallback, drain_to })
+        Ok(Entry {
+            info,
+            epoch: heartbeat.epoch,
+            is_live,
+            invite,
+            standby,
+            web_invites,
+            records_sessions,
+            fallback,
+            drain_to,
+        })
     };
     sql.run(statement, &[])?.into_iter().map(read).collect::<Outcome<_>>().map(Directory)
 }

@@ -61,5 +61,6 @@ fn delete_zone(sql: &mut dyn Sql, zone: &str, epoch: i64) -> Outcome<()> {
     leases::end_sessions(sql, zone)?;
     objects::delete_all(sql, &Holder::Zone(zone.into()))?;
     sql.run("DELETE FROM farcall_leases WHERE zone = $1", &[Text(zone)])?;
+    sql.run("DELETE FROM farcall_web_invites WHERE zone = $1", &[Text(zone)])?;
     sql.run("DELETE FROM farcall_zones WHERE name = $1", &[Text(zone)]).map(drop)
 }

@@ -32,6 +32,10 @@ const CREATE_SESSIONS: [&str; 4] = [
     "CREATE INDEX farcall_accounts_by_zone ON farcall_accounts (zone)",
 ];
 
+/// The first release lacks this table too. A text is empty if that process accepts no browsers.
+const CREATE_WEB_INVITES: &str =
+    "CREATE TABLE farcall_web_invites (zone TEXT PRIMARY KEY, invite TEXT NOT NULL, standby TEXT NOT NULL)";
+
 /// The name and the secret that all zones of a world share, and the start number of this process.
 pub(crate) struct Membership {
     /// The world's name. It is random, so that two worlds can share a bus.
@@ -56,6 +60,9 @@ pub(crate) fn create(database: &mut Database) -> Outcome<()> {
                 let secret = random_text()?;
                 sql.run("INSERT INTO farcall_world VALUES (1, $1, $2, 0)", &[Text(&name[..16]), Text(&secret)])?;
             }
+        }
+        if !sql.has_table("farcall_web_invites")? {
+            sql.run(CREATE_WEB_INVITES, &[])?;
         }
         if sql.has_table("farcall_sessions")? { Ok(()) } else { run_all(sql, &CREATE_SESSIONS) }
     })

@@ -39,7 +39,11 @@ impl World<ClientSide> {
 
     /// The round trip, loss and bytes of the connection.
     pub fn stats(&self) -> Stats {
-        Stats { corrections: self.side.prediction.parts.corrections(), ..self.side.connection.stats() }
+        let mut stats = Stats { corrections: self.side.prediction.parts.corrections(), ..self.side.connection.stats() };
+        if self.side.connection.link().is_web_transport() {
+            stats.round_trip = self.side.clock.round_trip();
+        }
+        stats
     }
 
     /// The object of type `T` that this client owns. If it owns several, this is the oldest.

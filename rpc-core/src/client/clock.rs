@@ -29,6 +29,12 @@ impl ServerClock {
         Duration::from_micros((i128::from(micros(now)) + self.offset).clamp(0, u64::MAX.into()) as u64)
     }
 
+    /// The mean round trip of the recent pings.
+    pub(super) fn round_trip(&self) -> Duration {
+        let total = self.samples.iter().fold(0, |total, (round_trip, _)| round_trip.saturating_add(total));
+        Duration::from_micros(total / self.samples.len().max(1) as u64)
+    }
+
     pub(super) fn next_ping(&self) -> Duration {
         self.next_ping
     }

@@ -68,11 +68,11 @@ fn new_session(limits: &Limits, first_stamp: u64) -> Session {
 impl Connection {
     pub(super) fn new(link: Box<dyn ClientLink>, hello: Hello, limits: &Limits, first_stamp: u64) -> Self {
         Self {
+            redirect: Redirect::new(link.is_web_transport()),
             link,
             session: new_session(limits, first_stamp),
             state: State::START,
             hello,
-            redirect: Redirect::default(),
             status: None,
             close_cause: None,
             is_seeking: false,

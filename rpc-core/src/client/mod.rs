@@ -127,6 +127,9 @@ impl Client {
         match self.connection() {
             ConnectionState::Connected => Ok(()),
             ConnectionState::Closed(reason) => Err(reason),
+            _ if !self.env.platform().can_block() => {
+                Err(LeaveReason::Unreachable("a page cannot block; poll in each frame, and read `connection()`".into()))
+            }
             _ => Err(LeaveReason::Unreachable(
                 "only this thread polls the server; poll both, or give the server a thread".into(),
             )),
@@ -134,12 +137,14 @@ impl Client {
     }
 
     /// Polls and flushes until `is_done`. Returns false if that can never happen, because only this thread polls the
-    /// server.
+    /// server, or because it may not block.
     fn run_until(&mut self, is_done: impl Fn(&Self) -> bool) -> bool {
         let started = self.env.platform().now();
         while !is_done(self) {
             self.flush();
-            if self.env.now() >= started + THREAD_START_GRACE && self.side.connection.link().starves_server() {
+            let is_starved =
+                self.env.now() >= started + THREAD_START_GRACE && self.side.connection.link().starves_server();
+            if is_starved || !self.env.platform().can_block() {
                 return false;
             }
             self.wait(THREAD_START_GRACE / 2);

@@ -34,6 +34,10 @@ pub trait Platform: Send + Sync {
     fn is_panicking(&self) -> bool {
         false
     }
+    /// Whether a thread may call [`park`](Self::park). That of a web page may not.
+    fn can_block(&self) -> bool {
+        true
+    }
     /// Blocks until the signal has been notified or the time has passed. It does not reset the signal.
     fn park(&self, wake: &WakeSignal, timeout: Duration);
     /// Notifies the signal once `delay` has passed.

@@ -121,6 +121,10 @@ pub type LinkCloser = Box<dyn FnOnce() + Send>;
 pub trait ServerLink: Link {
     /// Returns the invite with which a client joins. With a `ticket`, the client takes the seat that is held for it.
     fn invite(&self, ticket: Option<u128>) -> String;
+    /// Works like [`invite`](Self::invite), for a browser. It is `None` if the link accepts no browsers.
+    fn web_invite(&self, _ticket: Option<u128>) -> Option<String> {
+        None
+    }
     /// Returns a closer, if the link keeps its connections alive while the game's thread does not use it.
     fn closer(&self) -> Option<LinkCloser> {
         None
@@ -138,6 +142,10 @@ pub trait ClientLink: Link {
     /// Returns whether blocking the calling thread would stop the server from being polled. That is so if the server is
     /// in this process, and this thread was the last to poll it, or created it.
     fn starves_server(&self) -> bool {
+        false
+    }
+    /// Returns whether this is a page's WebTransport. That needs web invites, and does not measure the round trip.
+    fn is_web_transport(&self) -> bool {
         false
     }
 }

@@ -1,6 +1,7 @@
 //! What the program's remote types are, and how they compare with those of another build.
 
 mod compat;
+mod constructors;
 mod descriptor;
 mod forms;
 mod info;
@@ -13,6 +14,7 @@ mod witness;
 
 pub use self::{
     compat::{Aliased, Comparison, pair},
+    constructors::run_constructors,
     descriptor::{
         FieldDescriptor, Fielded, MethodDescriptor, Position, RegistryIndex, Remote, Singleton, SubmittedMethod,
         SubmittedType, TypeDescriptor, recoder,

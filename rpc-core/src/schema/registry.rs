@@ -171,6 +171,7 @@ pub(crate) fn type_index<T: Remote>() -> TypeIndex {
 
 impl Registry {
     fn collect() -> Self {
+        super::run_constructors();
         let mut types: Vec<_> = inventory::iter::<SubmittedType>().map(|submitted| submitted.0).collect();
         types.sort_by_key(|descriptor| (descriptor.name, descriptor.defined_at));
         for (index, descriptor) in types.iter().enumerate() {

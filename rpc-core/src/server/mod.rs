@@ -172,6 +172,12 @@ impl Server {
         self.side.connections.main_link().invite(None)
     }
 
+    /// Returns the invite for a browser. It holds an address and this server's whole key, and a native client can use
+    /// it too. It is `None` unless the server was started with `ServerOptions::browsers`.
+    pub fn web_invite(&self) -> Option<String> {
+        self.side.connections.main_link().web_invite(None)
+    }
+
     /// Creates a client in this process, for the player who hosts the game. The client uses no socket. It behaves like
     /// a remote client, but already knows the password.
     pub fn local_client(&mut self) -> Client {

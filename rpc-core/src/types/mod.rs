@@ -30,7 +30,7 @@ pub use self::{
     invisible::is_blank,
     limits::{Limit, Limits},
     reason::{CallError, LeaveReason, Reason, Refusal},
-    text::Escaped,
+    text::{Escaped, truncate},
 };
 pub(crate) use self::{
     cache::{prefetch, prefetch_both_ends},
@@ -41,7 +41,7 @@ pub(crate) use self::{
     mask::{FieldMasks, Mask, indices},
     pace::{Pace, STEP_SLACK},
     panic::{catch_panic, panic_reason},
-    text::{is_control, nearest, truncate},
+    text::{is_control, nearest},
 };
 
 /// Locks a mutex whose data stays valid even if an earlier holder panicked.

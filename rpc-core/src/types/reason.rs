@@ -11,6 +11,13 @@ use super::{
     text::Escaped,
 };
 
+const WOULD_DEADLOCK: &str = if cfg!(target_family = "wasm") {
+    "a page cannot block in `block_on`; await the reply, or use `try_take` in each frame"
+} else {
+    "`block_on` would wait for a server that only this thread polls; poll both and use `try_take`, \
+     or give the server a thread"
+};
+
 /// Why a call failed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
@@ -68,11 +75,8 @@ pub enum Reason {
     /// Something cannot be read from, or written to, a file or a database. The text says what.
     #[error("{}", Escaped(.0))]
     Storage(String),
-    /// `block_on` would wait for a server that only the blocked thread polls.
-    #[error(
-        "`block_on` would wait for a server that only this thread polls; poll both and use `try_take`, \
-         or give the server a thread; the call may still run"
-    )]
+    /// `block_on` would wait for a server that only the blocked thread polls, or was called in a web page.
+    #[error("{WOULD_DEADLOCK}; the call may still run")]
     WouldDeadlock,
     /// The caller cancelled the call.
     #[error("the call was cancelled; it may have run")]

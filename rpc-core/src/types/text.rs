@@ -26,7 +26,7 @@ pub(crate) fn is_control(c: char) -> bool {
 }
 
 /// Shortens a text, so that it fits in an error that is sent over the network.
-pub(crate) fn truncate(text: impl fmt::Display) -> String {
+pub fn truncate(text: impl fmt::Display) -> String {
     const MAX_BYTES: usize = 600;
     let mut text = text.to_string();
     if let Some(end) = (MAX_BYTES..text.len()).find(|&end| text.is_char_boundary(end)) {

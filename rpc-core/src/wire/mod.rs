@@ -28,7 +28,7 @@ pub(crate) use self::{
     motion::{BASELINE_AGE, BASELINE_COUNT, Baselines, EntryHeaders, FieldKey, read_template, write_template},
     notice::{MAX_MISMATCHES, Notice},
     patch::{MIN_PATCHED_BYTES, Patch, patch_allowance},
-    reasons::{read_goodbye, read_refusal, write_goodbye},
+    reasons::{read_goodbye, read_refusal},
     recording::{write_header, write_record},
     repeat::{RepeatReader, RepeatWriter},
     varint::{Cursor, Malformed, put},
@@ -36,5 +36,6 @@ pub(crate) use self::{
 pub use self::{
     handshake::Status,
     notice::RedirectTargets,
+    reasons::write_goodbye,
     recording::{Carrier, Record, read_recording},
 };

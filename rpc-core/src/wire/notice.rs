@@ -32,6 +32,9 @@ pub(crate) enum Notice {
 pub struct RedirectTargets {
     /// The invites that the client tries, one after another.
     pub invites: Vec<String>,
+    /// The same for a browser. It lacks the servers that accept none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub web_invites: Vec<String>,
     /// The token that the client sends to those servers, so that it does not need approval again.
     pub pass: Option<Value>,
 }

@@ -12,7 +12,7 @@ use crate::{
 const MAX_REASON_BYTES: usize = 1_024;
 
 /// Encodes why a connection is being closed.
-pub(crate) fn write_goodbye(reason: &LeaveReason) -> Bytes {
+pub fn write_goodbye(reason: &LeaveReason) -> Bytes {
     let mut out = Vec::new();
     codec::encode_own(reason, &mut out);
     out.into()

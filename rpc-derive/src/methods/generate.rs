@@ -10,7 +10,7 @@ use super::{
     parse::{Arg, Block, Rpc, Timing, Validity, context_name},
 };
 use crate::syntax::{
-    bare_type, doc_text, last_segment, option, private_module, serde_checked, tracer, type_name, without_self,
+    bare_type, doc_text, last_segment, option, private_module, serde_checked, submit, tracer, type_name, without_self,
 };
 
 /// The paths that all generated code of one block uses.
@@ -210,6 +210,7 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
     let invoke = invoke(rpc, names);
     let invoke_run = option(invoke_run(rpc, names));
     let (pattern, values) = rpc.decoded(fc);
+    let submit = submit(fc, quote!(SubmittedMethod(&#static_name)), &format!("{}::{name}", quote!(#owner)));
     quote! {
         static #static_name: #fc::MethodDescriptor = #fc::MethodDescriptor {
             index: #fc::RegistryIndex::unset(),
@@ -237,7 +238,7 @@ fn descriptor(rpc: &Rpc, names: &Names<'_>) -> TokenStream {
             invoke_run: #invoke_run,
             recode: #fc::recoder(|#pattern| { #(let _ = #values;)* }),
         };
-        #fc::inventory::submit!(#fc::SubmittedMethod(&#static_name));
+        #submit
     }
 }
 

@@ -8,7 +8,7 @@ use super::{
     migrations,
     parse::{MAX_FIELDS, RemoteField, RemoteType},
 };
-use crate::syntax::{doc_text, option, private_module, serde_checked, tracer, type_name, without_self};
+use crate::syntax::{doc_text, option, private_module, serde_checked, submit, tracer, type_name, without_self};
 
 pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
     let ty = &remote.input.ident;
@@ -31,6 +31,7 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
         "`", ::core::module_path!(), "::", ::core::stringify!(#ty), "` at ", ::core::file!(), ":", ::core::line!()
     ));
     let new = quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default());
+    let submit = submit(&fc, quote!(SubmittedType(&__TYPE)), name);
     let id = singleton.then(|| {
         quote! {
             impl #fc::Singleton for #ty {}
@@ -62,7 +63,7 @@ pub(super) fn glue(remote: &RemoteType<'_>) -> TokenStream {
                 migrations: #migrations,
                 new: || ::std::boxed::Box::new(__new()),
             };
-            #fc::inventory::submit!(#fc::SubmittedType(&__TYPE));
+            #submit
             impl #fc::Remote for #ty {
                 #[inline]
                 fn descriptor() -> &'static #fc::TypeDescriptor {

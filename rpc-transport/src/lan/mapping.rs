@@ -88,8 +88,7 @@ fn maintain_mapping(
             },
         };
         let pause = if outcome.is_ok() { renew_after } else { RETRY_AFTER.min(renew_after) };
-        let invite =
-            |public| Invite { address: Address::Ip(public), fingerprint: Some(endpoint.fingerprint), ticket: None };
+        let invite = |public| Invite::new(Address::Ip(public), Some(endpoint.fingerprint));
         shared.with(|shown| *shown = Some(outcome.map(|public| invite(public).to_string())));
         if !shared.sleep(pause) {
             break;

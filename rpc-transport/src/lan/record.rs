@@ -47,7 +47,7 @@ pub(super) fn read<'a>(get: impl Fn(&str) -> Option<&'a [u8]>, address: SocketAd
         status.max_players = Some(number("max")?);
     }
     let fingerprint = Some(Fingerprint::parse(&text("key")?)?);
-    status.invite = Invite { address: Address::Ip(address), fingerprint, ticket: None }.to_string();
+    status.invite = Invite::new(Address::Ip(address), fingerprint).to_string();
     Some(status)
 }
 

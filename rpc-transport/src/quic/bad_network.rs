@@ -18,7 +18,7 @@ use quinn::{
 };
 use tokio::time::{Instant, Sleep, sleep};
 
-use crate::Conditions;
+use crate::{BadNetwork, Conditions};
 
 /// With a bandwidth limit, a packet that would queue for longer than this is dropped, as a router would drop it.
 const MAX_QUEUE_DELAY: Duration = Duration::from_millis(100);
@@ -26,23 +26,7 @@ const MAX_PACKETS: usize = 16_384;
 /// The number of batches that one poll may read, so that a flood of packets cannot occupy the thread.
 const READS_PER_POLL: usize = 32;
 
-/// Adds [`Conditions`] to both directions of a real socket, to try a game on a bad network.
-///
-/// Keep a clone to change the conditions while the game runs. On a server, all clients share the bandwidth.
-#[derive(Clone, Debug, Default)]
-pub struct BadNetwork(Arc<Mutex<Conditions>>);
-
 impl BadNetwork {
-    /// Creates a bad network with these conditions.
-    pub fn new(conditions: Conditions) -> Self {
-        Self(Arc::new(Mutex::new(conditions)))
-    }
-
-    /// Changes the conditions for all later packets, on every socket that uses this `BadNetwork` or a clone of it.
-    pub fn set(&self, conditions: Conditions) {
-        *lock(&self.0) = conditions;
-    }
-
     /// Returns an upper bound on how long a small packet is delayed.
     pub(super) fn max_delay(&self) -> Duration {
         let conditions = self.get();
@@ -59,10 +43,6 @@ impl BadNetwork {
             reader: None,
         };
         Arc::new(BadSocket { inner, network: self.clone(), queues: queues.into() })
-    }
-
-    fn get(&self) -> Conditions {
-        *lock(&self.0)
     }
 }
 

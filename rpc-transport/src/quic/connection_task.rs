@@ -11,11 +11,11 @@ use std::{
 
 use bytes::Bytes;
 use farcall_core::internal::link::{CloseCause, LINGER};
-use quinn::{AcceptUni, Connection, ConnectionError, ReadDatagram, SendDatagram};
+use quinn::{AcceptUni, Connection, ReadDatagram, SendDatagram};
 use tokio::time::{Sleep, sleep};
 
 use super::{
-    bad_network::BadNetwork,
+    carrier::Carrier,
     prober::Prober,
     reader::Reader,
     settings::{CLOSE_NORMAL, CLOSE_VIOLATION, stream_window},
@@ -25,14 +25,21 @@ use super::{
     writer::Writer,
 };
 use crate::{
+    BadNetwork,
     lanes::{DELIVERY_TIMEOUT, Violation, peer_close_timeout},
     send_buffer::SendBuffer,
 };
 
-pub(super) async fn run(connection: Connection, shared: Arc<ConnectionShared>, guard: TaskGuard) {
+pub(super) async fn run<C: Carrier>(
+    connection: Connection,
+    carrier: C,
+    shared: Arc<ConnectionShared>,
+    guard: TaskGuard,
+) {
     {
         let mut state = shared.lock();
         state.connection = Some(connection.clone());
+        state.lanes.stream_header = C::STREAM_HEADER;
         state.recv_buffer.open();
     }
     let waker = poll_fn(|cx| Poll::Ready(cx.waker().clone())).await;
@@ -41,6 +48,7 @@ pub(super) async fn run(connection: Connection, shared: Arc<ConnectionShared>, g
         is_lane_throttled: false,
         stream_window: stream_window(connection.side()) as usize,
         connection: &connection,
+        carrier,
         reader: Reader::default(),
         writer: Writer::default(),
         prober: Prober::default(),
@@ -60,14 +68,16 @@ pub(super) async fn run(connection: Connection, shared: Arc<ConnectionShared>, g
     })
     .await;
     shared.end(&guard.link, cause);
+    task.carrier.finish(&connection).await;
     // When this task ends, the link may stop the runtime, or the process may exit. So the task waits until the close
     // packet has been sent.
     let delay = guard.conditions.as_ref().map_or(Duration::ZERO, BadNetwork::max_delay);
     sleep(Duration::from_millis(1) + delay.min(LINGER)).await;
 }
 
-struct ConnectionTask<'a, 'pin> {
+struct ConnectionTask<'a, 'pin, C> {
     connection: &'a Connection,
+    carrier: C,
     /// One flag for each event source: a new stream or the end of the connection, a datagram, and data on a stream.
     wake_flags: [WakeFlag; 3],
     /// A lane was left unread because the receive buffer was full. quinn will not wake the task for that data, so the
@@ -85,20 +95,20 @@ struct ConnectionTask<'a, 'pin> {
     deadline: Option<Pin<Box<Sleep>>>,
 }
 
-impl ConnectionTask<'_, '_> {
+impl<C: Carrier> ConnectionTask<'_, '_, C> {
     fn poll(&mut self, cx: &mut Context<'_>, state: &mut LockedState) -> Poll<CloseCause> {
-        match self.read(state) {
+        match self.read(cx, state) {
             Ok(None) => {}
             Ok(Some(cause)) => return Poll::Ready(cause),
             Err(Violation(what)) => {
                 tracing::debug!(peer = %self.connection.remote_address(), what, "closing a broken connection");
-                self.connection.close(CLOSE_VIOLATION, what.as_bytes());
+                self.carrier.close(self.connection, CLOSE_VIOLATION, what.as_bytes());
                 return Poll::Ready(CloseCause::Lost);
             }
         }
         match &state.closing {
             Some(closing) if !closing.deliver || self.deliver(cx, &mut state.send_buffer).is_ready() => {
-                self.connection.close(CLOSE_NORMAL, &closing.reason);
+                self.carrier.close(self.connection, CLOSE_NORMAL, &closing.reason);
                 // This cause is never reported, because the game itself closed the connection.
                 return Poll::Ready(CloseCause::Lost);
             }
@@ -110,14 +120,14 @@ impl ConnectionTask<'_, '_> {
     }
 
     /// Moves incoming data into the receive buffer. Returns the cause if the connection has ended.
-    fn read(&mut self, state: &mut LockedState) -> Result<Option<CloseCause>, Violation> {
+    fn read(&mut self, cx: &mut Context<'_>, state: &mut LockedState) -> Result<Option<CloseCause>, Violation> {
         let [streams, datagrams, bytes] = &self.wake_flags;
         let has_stream = streams.take();
-        let mut ended = None;
+        let mut ended = if let Poll::Ready(reason) = self.carrier.poll_end(cx) { Some(reason) } else { None };
         while has_stream && ended.is_none() {
             match self.next_stream.as_mut().poll(&mut streams.context()) {
                 Poll::Ready(Ok(stream)) => self.reader.add(stream),
-                Poll::Ready(Err(error)) => ended = Some(error),
+                Poll::Ready(Err(error)) => ended = Some(C::close_reason(error)),
                 Poll::Pending => break,
             }
             self.next_stream.set(self.connection.accept_uni());
@@ -127,22 +137,20 @@ impl ConnectionTask<'_, '_> {
         {
             self.next_datagram.set(self.connection.read_datagram());
             // The datagram is copied, so that it does not keep a whole batch of packets in memory.
-            state.recv_buffer.push_datagram(Bytes::copy_from_slice(&datagram), now());
+            if let Some(payload) = C::unwrap_datagram(&datagram) {
+                state.recv_buffer.push_datagram(Bytes::copy_from_slice(payload), now());
+            }
         }
         // When the connection has ended, all remaining data is read. QUIC's flow-control windows limit how much that
         // can be.
         let max_bytes = if ended.is_some() { usize::MAX } else { self.stream_window };
         if bytes.take() || has_stream || self.is_lane_throttled {
-            self.reader.read(&mut bytes.context(), state, max_bytes)?;
+            self.reader.read::<C>(&mut bytes.context(), state, max_bytes)?;
             self.is_lane_throttled = state.is_recv_buffer_full;
         }
-        let Some(error) = ended else {
-            self.reader.lanes().check_resets(state.closing.is_some())?;
+        let Some(reason) = ended else {
+            self.reader.lanes().check_resets(state.closing.is_some() || C::IS_BROWSER)?;
             return Ok(None);
-        };
-        let reason = match error {
-            ConnectionError::ApplicationClosed(close) if close.error_code == CLOSE_NORMAL => Some(close.reason),
-            _ => None,
         };
         Ok(Some(self.reader.lanes().close_cause(reason)))
     }
@@ -157,7 +165,7 @@ impl ConnectionTask<'_, '_> {
         self.writer.write(cx, self.connection, send_buffer);
         while self.blocked_datagram.as_mut().is_none_or(|blocked| blocked.as_mut().poll(cx).is_ready()) {
             self.blocked_datagram = None;
-            let Some(datagram) = send_buffer.pop_datagram(now()) else { return };
+            let Some(datagram) = send_buffer.pop_datagram(now()).map(C::wrap_datagram) else { return };
             if self.connection.datagram_send_buffer_space() >= datagram.len() {
                 // Sending fails only if the path MTU has shrunk or the connection has ended. Either counts as an
                 // ordinary packet loss.
@@ -173,9 +181,8 @@ impl ConnectionTask<'_, '_> {
     /// time is up.
     fn deliver(&mut self, cx: &mut Context<'_>, send_buffer: &mut SendBuffer) -> Poll<()> {
         self.write(cx, send_buffer);
-        if self.reader.lanes().is_peer_done()
-            || (send_buffer.queued_bytes() == 0 && self.writer.poll_finish(cx).is_ready())
-        {
+        let is_acknowledged = send_buffer.queued_bytes() == 0 && self.writer.poll_finish(cx).is_ready();
+        if self.reader.lanes().is_peer_done() || (is_acknowledged && !C::IS_BROWSER) {
             return Poll::Ready(());
         }
         self.deadline.get_or_insert_with(|| Box::pin(sleep(DELIVERY_TIMEOUT))).as_mut().poll(cx)

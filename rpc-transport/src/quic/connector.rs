@@ -25,6 +25,7 @@ use tokio::{
 };
 
 use super::{
+    carrier::PlainQuic,
     connection_task, settings,
     shared::{ConnectionShared, TaskGuard},
 };
@@ -87,7 +88,7 @@ impl Connector {
             .await
         };
         match outcome {
-            Ok(connection) => connection_task::run(connection, shared, guard).await,
+            Ok(connection) => connection_task::run(connection, PlainQuic, shared, guard).await,
             Err(cause) => shared.end(&guard.link, cause),
         }
     }

@@ -3,39 +3,22 @@
 use std::{
     io,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket},
-    path::PathBuf,
     sync::Arc,
 };
 
-use farcall_core::{Error, ErrorKind, Limits, Result, internal::link::ClientLink};
+use farcall_core::{Error, ErrorKind, Result, internal::link::ClientLink};
 use quinn::EndpointConfig;
 
 use super::{
-    bad_network::BadNetwork,
     connector::Connector,
     driver::Driver,
     link::{QuicLink, Role},
     shared::TaskGuard,
     socket,
 };
-use crate::{Invite, address::Address, trust::policy::Policy};
+use crate::{DialConfig, Invite, address::Address, trust::policy::Policy};
 
 const SOCKET_BUFFER_BYTES: usize = 2 << 20;
-
-/// The settings for [`dial`].
-#[derive(Clone, Debug, Default)]
-pub struct DialConfig {
-    /// The limits, of which the link uses the connect time-out and the idle time-out.
-    pub limits: Limits,
-    /// The file that stores the keys of known servers. Setting it turns on trust on first use.
-    pub known_servers: Option<PathBuf>,
-    /// A PEM file of certificate authorities to trust for a host name, in addition to those of the system.
-    pub extra_roots: Option<PathBuf>,
-    /// Accepts any server key. The caller must then send nothing secret, and trust nothing that it receives.
-    pub unverified: bool,
-    /// Adds delay, jitter and loss to the real network.
-    pub conditions: Option<BadNetwork>,
-}
 
 /// Starts to connect to an [`Invite`] or a `host:port`, and returns without waiting for the network. The first
 /// connection has the id 0.
@@ -45,13 +28,7 @@ pub fn dial(target: &str, config: DialConfig) -> Result<QuicLink> {
 }
 
 pub(super) fn read_target(target: &str, config: &DialConfig) -> Result<(Invite, Policy)> {
-    let invite: Invite = target.parse()?;
-    if invite.address.port() == 0 {
-        return Err(Error::new(
-            ErrorKind::Address,
-            "no server has port 0; use the server's invite or its `local_addr()`",
-        ));
-    }
+    let invite = Invite::parse_to_dial(target)?;
     let policy = if config.unverified {
         Policy::Anyone
     } else {

@@ -21,7 +21,7 @@ use tokio::task::AbortHandle;
 
 use super::{
     connector::Connector,
-    dial::{self, DialConfig},
+    dial,
     driver::Driver,
     local_servers::{self, LocalServer},
     settings::CLOSE_NORMAL,
@@ -29,7 +29,7 @@ use super::{
     system::{System, now},
 };
 use crate::{
-    Invite,
+    DialConfig, Invite,
     trust::{key_ring::KeyRing, renewal::RenewalWatcher},
 };
 
@@ -37,6 +37,7 @@ pub(super) enum Role {
     Server {
         /// It has no fingerprint, because a renewal may change the key.
         invite: Invite,
+        web_invite: Option<Box<Invite>>,
         keys: Arc<KeyRing>,
         _renewal: Option<RenewalWatcher>,
         acceptor: AbortHandle,
@@ -184,6 +185,11 @@ impl ServerLink for QuicLink {
             }
             _ => self.address.to_string(),
         }
+    }
+
+    fn web_invite(&self, ticket: Option<u128>) -> Option<String> {
+        let Role::Server { web_invite: Some(invite), .. } = &self.role else { return None };
+        Some(Invite { ticket, ..Invite::clone(invite) }.to_string())
     }
 
     fn closer(&self) -> Option<LinkCloser> {

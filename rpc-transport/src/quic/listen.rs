@@ -6,14 +6,15 @@ use std::{
     sync::Arc,
 };
 
-use farcall_core::{Error, ErrorKind, Limits, Result, internal::link::WakeSignal};
+use farcall_core::{Error, ErrorKind, Limits, Result};
 use quinn::{EndpointConfig, ServerConfig, Side, crypto::rustls::QuicServerConfig};
 use quinn_proto::HashedConnectionIdGenerator;
 use ring::hmac;
 
+#[cfg(feature = "web")]
+use super::web::{self, Browsers};
 use super::{
-    accept,
-    bad_network::BadNetwork,
+    accept::{self, Acceptor},
     driver::Driver,
     limiter::ConnectionLimiter,
     link::{QuicLink, Role},
@@ -24,7 +25,7 @@ use super::{
     socket,
 };
 use crate::{
-    Identity, Invite,
+    Identity, Invite, ListenConfig,
     address::{Address, normalize},
     trust::{
         identity::{Credentials, mismatch},
@@ -36,21 +37,6 @@ use crate::{
 
 const SOCKET_BUFFER_BYTES: usize = 8 << 20;
 
-/// The settings for [`listen`].
-#[derive(Clone, Debug, Default)]
-pub struct ListenConfig {
-    /// The limits, of which the link uses those on connections, handshakes and idle time.
-    pub limits: Limits,
-    /// The server's key.
-    pub identity: Identity,
-    /// The host, or `host:port`, to put in the invite instead of this machine's own address.
-    pub public_address: Option<String>,
-    /// Adds delay, jitter and loss to the real network.
-    pub conditions: Option<BadNetwork>,
-    /// The signal that the link notifies. All links of one server share it.
-    pub wake_signal: Arc<WakeSignal>,
-}
-
 /// Binds `address`, and accepts connections on a new thread. The address `[::]` also accepts IPv4 clients.
 pub fn listen(address: &str, config: ListenConfig) -> Result<QuicLink> {
     let socket = bind(&Address::parse(&normalize(address), None)?)?;
@@ -60,14 +46,25 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<QuicLink> {
         Identity::Pem { chain, key } => mismatch(chain, key, &error),
         _ => bad_certificate(error),
     })?;
-    let server = server_config(keys.clone(), &config.limits)?;
 
     let ips = own_addresses(bound.ip());
-    let mut invite =
-        Invite { address: Address::Ip(SocketAddr::new(ips[0], bound.port())), fingerprint: None, ticket: None };
+    let mut invite = Invite::new(Address::Ip(SocketAddr::new(ips[0], bound.port())), None);
     if let Some(public) = &config.public_address {
         invite = invite.with_address(public)?;
     }
+    let tls = tls::server(keys.clone()).map_err(bad_certificate)?;
+    #[cfg(not(feature = "web"))]
+    let web_invite = None;
+    #[cfg(feature = "web")]
+    let (tls, web_invite, browsers) = if config.accepts_browsers {
+        let mut tls = tls;
+        let web_key = web::offer_http3(&mut tls, &config.identity, &keys.current())?;
+        let browsers = Browsers::new(config.origins.as_deref(), &config.limits)?;
+        (tls, Some(Box::new(Invite { web_key, ..invite.clone() })), Some(browsers))
+    } else {
+        (tls, None, None)
+    };
+    let server = server_config(tls, &config.limits)?;
     let renewal = match &config.identity {
         Identity::Pem { chain, key } => RenewalWatcher::start(chain, key, keys.clone(), invite.clone())?,
         _ => None,
@@ -80,9 +77,16 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<QuicLink> {
         socket::endpoint(&driver, socket, endpoint_config(&credentials), server, config.conditions.as_ref())?;
     let (guard, tasks_ended) = TaskGuard::new(config.conditions, config.wake_signal);
     let shared = guard.link.clone();
-    let acceptor = driver.handle.spawn(accept::run(endpoint.clone(), config.limits, limiter, guard)).abort_handle();
+    let acceptor = Acceptor {
+        limiter,
+        guard,
+        #[cfg(feature = "web")]
+        browsers,
+    };
+    let acceptor = driver.handle.spawn(accept::run(endpoint.clone(), config.limits, acceptor)).abort_handle();
     let registration = LocalServer::register(ips, bound.port());
-    let role = Role::Server { invite, keys, _renewal: renewal, acceptor, endpoint: endpoint.into(), registration };
+    let role =
+        Role::Server { invite, web_invite, keys, _renewal: renewal, acceptor, endpoint: endpoint.into(), registration };
     Ok(QuicLink::new(role, shared, bound, tasks_ended, driver))
 }
 
@@ -103,8 +107,8 @@ fn bind(address: &Address) -> Result<UdpSocket> {
     })
 }
 
-fn server_config(keys: Arc<KeyRing>, limits: &Limits) -> Result<ServerConfig> {
-    let crypto = QuicServerConfig::try_from(tls::server(keys).map_err(bad_certificate)?).map_err(bad_certificate)?;
+fn server_config(tls: rustls::ServerConfig, limits: &Limits) -> Result<ServerConfig> {
+    let crypto = QuicServerConfig::try_from(tls).map_err(bad_certificate)?;
     let mut config = ServerConfig::with_crypto(Arc::new(crypto));
     config
         .transport_config(settings::transport(Side::Server, limits))

@@ -4,8 +4,9 @@
 //! a tokio runtime (`driver.rs`). The link and the tasks exchange data through the buffers in `shared.rs`.
 
 mod accept;
-pub(crate) mod bad_network;
+mod bad_network;
 mod batch_limit;
+mod carrier;
 mod congestion;
 mod connection_task;
 mod connector;
@@ -26,4 +27,6 @@ pub(crate) mod system;
 mod tests;
 mod timers;
 mod wake_flag;
+#[cfg(feature = "web")]
+pub(crate) mod web;
 mod writer;

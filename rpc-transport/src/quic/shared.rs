@@ -14,8 +14,9 @@ use std::{
 use bytes::Bytes;
 use farcall_core::internal::link::{Backpressure, CloseCause, ConnId, Lane, LinkStats, WakeSignal, lock};
 
-use super::{bad_network::BadNetwork, limiter::ConnectionPermit, system::now};
+use super::{limiter::ConnectionPermit, system::now};
 use crate::{
+    BadNetwork,
     address::canonical,
     lanes::{CloseRequest, OutgoingLanes},
     recv_buffer::RecvBuffer,
@@ -124,7 +125,7 @@ pub(super) struct LockedState {
     pub(super) is_in_ready_list: bool,
     /// The task has stopped reading a lane, and must be woken when the game has emptied the receive buffer.
     pub(super) is_recv_buffer_full: bool,
-    lanes: OutgoingLanes,
+    pub(super) lanes: OutgoingLanes,
 }
 
 impl LockedState {

@@ -9,7 +9,8 @@ use std::{
 use quinn::{Endpoint, EndpointConfig, Runtime, ServerConfig, TokioRuntime};
 use socket2::{Domain, Protocol, Socket, Type};
 
-use super::{bad_network::BadNetwork, batch_limit::BatchLimitedSocket, driver::Driver, limiter::ConnectionLimiter};
+use super::{batch_limit::BatchLimitedSocket, driver::Driver, limiter::ConnectionLimiter};
+use crate::BadNetwork;
 
 pub(super) fn bind(address: SocketAddr, buffer_bytes: usize) -> io::Result<UdpSocket> {
     let socket = Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;

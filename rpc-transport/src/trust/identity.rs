@@ -1,9 +1,6 @@
 //! A server's key and certificate, and where they come from.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-};
+use std::{io, path::Path};
 
 use farcall_core::{Error, ErrorKind, Result};
 use rcgen::{CertificateParams, KeyPair, PKCS_ECDSA_P256_SHA256};
@@ -11,27 +8,13 @@ use ring::hmac;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, pem::PemObject};
 
 use super::pem::{read_certificates, read_private_key, unusable};
-use crate::files::{IfExists, read_text, write_atomically};
+use crate::{
+    Identity,
+    files::{IfExists, read_text, write_atomically},
+};
 
 const HEADER: &str = "farcall identity";
 const VERSION: &str = "1";
-
-/// Where a server's key comes from.
-#[derive(Clone, Debug, Default)]
-pub enum Identity {
-    /// A new key is generated at each start, so an invite is valid only until the server stops.
-    #[default]
-    Ephemeral,
-    /// The key is stored in this file. The file is created if it is missing, and is never overwritten.
-    File(PathBuf),
-    /// The server uses a certificate from a certificate authority. It reads the files again when they change.
-    Pem {
-        /// The PEM file with the certificate chain. The server's own certificate comes first.
-        chain: PathBuf,
-        /// The PEM file with the certificate's private key.
-        key: PathBuf,
-    },
-}
 
 pub(crate) struct Credentials {
     pub(crate) chain: Vec<CertificateDer<'static>>,

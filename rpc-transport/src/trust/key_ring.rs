@@ -38,6 +38,12 @@ impl KeyRing {
         lock(&self.0).current
     }
 
+    #[cfg(feature = "web")]
+    pub(crate) fn current(&self) -> Arc<CertifiedKey> {
+        let keys = lock(&self.0);
+        keys.all[&keys.current].clone()
+    }
+
     /// Makes these credentials the current ones, and returns whether that is a change.
     pub(crate) fn renew(&self, credentials: &Credentials) -> Result<bool, Error> {
         let (fingerprint, key) = certify(credentials)?;

@@ -34,7 +34,7 @@ impl Policy {
     /// the call that connects, and not later.
     pub(crate) fn choose(invite: &Invite, known_servers: Option<&Path>, extra_roots: Option<&Path>) -> Result<Self> {
         let address = &invite.address;
-        if let Some(fingerprint) = invite.fingerprint {
+        if let Some(fingerprint) = invite.pinned_key() {
             return Ok(Self::Pinned(fingerprint));
         }
         if address.is_loopback() {

@@ -28,6 +28,7 @@ const PROMPT_DIALS: usize = 3;
 /// The other servers that the client may go to.
 #[derive(Default)]
 pub(super) struct Redirect {
+    is_browser: bool,
     targets: RedirectTargets,
     next_invite: usize,
     /// The number of dials since the client was last let in.
@@ -38,7 +39,14 @@ pub(super) struct Redirect {
 }
 
 impl Redirect {
-    pub(super) fn set_targets(&mut self, targets: RedirectTargets) {
+    pub(super) fn new(is_browser: bool) -> Self {
+        Self { is_browser, ..Self::default() }
+    }
+
+    pub(super) fn set_targets(&mut self, mut targets: RedirectTargets) {
+        if self.is_browser {
+            targets.invites = mem::take(&mut targets.web_invites);
+        }
         self.targets = targets;
         self.next_invite = 0;
     }
@@ -185,6 +193,12 @@ impl Connection {
             _ => is_dial_refused,
         };
         if !may_redirect || !self.redirect.has_targets() || self.close_reason().is_some() {
+            let reason = match reason {
+                LeaveReason::Moved(zone) if self.redirect.is_browser => {
+                    LeaveReason::Unreachable(format!("the zone `{zone}` does not accept browsers"))
+                }
+                reason => reason,
+            };
             return self.close(reason, server_time);
         }
         let rejoin_deadline = match self.state {

@@ -151,7 +151,7 @@ fn resuming_pauses_between_dials_and_ends_with_the_grace_period() {
 #[test]
 fn redirect_targets_are_tried_in_turn_until_the_rejoin_time_out() {
     let mut rig = Rig::new();
-    let targets = RedirectTargets { invites: vec!["north".into(), "south".into()], pass: None };
+    let targets = RedirectTargets { invites: vec!["north".into(), "south".into()], ..Default::default() };
     rig.respond(&HandshakeResponse::Redirect { to: "north".into(), targets });
     for _ in 0..5 {
         rig.wait(Duration::from_secs(3));
@@ -166,7 +166,7 @@ fn redirect_targets_are_tried_in_turn_until_the_rejoin_time_out() {
 #[test]
 fn a_closed_connection_stays_closed() {
     let mut rig = Rig::new();
-    let targets = RedirectTargets { invites: vec!["north".into()], pass: None };
+    let targets = RedirectTargets { invites: vec!["north".into()], ..Default::default() };
     let redirect = handshake::write(&HandshakeResponse::Redirect { to: "north".into(), targets });
     rig.poll([
         LinkEvent::Opened(CONN),
@@ -183,7 +183,7 @@ fn a_closed_connection_stays_closed() {
 #[test]
 fn a_client_between_zones_dials_again_after_one_dial_is_refused() {
     let mut rig = Rig::new();
-    let targets = RedirectTargets { invites: vec!["north".into()], pass: None };
+    let targets = RedirectTargets { invites: vec!["north".into()], ..Default::default() };
     rig.respond(&HandshakeResponse::Redirect { to: "north".into(), targets });
     for limit in [Limit::HelloTimeout, Limit::Connections, Limit::ConnectionsPerAddress] {
         rig.wait(Duration::from_secs(1));
@@ -196,7 +196,7 @@ fn a_client_between_zones_dials_again_after_one_dial_is_refused() {
 #[test]
 fn a_resume_with_a_zone_that_has_answered_outlasts_a_stall() {
     let mut rig = Rig::joined();
-    rig.connection.redirect.set_targets(RedirectTargets { invites: vec!["north".into()], pass: None });
+    rig.connection.redirect.set_targets(RedirectTargets { invites: vec!["north".into()], ..Default::default() });
     rig.poll([LinkEvent::Closed(CONN, CloseCause::Lost)]);
     testing::advance(&mut rig.env, GRACE / 2);
     rig.poll([LinkEvent::Opened(CONN)]);

@@ -12,16 +12,23 @@ use crate::server::connections::{ConnectionKey, Connections};
 pub struct Seat {
     ticket: u128,
     invite: String,
+    web_invite: Option<String>,
 }
 
 impl Seat {
     pub(in crate::server) fn new(ticket: u128, connections: &Connections) -> Self {
-        Self { ticket, invite: connections.main_link().invite(Some(ticket)) }
+        let link = connections.main_link();
+        Self { ticket, invite: link.invite(Some(ticket)), web_invite: link.web_invite(Some(ticket)) }
     }
 
     /// The invite with which one player takes the seat, with no password. Treat it as a secret.
     pub fn invite(&self) -> &str {
         &self.invite
+    }
+
+    /// The same invite for a browser. It is `None` if the server accepts no browsers.
+    pub fn web_invite(&self) -> Option<&str> {
+        self.web_invite.as_deref()
     }
 
     pub(super) fn ticket(&self) -> u128 {

@@ -1,0 +1,129 @@
+//! The task that opens one WebTransport session, and closes it.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use farcall_core::internal::link::CloseCause;
+use futures_lite::FutureExt;
+use js_sys::{Array, Uint8Array};
+use wasm_bindgen::{JsCast, JsValue};
+use wasm_bindgen_futures::JsFuture;
+
+use super::{
+    js::{self, CloseInfo, WebTransport},
+    platform::unix_time,
+    shared::{Shared, State},
+    streams,
+};
+use crate::{
+    Invite,
+    lanes::DELIVERY_TIMEOUT,
+    web_key::WebKey,
+    web_wire::{self, CLOSE_NORMAL},
+};
+
+const CLOSE_LOST: u32 = 1;
+
+pub(super) async fn run(invite: Invite, timeout: Duration, shared: Shared) {
+    let cause = match dial(&invite).await {
+        Ok(session) => {
+            let closed = JsFuture::from(session.closed());
+            let by_server = async {
+                let info = closed.await.ok()?.unchecked_into::<CloseInfo>();
+                let reason = web_wire::read_reason(info.code().unwrap_or_default(), &info.reason().unwrap_or_default());
+                Some(reason.map_or(CloseCause::Lost, CloseCause::ByPeer))
+            };
+            let mut is_open = false;
+            let by_page = async {
+                is_open = wait_until_ready(&session, timeout, &shared).await;
+                if is_open { Some(play(&session, &shared).await) } else { None }
+            };
+            let cause = by_server.or(by_page).await;
+            // This does nothing if the session has been closed already.
+            close(&session, CLOSE_LOST, &[]);
+            cause.unwrap_or_else(|| if is_open { CloseCause::Lost } else { unreachable(&invite) })
+        }
+        Err(why) => CloseCause::Rejected(format!("cannot reach {}: {why}", invite.address)),
+    };
+    shared.end(cause);
+}
+
+async fn dial(invite: &Invite) -> Result<WebTransport, &'static str> {
+    if !js::has_global("isSecureContext") {
+        return Err("only a page from https:// or from localhost may use WebTransport");
+    }
+    if !js::has_global("WebTransport") {
+        return Err("this browser has no WebTransport; use a current Chrome, Edge or Firefox");
+    }
+    let options = match &invite.web_key {
+        Some(key) => {
+            let hashes = certificate_hashes(key).await.map_err(|_| "the browser cannot compute SHA-256")?;
+            js::object(&[("serverCertificateHashes", hashes.into())])
+        }
+        None => js::object(&[]),
+    };
+    WebTransport::new(&format!("https://{}{}", invite.address, web_wire::PATH), &options)
+        .map_err(|_| "the browser does not allow this address")
+}
+
+/// The server's clock may be in the week before or after the page's.
+async fn certificate_hashes(key: &WebKey) -> Result<Array, JsValue> {
+    let hashes = Array::new();
+    let this_week = web_wire::week_of(unix_time());
+    for week in this_week.saturating_sub(1)..=this_week + 1 {
+        let certificate = Uint8Array::from(web_wire::certificate(key, week).as_slice());
+        let hash = JsFuture::from(js::digest("SHA-256", &certificate)).await?;
+        hashes.push(&js::object(&[("algorithm", "sha-256".into()), ("value", hash)]));
+    }
+    Ok(hashes)
+}
+
+async fn wait_until_ready(session: &WebTransport, timeout: Duration, shared: &Shared) -> bool {
+    let given_up = async {
+        js::sleep(timeout).or(async { _ = shared.wait_until(|state| state.closing.is_some()).await }).await;
+        false
+    };
+    async { JsFuture::from(session.ready()).await.is_ok() }.or(given_up).await
+}
+
+/// Runs the streams until this side must close the session, and closes it.
+async fn play(session: &WebTransport, shared: &Shared) -> CloseCause {
+    shared.deliver(0, |buffer| buffer.open());
+    streams::start(session, shared);
+    // A browser discards the unread data at a close, so the server leaves it to the page to close.
+    let has_read_all = |state: &State| state.incoming.is_peer_closing() && state.readers == 0;
+    shared.wait_until(|state| state.closing.is_some() || state.is_broken || has_read_all(state)).await;
+    let closing = shared.lock().closing.as_ref().map(|closing| (closing.reason.clone(), closing.deliver));
+    match closing {
+        Some((reason, deliver)) => {
+            if deliver {
+                let delivered = async { _ = shared.wait_until(|state| state.incoming.is_peer_done()).await };
+                delivered.or(js::sleep(DELIVERY_TIMEOUT)).await;
+            }
+            close(session, CLOSE_NORMAL, &reason);
+            CloseCause::Lost
+        }
+        None if shared.lock().is_broken => CloseCause::Lost,
+        None => {
+            close(session, CLOSE_NORMAL, &[]);
+            CloseCause::ByPeer(Bytes::new())
+        }
+    }
+}
+
+fn close(session: &WebTransport, code: u32, reason: &[u8]) {
+    let _ =
+        session.close(&js::object(&[("closeCode", code.into()), ("reason", web_wire::write_reason(reason).into())]));
+}
+
+/// A browser does not tell a page why a handshake has failed, so the text lists the causes.
+fn unreachable(invite: &Invite) -> CloseCause {
+    let trust = match invite.web_key {
+        Some(_) => "that its key is still the one in the invite, and that this computer's date is right",
+        None => "and that a certificate authority vouches for that name; if none does, use the server's web invite",
+    };
+    CloseCause::Unreachable(format!(
+        "cannot reach {}: check that the server runs and accepts browsers, that its UDP port is open, {trust}",
+        invite.address
+    ))
+}
