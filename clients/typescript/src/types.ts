@@ -17,14 +17,7 @@ export type LeaveReason =
   | { readonly kind: "refused"; readonly refusal: Refusal; readonly text: string };
 
 export type Refusal =
-  | "full"
-  | "wrong_password"
-  | "name_taken"
-  | "bad_name"
-  | "banned"
-  | "wrong_game"
-  | "wrong_build"
-  | "denied";
+  "full" | "wrong_password" | "name_taken" | "bad_name" | "banned" | "wrong_game" | "wrong_build" | "denied";
 
 /** Why a call failed. It is Rust's `Reason`. A later server may send other kinds. */
 export type Reason =
