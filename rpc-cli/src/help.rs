@@ -117,6 +117,13 @@ Examples:
 
 Exit codes: 0 success, 2 wrong usage, 3 cannot join, 4 a file cannot be used.";
 
+pub(crate) const GENERATE: &str = "\
+Examples:
+  farcall generate typescript 127.0.0.1:4433 > src/game.ts
+  farcall generate typescript released.json > src/game.ts
+
+Exit codes: 0 success, 2 wrong usage, 3 cannot join, 4 a file cannot be used.";
+
 pub(crate) const DIFF: &str = "\
 Examples:
   farcall schema diff released.json new.json

@@ -6,6 +6,7 @@ mod discover;
 mod event_printer;
 mod failure;
 mod filter;
+mod generate;
 mod help;
 mod ledger;
 mod list;
@@ -103,6 +104,9 @@ enum Command {
     /// Save a server's schema, or compare two for compatibility
     #[command(subcommand, after_help = help::SCHEMA)]
     Schema(schema::Command),
+    /// Write a game's types for a client in another language
+    #[command(subcommand, after_help = help::GENERATE)]
+    Generate(generate::Command),
     /// Read and edit the saves of a world of zones, and move its players
     #[command(after_help = help::LEDGER)]
     Ledger(ledger::Args),
@@ -140,6 +144,7 @@ fn run(command: Command, output: Output) -> Outcome {
         Command::Replay(args) => replay::run(args, output),
         Command::Profile { source, args, join_options } => profile::run(&source, &join_options, &args, output),
         Command::Schema(command) => schema::run(&command, output),
+        Command::Generate(command) => generate::run(&command, output),
         Command::Ledger(args) => ledger::run(&args, output),
         Command::Matchmaker(args) => matchmaker::run(args, output),
     }

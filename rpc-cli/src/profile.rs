@@ -13,7 +13,7 @@ use crate::{
     failure::Outcome,
     output::Output,
     recording::Recording,
-    session::{JoinOptions, Session},
+    session::{JoinOptions, Session, is_address},
     stop,
     value::Datum,
     world::World,
@@ -45,13 +45,6 @@ pub(crate) fn run(source: &str, join_options: &JoinOptions, args: &Args, output:
     }
     costs.print(recording.position().min(args.time.unwrap_or(Duration::MAX)), args.top, output)?;
     recording.finish(output)
-}
-
-/// Returns whether `source` is an address, and not a file. An address needs a scheme or a port, so that a mistyped file
-/// name is never looked up as a host.
-fn is_address(source: &str) -> bool {
-    let port = source.split('/').next().and_then(|host| host.rsplit_once(':')).map(|(_, port)| port);
-    !Path::new(source).exists() && (source.contains("://") || port.is_some_and(|port| port.parse::<u16>().is_ok()))
 }
 
 pub(crate) fn live(session: &mut Session, args: &Args, output: Output) -> Outcome {

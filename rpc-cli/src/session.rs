@@ -115,6 +115,13 @@ impl JoinOptions {
     }
 }
 
+/// Returns whether `source` is an address, and not a file. An address needs a scheme or a port, so that a mistyped file
+/// name is never looked up as a host.
+pub(crate) fn is_address(source: &str) -> bool {
+    let port = source.split('/').next().and_then(|host| host.rsplit_once(':')).map(|(_, port)| port);
+    !Path::new(source).exists() && (source.contains("://") || port.is_some_and(|port| port.parse::<u16>().is_ok()))
+}
+
 fn with<T>(
     options: ClientOptions,
     value: Option<T>,

@@ -11,17 +11,17 @@ use crate::{
     output::Output,
 };
 
-pub(super) struct Dump {
-    pub(super) schema: Schema,
+pub(crate) struct Dump {
+    pub(crate) schema: Schema,
     /// A dump of version 1 has no shapes and no `precision`.
-    pub(super) has_shapes: bool,
+    pub(crate) has_shapes: bool,
 }
 
 pub(super) fn write(schema: &Schema, output: Output) -> Outcome {
     output.json(serde_json::to_string_pretty(schema).map_err(Failure::file)?)
 }
 
-pub(super) fn read(path: &Path) -> Outcome<Dump> {
+pub(crate) fn read(path: &Path) -> Outcome<Dump> {
     let unreadable = |why: &dyn fmt::Display| Failure::file(format_args!("cannot read {}: {why}", path.display()));
     let text = read_text(path).map_err(|error| unreadable(&error))?;
     let json: serde_json::Value =

@@ -3,7 +3,7 @@
 mod changes;
 mod diff;
 mod direction;
-mod dump;
+pub(crate) mod dump;
 mod shape_changes;
 
 use std::path::PathBuf;

@@ -30,7 +30,7 @@ impl TypeHint {
         let name = name.trim();
         let (head, inner) = name.split_at(name.find(['<', '(', '[']).unwrap_or(name.len()));
         let listed = inner.get(1..inner.len().saturating_sub(1)).unwrap_or_default();
-        let mut inside = split(listed).map(|name| Self::parse(name, depth));
+        let mut inside = split_type_list(listed).map(|name| Self::parse(name, depth));
         let mut next = || inside.next().unwrap_or(Self::Unknown);
         match head {
             "String" | "str" | "char" | "PathBuf" => Self::Text,
@@ -79,7 +79,7 @@ impl TypeHint {
 }
 
 /// Splits at the commas and semicolons that no bracket encloses.
-fn split(list: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn split_type_list(list: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0_isize;
     list.split(move |c| {
         depth += isize::from(matches!(c, '<' | '(' | '[')) - isize::from(matches!(c, '>' | ')' | ']'));

@@ -5,6 +5,7 @@ mod console;
 mod depot;
 mod discover;
 mod game;
+mod generate;
 mod ids;
 mod joining;
 mod looking;
