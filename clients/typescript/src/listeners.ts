@@ -1,9 +1,13 @@
 // The game's callbacks. No exception in one of them gets past this file.
 
+import { noteWork } from "./work.js";
+
 type Callback = (...args: never[]) => unknown;
 
 /** A server can cause any number of faults, and the console keeps what it is given. */
 const MAX_LOGGED_FAULTS = 100;
+/** An error records its stack. */
+const FAULT_WORK = 4096;
 
 export class Listeners {
   readonly #byTopic = new Map<string, readonly Callback[]>();
@@ -41,6 +45,7 @@ export class Listeners {
   }
 
   fault(error: unknown): void {
+    noteWork(FAULT_WORK);
     if (!this.has("fault")) this.#log(error);
     else this.emit("fault", error instanceof Error ? error : new Error("a callback threw", { cause: error }));
   }

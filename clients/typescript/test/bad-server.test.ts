@@ -58,6 +58,14 @@ const BAD_BATCHES: [string, Piece, RegExp][] = [
   ["an acknowledgement of nothing", [15, 0, 9], /not sent/],
   ["a patch beyond its value", change(5, set("name", text(1)), patch("name", 9, 1)), /does not fit/],
   ["a patch that gives no value", change(5, set("name", text(1)), patch("name", 0, 5, hex("a5"))), /cut short/],
+  [
+    "a list of fields without end",
+    change(
+      5,
+      times(300, () => [1, 0]),
+    ),
+    /too long/,
+  ],
   ["an argument of no call", change(5, 3, 0), /argument/],
   [
     "a patch that grows a value beyond the limit",
@@ -220,6 +228,28 @@ test("baselines that there is no room for are not acknowledged", async (t) => {
   assert.equal(rig.client.get("Ship", id(5))?.x, 0.25);
   assert.equal(acknowledged.indexOf(false), 25);
   assert.equal(acknowledged.lastIndexOf(true), 24);
+});
+
+test("a batch that takes too much work closes the connection", async (t) => {
+  const fields = times(64, (index) => field(`f${index}`, "u8"));
+  const rig = await Rig.joined(t, {}, withTypes([{ ...SHIP, fields }]));
+  await rig.send(times(50_000, () => [8, 5, 0]));
+  rig.assertClosed(/too much work/);
+});
+
+test("the page gets a turn between heavy batches, and the end waits for them", async (t) => {
+  const rig = await Rig.joined(t);
+  await rig.send(change(5, set("name", text(900_000))));
+  let changes = 0;
+  rig.client.onChange("Ship", () => changes++);
+  const edit = (index: number) => message(0, change(5, patch("name", 9, 5, Uint8Array.of(65 + index))));
+  rig.server.write(0, bytes(times(20, edit), message(0, 0, value({ kicked: "bye" }))));
+  rig.server.finish(0);
+  await new Promise((resolve) => setImmediate(resolve));
+  assert.ok(changes < 20);
+  await settle();
+  assert.equal(changes, 20);
+  rig.assertClosed(/kicked: bye/);
 });
 
 test("a stream may not go beyond its credit", async (t) => {

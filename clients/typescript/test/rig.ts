@@ -99,7 +99,22 @@ export function welcome(more: object = {}): Uint8Array {
 }
 
 /** Lets every promise and stream that can make progress do so. */
-export const settle = () => new Promise((resolve) => setImmediate(resolve));
+export async function settle(): Promise<void> {
+  do await new Promise((resolve) => setImmediate(resolve));
+  while (isPaused());
+}
+
+/** The client waits for a message of its own between two slices of heavy work. */
+const isPaused = () => channels.size > 0;
+
+const channels = new Set<MessageChannel>();
+globalThis.MessageChannel = class extends MessageChannel {
+  constructor() {
+    super();
+    channels.add(this);
+    this.port1.addEventListener("message", () => channels.delete(this));
+  }
+};
 
 export class Rig {
   readonly faults: Error[] = [];

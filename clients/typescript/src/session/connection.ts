@@ -12,6 +12,7 @@ import { Code } from "../wire/codes.js";
 import { type Directions, type Greeting, MAX_GREETING_BYTES, readGreeting } from "../wire/greeting.js";
 import { decodeLeniently, readLeaveReason, writeReason } from "../wire/reasons.js";
 import { Inbound, readBatch } from "./inbound.js";
+import { Scheduler } from "./scheduler.js";
 import { Session, type SessionContext } from "./session.js";
 
 /** How long one server may take to answer a dial, while there are others to try. */
@@ -23,6 +24,7 @@ const PROMPT_DIALS = 3;
 const DRAIN_TIMEOUT = 5000;
 /** A stay that is shorter than this does not end the growing pause between dials. */
 const SHORT_STAY = 1000;
+const MAX_WAITING_DATAGRAMS = 256;
 
 export interface ConnectionEvents {
   stateChanged(): void;
@@ -90,24 +92,31 @@ export class Connection {
     this.#phase = "dialling";
     this.#dials++;
     this.#stepTimer.set(timeout, () => this.#lost());
+    const scheduler = new Scheduler();
+    const fail = (error: unknown) => this.leave(toLeaveReason(error));
+    // A task may run later, when the link has been given up.
+    const task = (run: () => unknown) => () => {
+      try {
+        return this.#link === link && run() === true;
+      } catch (error) {
+        fail(error);
+        return false;
+      }
+    };
+    const read = task(() => this.#read(link, inbound, scheduler));
     const link: Link = new Link(invite, {
       opened: () => this.#sendHello(link, invite),
       data: (lane, bytes) => {
         inbound.push(lane, bytes);
-        this.#read(link, inbound);
+        scheduler.add(read);
       },
       datagram: (bytes) => {
-        if (this.#phase === "open") this.session?.run(readBatch(bytes, undefined));
+        if (this.#phase !== "open" || scheduler.waiting >= MAX_WAITING_DATAGRAMS) return;
+        scheduler.add(task(() => this.session?.run(readBatch(bytes, undefined))));
       },
-      drained: () => {
-        if (this.session?.goodbye) this.#dismissed(this.session.goodbye);
-        else this.#stepTimer.set(DRAIN_TIMEOUT, () => this.#lost());
-      },
-      closed: (reason) => {
-        if (reason) this.#dismissed(this.session?.goodbye ?? readLeaveReason(decodeLeniently(reason)));
-        else this.#lost();
-      },
-      failed: (error) => this.leave(toLeaveReason(error)),
+      drained: () => scheduler.add(task(() => this.#drained())),
+      closed: (reason) => scheduler.add(task(() => this.#linkClosed(reason))),
+      failed: fail,
     });
     this.#link = link;
   }
@@ -130,13 +139,15 @@ export class Connection {
     this.#stepTimer.set(timeout, () => this.#lost());
   }
 
-  #read(link: Link, inbound: Inbound): void {
+  /** Returns true if it has to go on in the next slice. */
+  #read(link: Link, inbound: Inbound, scheduler: Scheduler): boolean {
     if (this.#phase === "greeting") {
       const bytes = inbound.takeGreeting(MAX_GREETING_BYTES);
       if (bytes) this.#greeted(link, readGreeting(bytes, this.context.limits));
     }
     const session = this.session;
     while (session && this.#link === link && this.#phase === "open") {
+      if (scheduler.isSpent) return true;
       const batch = inbound.takeBatch(session.mainBatches);
       if (!batch) break;
       session.run(batch);
@@ -146,6 +157,17 @@ export class Connection {
       this.events.progressed();
       if (session.isSynced && this.state.status === "loading") this.#setState({ status: "connected" });
     }
+    return false;
+  }
+
+  #drained(): void {
+    if (this.session?.goodbye) this.#dismissed(this.session.goodbye);
+    else this.#stepTimer.set(DRAIN_TIMEOUT, () => this.#lost());
+  }
+
+  #linkClosed(reason: Uint8Array | undefined): void {
+    if (reason) this.#dismissed(this.session?.goodbye ?? readLeaveReason(decodeLeniently(reason)));
+    else this.#lost();
   }
 
   #greeted(link: Link, greeting: Greeting): void {

@@ -3,6 +3,7 @@
 import { Callee, type Handlers, type IncomingCall } from "../calls/callee.js";
 import { Caller } from "../calls/caller.js";
 import { badValue, overLimit } from "../errors.js";
+import { MIB } from "../limits.js";
 import type { Listeners } from "../listeners.js";
 import { Timer } from "../timer.js";
 import type { Link } from "../transport/link.js";
@@ -12,6 +13,7 @@ import { CallKind, Code, Extended, LANES } from "../wire/codes.js";
 import { type Directions, readDirections, type Welcome } from "../wire/greeting.js";
 import { decodeLeniently, readLeaveReason, readReason } from "../wire/reasons.js";
 import { member } from "../wire/record.js";
+import { noteWork, workDone } from "../work.js";
 import { Notifications } from "../world/notifications.js";
 import { StateReader } from "../world/state-reader.js";
 import { World } from "../world/world.js";
@@ -22,6 +24,8 @@ import { Outbound } from "./outbound.js";
 const ACKNOWLEDGE_BYTES = 32_768;
 const MAX_NOTICE_BYTES = 65_536;
 const MAX_EARLY_CALLS = 256;
+const FRAME_WORK = 256;
+const MIN_BATCH_WORK = 32 * MIB;
 /** The datagrams of one server flush arrive together, and share one acknowledgement. */
 const MOTION_ACK_INTERVAL = 8;
 
@@ -87,7 +91,14 @@ export class Session {
   run(batch: Batch): void {
     const { lane, frames } = batch;
     this.#state.begin(batch);
-    while (!frames.isDone && !this.#hasEnded) this.#runFrame(batch);
+    // A batch runs without a pause, so it may cost only as much as building the largest world twice.
+    const maxWork = workDone() + 2 * Math.max(this.context.limits.worldBytes, MIN_BATCH_WORK);
+    noteWork(FRAME_WORK);
+    while (!frames.isDone && !this.#hasEnded) {
+      noteWork(FRAME_WORK);
+      if (workDone() > maxWork) throw badValue("a batch takes too much work");
+      this.#runFrame(batch);
+    }
     if (lane !== undefined) {
       this.taken[lane] = (this.taken[lane] ?? 0) + 1;
       this.#unacknowledgedBytes += frames.source.length;

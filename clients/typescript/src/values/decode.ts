@@ -9,6 +9,7 @@ import { badValue, overLimit } from "../errors.js";
 import type { Limits } from "../types.js";
 import { fromBigEndian } from "../wire/bytes.js";
 import { EXT_I128, EXT_NAMED, EXT_SOME, EXT_U128, type Head, headAt, NIL, valueEnd } from "../wire/scan.js";
+import { noteWork } from "../work.js";
 import { ANY, isNullable, type Members, type Shape, U8 } from "./shape.js";
 
 /** About what a JavaScript engine needs for a scalar in a container, and for an empty container. */
@@ -151,7 +152,8 @@ class ValueDecoder {
 
   #count(bytes: number, depth: number): void {
     if (depth > this.limits.nesting) throw overLimit("nesting");
-    if (!((this.size += bytes) <= this.#maxSize)) throw overLimit("decoded_bytes");
+    if (!(bytes >= 0 && (this.size += bytes) <= this.#maxSize)) throw overLimit("decoded_bytes");
+    noteWork(bytes);
   }
 
   #head(depth: number): Head {

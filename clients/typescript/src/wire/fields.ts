@@ -11,9 +11,12 @@ export type FieldEntry =
 
 const FIRST_PATCH = 130;
 const AGE = 194;
+/** A type has at most 64 fields, and each may have an age and a teleport count. */
+const MAX_ENTRIES = 256;
 
 export function* readFields(input: Reader): Generator<FieldEntry> {
-  for (let code = input.number(); code !== 0; code = input.number()) {
+  for (let code = input.number(), count = 1; code !== 0; code = input.number(), count++) {
+    if (count > MAX_ENTRIES) throw badValue("a list of fields is too long");
     if (code === 1) yield { kind: "teleports", number: input.number() };
     else if (code === AGE) yield { kind: "age", number: unzigzag(input.number()) };
     else if (code > AGE) throw badValue("an entry names no field");

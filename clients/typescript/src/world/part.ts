@@ -47,7 +47,7 @@ export class Part {
       bytes: undefined,
       track: undefined,
     }));
-    memory.add(this.#baseBytes);
+    memory.add(this.baseBytes);
   }
 
   /** What the game reads. It is built again after each change. */
@@ -83,7 +83,7 @@ export class Part {
       this.setBytes(slot, undefined);
       slot.track?.release();
     }
-    this.memory.add(-this.#baseBytes - STAMP_BYTES * (this.#callStamps?.size ?? 0));
+    this.memory.add(-this.baseBytes - STAMP_BYTES * (this.#callStamps?.size ?? 0));
   }
 
   /** Returns whether a `latest` call is newer than the last one with its key. */
@@ -100,7 +100,7 @@ export class Part {
     return true;
   }
 
-  get #baseBytes(): number {
+  get baseBytes(): number {
     return 256 + 256 * this.slots.length;
   }
 }

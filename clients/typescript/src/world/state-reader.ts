@@ -10,6 +10,7 @@ import { applyPatch, readFields } from "../wire/fields.js";
 import { MotionReceiver } from "../wire/motion.js";
 import { dequantize } from "../wire/quantized.js";
 import { floatsOf, headAt } from "../wire/scan.js";
+import { noteWork, workDone } from "../work.js";
 import { fillEmptyFields, setField } from "./field-values.js";
 import type { Part, WorldObject } from "./part.js";
 import type { Arrival } from "./track.js";
@@ -19,6 +20,8 @@ import type { World } from "./world.js";
 const LARGE_CHANGE_BYTES = 1104;
 /** A field can equal one of this many arguments. */
 const MAX_ARGUMENTS = 256;
+/** An entry of one byte can stand for a whole change. */
+const MAX_REPEAT_WORK = 64 * MIB;
 
 export class StateReader {
   readonly motion: MotionReceiver;
@@ -167,6 +170,7 @@ export class StateReader {
   }
 
   #charge(kind: "patched" | "copied", bytes: Uint8Array): Uint8Array {
+    noteWork(bytes.length);
     if ((this.#allowance[kind] -= bytes.length) < 0) throw badValue("a batch copies too much");
     return bytes;
   }
@@ -190,8 +194,11 @@ export class StateReader {
     const floats = [...readFields(new Reader(fields))].flatMap((entry) =>
       entry.kind === "value" ? floatsOf(entry.bytes) : [],
     );
+    const maxWork = workDone() + MAX_REPEAT_WORK;
     while (!entries.isDone) {
       this.world.notifications.enter(undefined);
+      noteWork(fields.length);
+      if (workDone() > maxWork) throw badValue("a batch takes too much work");
       const handle = entries.number();
       for (const float of floats) float.set(entries.bytes(float.length));
       this.#change(handle, fields, "datagram");

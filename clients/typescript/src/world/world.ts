@@ -7,6 +7,7 @@ import type { SessionContext } from "../session/session.js";
 import type { Id, PeerId } from "../types.js";
 import type { Welcome } from "../wire/greeting.js";
 import type { Field } from "../wire/table.js";
+import { noteWork } from "../work.js";
 import { Memory } from "./memory.js";
 import type { Notifications } from "./notifications.js";
 import { Part, type WorldObject } from "./part.js";
@@ -143,6 +144,7 @@ export class World {
 
   #forgetPrivateFields(object: WorldObject): void {
     for (const part of object.parts.values()) {
+      noteWork(part.baseBytes);
       const lost = part.slots.filter((slot) => slot.value !== undefined && !this.holds(object, slot.field));
       for (const slot of lost) part.forget(slot);
       const names = lost.map(({ field }) => field.name);
@@ -152,6 +154,7 @@ export class World {
 
   #notify(kind: string, part: Part, args: () => unknown[]): void {
     const { listeners } = this.context;
+    noteWork(part.baseBytes);
     const name = topic(kind, part.type.name);
     if (listeners.has(name)) this.notifications.add(() => listeners.emit(name, part.object.id, ...args()));
   }
