@@ -12,7 +12,7 @@ type Handler<H, T extends string> = H extends { args: infer Args; returns: infer
 /** Removes the listener or the handler. */
 type Unsubscribe = () => void;
 
-/** A connection to a game, and the objects that it sees. `G` is the `Game` that `farcall generate typescript` writes. */
+/** A connection to a game, and the objects that it sees. `G` comes from `farcall generate typescript`. */
 export interface Client<G extends Game<G> = UntypedGame> {
   readonly state: ConnectionState;
   /** This client's id. Like the two names, it is undefined until the server has let the client in. */
@@ -42,7 +42,7 @@ export interface Client<G extends Game<G> = UntypedGame> {
   at<T extends Singleton<G>>(singleton: T, options?: CallOptions): G[T]["methods"];
   /** Returns the methods of an object. If two of its parts have a method of the same name, also give the `type`. */
   at<T extends Name<G>>(id: Id<T>, options?: CallOptions & { type?: NoInfer<T> }): G[T]["methods"];
-  /** Runs the listener for each call from the server with this event. A method without an event goes by its own name. */
+  /** Runs the listener for each call with this event. A method without an event goes by its own name. */
   on<T extends Name<G>, E extends Name<G[T]["events"]>>(
     type: T,
     event: E,

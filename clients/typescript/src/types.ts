@@ -2,7 +2,7 @@
 
 declare const brand: unique symbol;
 
-/** The id of an object that has a part of type `T`. It is a `bigint`, so it works with `===` and as a key of a `Map`. */
+/** The id of an object that has a part of type `T`. It is a `bigint`, so it works with `===` and as a `Map`'s key. */
 export type Id<T extends string = string> = bigint & { readonly [brand]: { readonly part: T } };
 
 /** The id of a client. The server's id is `0n`. */

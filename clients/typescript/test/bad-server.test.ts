@@ -1,4 +1,4 @@
-// The test runner fails a test that leaves an uncaught exception or an unhandled rejection, so each test checks that too.
+// The runner fails a test that leaves an uncaught exception or an unhandled rejection, so each test checks that too.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";

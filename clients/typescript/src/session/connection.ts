@@ -310,7 +310,7 @@ export class Connection {
   /** A failed handshake tells a page nothing, so the text can only list the causes. */
   #unreachable(): LeaveReason {
     const trust = this.#invite?.key
-      ? "it may have another key than the invite's, or this device's clock or the server's may be more than three days off"
+      ? "it may have another key, or this device's clock or the server's may be more than three days off"
       : "or its certificate may not be from an authority that this browser trusts, which calls for a web invite";
     const causes = `it may not be running, UDP may be blocked, it may not have browsers enabled, ${trust}`;
     return {

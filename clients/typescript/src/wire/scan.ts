@@ -49,7 +49,7 @@ export function headAt(bytes: Uint8Array, at: number): Head {
   return sized(marker < 0xde ? "array" : "map", 2 << (marker & 1));
 }
 
-/** Returns where the value at `at` ends. It does not recurse, and allocates nothing for a length that is only claimed. */
+/** Returns where the value at `at` ends. It does not recurse, and allocates nothing for a claimed length. */
 export function valueEnd(bytes: Uint8Array, at: number): number {
   for (let missing = 1; missing > 0; missing--) {
     const { end, children } = headAt(bytes, at);

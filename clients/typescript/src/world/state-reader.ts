@@ -16,7 +16,7 @@ import type { Part, WorldObject } from "./part.js";
 import type { Arrival } from "./track.js";
 import type { World } from "./world.js";
 
-/** The server sends a change on the main log if its list of fields is about this long, and so does not fit a datagram. */
+/** A longer list of fields does not fit a datagram, so the server sends that change on the main log. */
 const LARGE_CHANGE_BYTES = 1104;
 /** A field can equal one of this many arguments. */
 const MAX_ARGUMENTS = 256;
