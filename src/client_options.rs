@@ -173,6 +173,9 @@ impl ClientOptions {
 
     pub(crate) fn into_config(mut self) -> Result<ClientConfig> {
         if let Some(path) = &self.recording {
+            if cfg!(target_family = "wasm") {
+                return Err(Error::new(ErrorKind::Invalid, "a page has no files; record with a native client instead"));
+            }
             let file = File::create_new(path).map_err(|error| {
                 let fix = if path.exists() { "; a recording is never overwritten, so choose another name" } else { "" };
                 Error::new(ErrorKind::Io, format!("cannot record to {}: {error}{fix}", path.display()))

@@ -49,6 +49,7 @@ pub fn build_wasm(package: &str, profile: &str, folder: &Path) -> Outcome {
     let built = target_folder.join(TARGET).join(if profile == "dev" { "debug" } else { profile });
     let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
     bindgen.input_path(built.join(package.replace('-', "_")).with_extension("wasm"));
+    bindgen.remove_name_section(profile != "dev");
     Ok(bindgen.web(true)?.typescript(true).omit_default_module_path(false).generate(folder)?)
 }
 

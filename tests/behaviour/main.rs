@@ -49,4 +49,5 @@ mod streams;
 mod teams;
 mod update_rates;
 mod values;
+mod web_invites;
 mod wire;

@@ -190,6 +190,17 @@ test("a resume dials again, closes its dials as lost, and ends with the grace pe
   assert.deepEqual(new Set(FakeTransport.dials.map((dial) => dial.closeInfo?.closeCode)), new Set([1]));
 });
 
+test("dials that fail are spaced out, so that a browser does not throttle the page", async (t) => {
+  const rig = await Rig.joined(t);
+  for (let time = 0; time < 29_000; time += 100) {
+    rig.server.lose();
+    await rig.pass(100);
+  }
+  assert.equal(rig.client.state.status, "resuming");
+  assert.ok(FakeTransport.dials.length >= 6);
+  assert.ok(FakeTransport.dials.length <= 9);
+});
+
 test("a client follows a zone's directions, with its pass", async (t) => {
   const rig = await Rig.joined(t);
   const gone: string[] = [];

@@ -1,22 +1,35 @@
 // Passes the keys and the mouse to the game in lib.rs, and shows its texts.
+/* global addEventListener, document, location, requestAnimationFrame, window */
 
 import init, { Game } from "./arena_page.js";
 
-const canvas = document.querySelector("canvas");
-const form = document.querySelector("form");
+const canvas = /** @type {HTMLCanvasElement} */ (document.querySelector("canvas"));
+const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+const form = /** @type {HTMLFormElement} */ (document.querySelector("form"));
+const name = /** @type {HTMLInputElement} */ (document.querySelector("input"));
+/** @type {Set<string>} */
 const keys = new Set();
 const pointer = { x: 0.5, y: 0.5, held: 0, pressed: 0 };
 
-// A player's name and a server's reason are text, so they never go into `innerHTML`.
+/**
+ * A player's name and a server's reason are text, so they never go into `innerHTML`.
+ * @param {string} id
+ * @param {string} text
+ */
 function show(id, text) {
   const element = document.getElementById(id);
-  if (element.textContent !== text) element.textContent = text;
+  if (element && element.textContent !== text) element.textContent = text;
 }
 
+/**
+ * @param {string[]} less
+ * @param {string[]} more
+ */
 function axis(less, more) {
   return Number(more.some((code) => keys.has(code))) - Number(less.some((code) => keys.has(code)));
 }
 
+/** @param {Game} game */
 function play(game) {
   const right = axis(["KeyA", "ArrowLeft"], ["KeyD", "ArrowRight"]);
   const down = axis(["KeyW", "ArrowUp"], ["KeyS", "ArrowDown"]);
@@ -48,13 +61,13 @@ canvas.addEventListener("contextmenu", (event) => event.preventDefault());
 form.addEventListener("submit", (event) => {
   event.preventDefault();
   try {
-    play(new Game(decodeURIComponent(location.hash.slice(1)), form.player.value, canvas.getContext("2d")));
+    play(new Game(decodeURIComponent(location.hash.slice(1)), name.value, context));
   } catch (error) {
-    show("status", `This link cannot be used: ${error.message}`);
+    show("status", `This link cannot be used: ${error instanceof Error ? error.message : String(error)}`);
   }
 });
 
 await init();
 const canPlay = "WebTransport" in window;
-form.querySelector("button").disabled = !canPlay;
+form.querySelector("button")?.toggleAttribute("disabled", !canPlay);
 show("status", canPlay ? "" : "This browser has no WebTransport, so it cannot play. Use a current Chrome or Firefox.");

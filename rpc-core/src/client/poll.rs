@@ -96,6 +96,7 @@ impl World<ClientSide> {
         let deadline = self.env.platform().now() + LINGER;
         while self.side.has_undelivered_calls()
             && self.env.now() < deadline
+            && self.env.platform().can_block()
             && !self.side.connection.link().starves_server()
         {
             self.env.wait(None, NEXT_FLUSH);

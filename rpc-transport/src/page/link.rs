@@ -2,6 +2,7 @@
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -13,6 +14,7 @@ use farcall_core::{
 use wasm_bindgen_futures::spawn_local;
 
 use super::{
+    failed_dials::FailedDials,
     platform::{now, system_platform},
     session,
     shared::{Shared, State},
@@ -24,6 +26,7 @@ pub struct PageLink {
     context: LinkContext,
     invite: Invite,
     connect_timeout: Duration,
+    failed_dials: Arc<Mutex<FailedDials>>,
     /// The newest connection. It is kept after its end, for its statistics.
     conn: ConnId,
     shared: Shared,
@@ -33,9 +36,27 @@ pub struct PageLink {
 impl PageLink {
     pub(super) fn new(target: &str, connect_timeout: Duration) -> Result<Self> {
         let context = LinkContext::new(system_platform());
-        let invite = read_target(target)?;
-        let shared = start(&invite, connect_timeout, &context);
-        Ok(Self { context, invite, connect_timeout, conn: ConnId(0), shared, is_reporting: true })
+        let mut link = Self {
+            invite: read_target(target)?,
+            connect_timeout,
+            failed_dials: Arc::default(),
+            conn: ConnId(0),
+            shared: Shared::new(context.wake.clone()),
+            is_reporting: false,
+            context,
+        };
+        link.start();
+        Ok(link)
+    }
+
+    fn start(&mut self) {
+        spawn_local(session::run(
+            self.invite.clone(),
+            self.connect_timeout,
+            self.failed_dials.clone(),
+            self.shared.clone(),
+        ));
+        self.is_reporting = true;
     }
 
     /// Returns the page's platform, and the wake signal that this link notifies.
@@ -57,12 +78,6 @@ fn read_target(target: &str) -> Result<Invite> {
         return Err(Error::new(ErrorKind::Address, message));
     }
     Ok(invite)
-}
-
-fn start(invite: &Invite, timeout: Duration, context: &LinkContext) -> Shared {
-    let shared = Shared::new(context.wake.clone());
-    spawn_local(session::run(invite.clone(), timeout, shared.clone()));
-    shared
 }
 
 impl Link for PageLink {
@@ -115,8 +130,8 @@ impl ClientLink for PageLink {
     fn redial(&mut self) {
         self.close(self.conn, Bytes::new(), false);
         self.conn.0 += 1;
-        self.shared = start(&self.invite, self.connect_timeout, &self.context);
-        self.is_reporting = true;
+        self.shared = Shared::new(self.context.wake.clone());
+        self.start();
     }
 
     fn redirect(&mut self, invite: &str) -> Result<Option<u128>> {

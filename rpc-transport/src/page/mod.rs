@@ -3,6 +3,7 @@
 //! The game holds a `PageLink` (`link.rs`). Each connection has a task (`session.rs`), which starts one more for each
 //! stream (`streams.rs`). Only these tasks hold JavaScript objects. They exchange data with the link through `shared.rs`.
 
+mod failed_dials;
 mod js;
 mod link;
 mod platform;

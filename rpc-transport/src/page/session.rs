@@ -1,17 +1,21 @@
 //! The task that opens one WebTransport session, and closes it.
 
-use std::time::Duration;
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use bytes::Bytes;
-use farcall_core::internal::link::CloseCause;
+use farcall_core::internal::link::{CloseCause, lock};
 use futures_lite::FutureExt;
 use js_sys::{Array, Uint8Array};
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 
 use super::{
+    failed_dials::FailedDials,
     js::{self, CloseInfo, WebTransport},
-    platform::unix_time,
+    platform::{now, unix_time},
     shared::{Shared, State},
     streams,
 };
@@ -24,7 +28,11 @@ use crate::{
 
 const CLOSE_LOST: u32 = 1;
 
-pub(super) async fn run(invite: Invite, timeout: Duration, shared: Shared) {
+pub(super) async fn run(invite: Invite, timeout: Duration, failed_dials: Arc<Mutex<FailedDials>>, shared: Shared) {
+    let started = now();
+    if lock(&failed_dials).is_too_soon(&invite.address, started) {
+        return shared.end(unreachable(&invite));
+    }
     let cause = match dial(&invite).await {
         Ok(session) => {
             let closed = JsFuture::from(session.closed());
@@ -39,6 +47,7 @@ pub(super) async fn run(invite: Invite, timeout: Duration, shared: Shared) {
                 if is_open { Some(play(&session, &shared).await) } else { None }
             };
             let cause = by_server.or(by_page).await;
+            lock(&failed_dials).record(&invite.address, started, cause.is_none() && !is_open);
             // This does nothing if the session has been closed already.
             close(&session, CLOSE_LOST, &[]);
             cause.unwrap_or_else(|| if is_open { CloseCause::Lost } else { unreachable(&invite) })
@@ -123,7 +132,8 @@ fn unreachable(invite: &Invite) -> CloseCause {
         None => "and that a certificate authority vouches for that name; if none does, use the server's web invite",
     };
     CloseCause::Unreachable(format!(
-        "cannot reach {}: check that the server runs and accepts browsers, that its UDP port is open, {trust}",
+        "cannot reach {}: check that the server runs and accepts browsers, that its UDP port is open, {trust}. \
+         After many failed tries, reload the page",
         invite.address
     ))
 }

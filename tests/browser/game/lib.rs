@@ -2,7 +2,7 @@
 #![allow(missing_docs, reason = "this is a test")]
 
 #[cfg(target_family = "wasm")]
-mod page;
+pub mod page;
 pub mod player;
 pub mod rules;
 

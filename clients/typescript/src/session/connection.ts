@@ -2,6 +2,7 @@
 
 import { badValue, describeLeave, messageOf, toLeaveReason } from "../errors.js";
 import { Timer } from "../timer.js";
+import { FailedDials } from "../transport/failed-dials.js";
 import { type Invite, parseInvite } from "../transport/invite.js";
 import { Link, whyUnsupported } from "../transport/link.js";
 import type { ConnectionState, LeaveReason } from "../types.js";
@@ -45,6 +46,7 @@ export class Connection {
   #nextInvite = 0;
   #dials = 0;
   #openedAt = 0;
+  readonly #failedDials = new FailedDials();
   /** It runs until the next dial, or until the present step of a dial has taken too long. */
   readonly #stepTimer = new Timer();
   /** It ends a resume or a move between zones. */
@@ -91,7 +93,10 @@ export class Connection {
     const inbound = new Inbound(this.context.limits.backlogBytes);
     this.#phase = "dialling";
     this.#dials++;
-    this.#stepTimer.set(timeout, () => this.#lost());
+    const isTooSoon = this.#failedDials.isTooSoon(invite.address);
+    this.#stepTimer.set(isTooSoon ? 0 : timeout, () => this.#lost());
+    if (isTooSoon) return;
+    const started = performance.now();
     const scheduler = new Scheduler();
     const fail = (error: unknown) => this.leave(toLeaveReason(error));
     // A task may run later, when the link has been given up.
@@ -105,7 +110,10 @@ export class Connection {
     };
     const read = task(() => this.#read(link, inbound, scheduler));
     const link: Link = new Link(invite, {
-      opened: () => this.#sendHello(link, invite),
+      opened: () => {
+        this.#failedDials.succeeded(invite.address);
+        this.#sendHello(link, invite);
+      },
       data: (lane, bytes) => {
         inbound.push(lane, bytes);
         scheduler.add(read);
@@ -115,7 +123,10 @@ export class Connection {
         scheduler.add(task(() => this.session?.run(readBatch(bytes, undefined))));
       },
       drained: () => scheduler.add(task(() => this.#drained())),
-      closed: (reason) => scheduler.add(task(() => this.#linkClosed(reason))),
+      closed: (reason) => {
+        if (!reason && this.#phase === "dialling") this.#failedDials.failed(invite.address, started);
+        scheduler.add(task(() => this.#linkClosed(reason)));
+      },
       failed: fail,
     });
     this.#link = link;
@@ -315,7 +326,7 @@ export class Connection {
     const causes = `it may not be running, UDP may be blocked, it may not have browsers enabled, ${trust}`;
     return {
       kind: "unreachable",
-      text: `cannot reach the server at ${this.#invite?.address ?? "its address"}: ${causes}`,
+      text: `cannot reach the server at ${this.#invite?.address ?? "its address"}: ${causes}. After many failed tries, reload the page`,
     };
   }
 }

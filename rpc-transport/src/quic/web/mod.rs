@@ -4,6 +4,8 @@
 mod certificates;
 pub(crate) mod http3;
 mod session;
+#[cfg(test)]
+mod tests;
 
 use std::{sync::Arc, time::Duration};
 

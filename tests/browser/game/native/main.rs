@@ -13,8 +13,11 @@ fn main() -> Result<(), Box<dyn Error + Send + Sync>> {
         ["serve", settings] => server::run(serde_json::from_str(settings)?)?,
         ["play"] => play(),
         ["registrations"] => println!("{}", rules::registrations().join("\n")),
-        // An incremental debug build is the one that loses the most registrations.
-        ["build", folder] => web::build_wasm("browser-game", "dev", Path::new(folder))?,
+        ["build", folder] => {
+            // A debug build has the most object files for the linker to lose.
+            web::build_wasm("browser-game", "dev", &Path::new(folder).join("tests"))?;
+            web::build_wasm("arena-page", "web", &Path::new(folder).join("arena"))?;
+        }
         _ => return Err("usage: serve SETTINGS | play | registrations | build FOLDER".into()),
     }
     Ok(())
