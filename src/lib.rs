@@ -18,7 +18,7 @@ pub use farcall_core::{
     LeaveReason, Lifecycle, Limit, Limits, Listener, MethodInfo, Methods, Objects, PeerEvent, PeerId, Plane, Position,
     PredictCx, Reason, Refusal, Remote, Reply, ReplyStream, Responder, Result, Room, RunsOn, Schema, Scope, Seat,
     Server, ServerCx, ServerSide, Side, Singleton, Spawn, Stats, Status, StreamSender, TypeInfo, Usage, Value, View,
-    World, is_blank, schema,
+    World, is_blank, merge_fields, schema,
 };
 pub use farcall_derive::{Remote, methods};
 pub use farcall_transport::{BadNetwork, Conditions};

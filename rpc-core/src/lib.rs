@@ -25,7 +25,7 @@ pub use codec::Value;
 pub use events::{ChangedFields, Event, Fault, GoneReason, Heard, Inbox, Lifecycle, Listener, PeerEvent};
 pub use interest::{Plane, View};
 pub use rpc::{Call, Reply, ReplyStream, Responder, StreamSender};
-pub use schema::{ArgInfo, FieldInfo, MethodInfo, Position, Remote, Schema, Singleton, TypeInfo, schema};
+pub use schema::{ArgInfo, FieldInfo, MethodInfo, Position, Remote, Schema, Singleton, TypeInfo, merge_fields, schema};
 pub use server::{Ban, Banned, JoinRequest, Seat, Server, Usage};
 pub use session::Stats;
 pub use store::ChildLifetime;

@@ -106,7 +106,7 @@ impl FromStr for Invite {
             Some(part) => {
                 (invite.fingerprint, invite.web_key) = (Fingerprint::parse(part), WebKey::parse(part));
                 if !invite.has_key() {
-                    return Err(damaged("fingerprint"));
+                    return Err(damaged(if part.len() > 60 { "key" } else { "fingerprint" }));
                 }
             }
         }

@@ -163,31 +163,51 @@ fn a_type_of_the_games_own_can_be_interpolated() {
     assert!(drawn[100..].windows(2).all(|pair| (0.08..0.12).contains(&(pair[1] - pair[0]))));
 }
 
-#[test]
-fn glams_vectors_and_quaternions_can_be_interpolated() {
-    use glam::{Quat, Vec3};
+macro_rules! glam_test {
+    ($name:ident, $glam:ident, $drone:ident) => {
+        #[test]
+        fn $name() {
+            use $glam::{Quat, Vec3};
 
-    #[derive(Remote, Default)]
-    struct Drone {
-        #[remote(latest, position)]
-        at: Vec3,
-        #[remote(latest)]
-        facing: Quat,
-    }
-    let mut rig = Rig::new(1);
-    let id = rig.server.spawn_for(rig.clients[0].peer_id().unwrap(), Drone::default());
-    let tick = |server: &mut Server| {
-        let drone = server.get_mut(id).unwrap();
-        drone.at.x += 0.1;
-        drone.facing = Quat::from_rotation_y(drone.at.x);
+            #[derive(Remote, Default)]
+            struct $drone {
+                #[remote(latest, position)]
+                at: Vec3,
+                #[remote(latest)]
+                facing: Quat,
+                #[remote(latest, precision = 0.05)]
+                rough_at: Vec3,
+                #[remote(latest, precision = 0.05)]
+                rough_facing: Quat,
+            }
+            let mut rig = Rig::new(1);
+            let id = rig.server.spawn_for(rig.clients[0].peer_id().unwrap(), $drone::default());
+            let tick = |server: &mut Server| {
+                let drone = server.get_mut(id).unwrap();
+                drone.at.x += 0.1;
+                drone.facing = Quat::from_rotation_y(drone.at.x);
+                (drone.rough_at, drone.rough_facing) = (drone.at, drone.facing);
+            };
+            let drawn = film(&mut rig, 2_000, tick, |client| {
+                let at = [client.interpolated(id, |it| &it.at), client.interpolated(id, |it| &it.rough_at)];
+                let facing = [client.interpolated(id, |it| &it.facing), client.interpolated(id, |it| &it.rough_facing)];
+                (at.map(Option::unwrap), facing.map(Option::unwrap))
+            });
+            assert!(drawn[100..].windows(2).all(|pair| pair[1].0[0].x > pair[0].0[0].x));
+            for ([at, rough_at], [facing, rough_facing]) in &drawn[100..] {
+                assert!(facing.abs_diff_eq(Quat::from_rotation_y(at.x), 1e-3));
+                assert!(rough_at.abs_diff_eq(*at, 0.05));
+                assert!(rough_facing.abs_diff_eq(*facing, 0.05));
+                assert!(rough_facing.is_normalized());
+            }
+        }
     };
-    let drawn = film(&mut rig, 2_000, tick, |client| {
-        client.interpolated(id, |drone| &drone.at).zip(client.interpolated(id, |drone| &drone.facing))
-    });
-    let drawn: Vec<_> = drawn[100..].iter().flatten().collect();
-    assert!(drawn.windows(2).all(|pair| pair[1].0.x > pair[0].0.x));
-    assert!(drawn.iter().all(|(at, facing)| facing.abs_diff_eq(Quat::from_rotation_y(at.x), 1e-3)));
 }
+
+glam_test!(glams_vectors_and_quaternions_can_be_interpolated, glam, Drone);
+glam_test!(so_can_those_of_glam_0_27, glam_027, Drone27);
+glam_test!(so_can_those_of_glam_0_32, glam_032, Drone32);
+glam_test!(so_can_those_of_glam_0_33, glam_033, Drone33);
 
 #[test]
 #[should_panic = "takes a whole field of `Ship` that is marked `#[remote(latest)]`"]

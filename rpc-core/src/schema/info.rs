@@ -30,6 +30,11 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// Returns the entry of a remote type of this program. It is `None` if this is another build's schema, and lacks it.
+    pub fn type_of<T: super::Remote>(&self) -> Option<&TypeInfo> {
+        self.types.iter().find(|it| it.name == T::descriptor().name)
+    }
+
     /// Returns the types, sorted by name.
     pub fn types(&self) -> &[TypeInfo] {
         &self.types

@@ -6,6 +6,7 @@ mod descriptor;
 mod forms;
 mod info;
 mod map;
+mod merge;
 mod migration;
 mod registry;
 mod shape;
@@ -20,6 +21,7 @@ pub use self::{
         SubmittedType, TypeDescriptor, recoder,
     },
     info::{ArgInfo, FieldInfo, MethodInfo, SCHEMA_VERSION, Schema, TypeInfo, unknown},
+    merge::merge_fields,
     migration::{Migration, migrate},
     registry::schema,
     shape::{Definitions, Member, Shape, Variant},

@@ -27,7 +27,8 @@ impl Blend<'_> {
     pub(crate) fn decode<V: Interpolate + DeserializeOwned>(&self, options: CodecOptions) -> Option<V> {
         let from: V = codec::decode(self.from, options).ok()?;
         let to: V = codec::decode(self.to, options).ok()?;
-        Some(if self.t == 1.0 { to } else { from.interpolate(&to, self.t) })
+        // At the end, the sum would not give `to` exactly. Blending it with itself still normalizes a rounded rotation.
+        Some(if self.t == 1.0 { to.interpolate(&to, 0.0) } else { from.interpolate(&to, self.t) })
     }
 
     /// Blends the values as a datagram with this `precision` would have brought them.

@@ -43,6 +43,10 @@ pub trait CallEvent: Event<Target = Id<<Self as CallEvent>::Object>> {
     type Object: Remote;
     /// What `emit` returns for this event: `()`, a [`Reply`] or a [`ReplyStream`].
     type Output: Output;
+    /// Returns where the event's method runs, and so which machines get the event.
+    fn runs_on() -> crate::types::RunsOn {
+        Self::method().to
+    }
     #[doc(hidden)]
     type Callers;
     #[doc(hidden)]

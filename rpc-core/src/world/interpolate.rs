@@ -14,13 +14,14 @@ pub trait Interpolate: Sized {
 
 impl Interpolate for f32 {
     fn interpolate(&self, to: &Self, t: f32) -> Self {
-        self + (to - self) * t
+        // The test keeps an infinity that rests from becoming NaN.
+        if self == to { *to } else { self + (to - self) * t }
     }
 }
 
 impl Interpolate for f64 {
     fn interpolate(&self, to: &Self, t: f32) -> Self {
-        self + (to - self) * f64::from(t)
+        if self == to { *to } else { self + (to - self) * f64::from(t) }
     }
 }
 
@@ -41,34 +42,44 @@ impl Interpolate for Angle {
     }
 }
 
-#[cfg(feature = "glam")]
-mod for_glam {
-    use glam::{DQuat, DVec2, DVec3, Quat, Vec2, Vec3, Vec3A, Vec4};
+/// Implements `Interpolate` and `Position` for the types of one version of glam.
+macro_rules! for_glam {
+    ($feature:literal, $glam:ident) => {
+        #[cfg(feature = $feature)]
+        const _: () = {
+            use $glam::{DQuat, DVec2, DVec3, Quat, Vec2, Vec3, Vec3A, Vec4};
 
-    use super::Interpolate;
-    use crate::schema::Position;
-
-    macro_rules! blended {
-        ($($kind:ty: $blend:ident,)*) => {$(
-            impl Interpolate for $kind {
-                fn interpolate(&self, to: &Self, t: f32) -> Self {
-                    self.$blend(*to, t.into())
-                }
+            for_glam!(@vectors Vec2, Vec3, Vec3A, Vec4, DVec2, DVec3);
+            for_glam!(@rotations Quat, DQuat);
+            for_glam!(@positions Vec2, Vec3, Vec3A, DVec2, DVec3);
+        };
+    };
+    (@vectors $($kind:ty),*) => {$(
+        impl Interpolate for $kind {
+            fn interpolate(&self, to: &Self, t: f32) -> Self {
+                if self == to { *to } else { self.lerp(*to, t.into()) }
             }
-        )*};
-    }
-
-    blended! { Vec2: lerp, Vec3: lerp, Vec3A: lerp, Vec4: lerp, DVec2: lerp, DVec3: lerp, Quat: slerp, DQuat: slerp, }
-
-    macro_rules! positions {
-        ($($kind:ty,)*) => {$(
-            impl Position for $kind {
-                fn xyz(&self) -> [f32; 3] {
-                    self.to_array().map(|axis| f64::from(axis) as f32).xyz()
-                }
+        }
+    )*};
+    (@rotations $($kind:ty),*) => {$(
+        impl Interpolate for $kind {
+            fn interpolate(&self, to: &Self, t: f32) -> Self {
+                // A `precision` rounds each part by itself, and glam's rotations must have a length of 1.
+                let unit = |rotation: &Self| Some(rotation.normalize()).filter(|it| it.is_finite()).unwrap_or_default();
+                unit(self).slerp(unit(to), t.into()).normalize()
             }
-        )*};
-    }
-
-    positions! { Vec2, Vec3, Vec3A, DVec2, DVec3, }
+        }
+    )*};
+    (@positions $($kind:ty),*) => {$(
+        impl crate::schema::Position for $kind {
+            fn xyz(&self) -> [f32; 3] {
+                self.to_array().map(|axis| f64::from(axis) as f32).xyz()
+            }
+        }
+    )*};
 }
+
+for_glam!("glam", glam);
+for_glam!("glam-027", glam_027);
+for_glam!("glam-032", glam_032);
+for_glam!("glam-033", glam_033);

@@ -72,6 +72,10 @@ extern "C" {
     pub(super) fn milliseconds() -> f64;
     #[wasm_bindgen(js_name = setTimeout)]
     fn set_timeout(callback: &JsValue, milliseconds: f64);
+    #[wasm_bindgen(js_name = addEventListener)]
+    fn add_listener(event: &str, listener: &JsValue);
+    #[wasm_bindgen(js_name = removeEventListener)]
+    fn remove_listener(event: &str, listener: &JsValue);
 }
 
 impl Reader {
@@ -105,4 +109,20 @@ pub(super) async fn sleep(time: Duration) {
     // A longer delay would overflow, and fire at once.
     let milliseconds = (time.as_secs_f64() * 1e3).ceil().min(i32::MAX.into());
     let _ = JsFuture::from(Promise::new(&mut |resolve, _| set_timeout(&resolve, milliseconds))).await;
+}
+
+/// Waits until the player leaves the page.
+pub(super) async fn page_hidden() {
+    struct Listener(JsValue);
+
+    impl Drop for Listener {
+        fn drop(&mut self) {
+            remove_listener("pagehide", &self.0);
+        }
+    }
+
+    let mut listener = Listener(JsValue::NULL);
+    let hidden = Promise::new(&mut |resolve, _| listener.0 = resolve.into());
+    add_listener("pagehide", &listener.0);
+    let _ = JsFuture::from(hidden).await;
 }

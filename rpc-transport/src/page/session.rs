@@ -6,7 +6,10 @@ use std::{
 };
 
 use bytes::Bytes;
-use farcall_core::internal::link::{CloseCause, lock};
+use farcall_core::{
+    LeaveReason,
+    internal::link::{CloseCause, lock, write_goodbye},
+};
 use futures_lite::FutureExt;
 use js_sys::{Array, Uint8Array};
 use wasm_bindgen::{JsCast, JsValue};
@@ -46,7 +49,14 @@ pub(super) async fn run(invite: Invite, timeout: Duration, failed_dials: Arc<Mut
                 is_open = wait_until_ready(&session, timeout, &shared).await;
                 if is_open { Some(play(&session, &shared).await) } else { None }
             };
-            let cause = by_server.or(by_page).await;
+            // Firefox would keep the session of a page that it has cached for its back button.
+            let by_player = async {
+                js::page_hidden().await;
+                let reason = write_goodbye(&LeaveReason::Left);
+                close(&session, CLOSE_NORMAL, &reason);
+                Some(CloseCause::ByPeer(reason))
+            };
+            let cause = by_server.or(by_page).or(by_player).await;
             lock(&failed_dials).record(&invite.address, started, cause.is_none() && !is_open);
             // This does nothing if the session has been closed already.
             close(&session, CLOSE_LOST, &[]);

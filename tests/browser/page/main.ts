@@ -61,7 +61,7 @@ async function run({ to, command }: PageRequest): Promise<unknown> {
   try {
     return await (to === "page" ? runInPage(command) : to === "wasm" ? runInWasm(command) : runInTypeScript(command));
   } catch (error) {
-    return { failure: error instanceof Error ? error.stack : String(error) };
+    return { failure: String(error) };
   }
 }
 

@@ -71,8 +71,15 @@ export class Connection {
       this.#close({ kind: "bad_invite", text: messageOf(error) });
       return;
     }
+    (globalThis as Partial<Window>).addEventListener?.("pagehide", this.#leavePage);
     this.#dial(this.#invite, this.context.limits.connectTimeout);
   }
+
+  /** Firefox would keep the session of a page that it has cached for its back button. */
+  readonly #leavePage = () => {
+    this.#dropLink(writeReason({ kind: "left" }));
+    this.#close({ kind: "left" });
+  };
 
   /** Closes for a reason of this side, and tells the server. */
   leave(reason: LeaveReason): void {
@@ -297,6 +304,7 @@ export class Connection {
 
   #close(reason: LeaveReason): void {
     if (this.#isClosed()) return;
+    (globalThis as Partial<Window>).removeEventListener?.("pagehide", this.#leavePage);
     this.#dropLink();
     this.#deadline.clear();
     this.state = { status: "closed", reason, message: describeLeave(reason) };
