@@ -166,6 +166,16 @@ impl ClientOptions {
         Client::over(link.context(), Box::new(link), self.into_config()?)
     }
 
+    /// Starts to connect to the host that has this code at this matchmaker. Letter case, spaces and dashes in the code
+    /// do not matter. It needs the cargo feature `nat`.
+    ///
+    /// It fails at once if the text cannot be a code. If no host has the code, the client closes with that reason.
+    #[cfg(feature = "nat")]
+    pub fn connect_by_code(mut self, matchmaker: impl Address, code: &str) -> Result<Client> {
+        self.network.code = Some(code.parse()?);
+        self.connect(matchmaker)
+    }
+
     /// Creates a client in the same process, as `server.local_client()` does, but with these options.
     pub fn connect_locally(self, server: &mut Server) -> Result<Client> {
         server.local_client_from(self.into_config()?)

@@ -162,6 +162,31 @@ impl ServerOptions {
         self.browsers()
     }
 
+    /// Lets guests reach this server behind any router, through this matchmaker. The server gets a
+    /// [`join_code`](Server::join_code), and its invites lead through the matchmaker too. It needs the cargo feature `nat`.
+    #[cfg(feature = "nat")]
+    pub fn matchmaker(mut self, matchmaker: impl Address) -> Self {
+        self.network.matchmaker = Some(matchmaker.as_text());
+        self
+    }
+
+    /// Makes this server a matchmaker that gives hosts their codes, and introduces guests to them. `farcall matchmaker`
+    /// does this. It needs the cargo feature `nat`.
+    #[cfg(feature = "nat")]
+    pub fn issue_codes(mut self) -> Self {
+        self.network.issues_codes = true;
+        self
+    }
+
+    /// Works like [`issue_codes`](Self::issue_codes), and sends guests through this TURN server when they cannot reach
+    /// their host directly. `secret` is the one that the TURN server has too.
+    #[cfg(feature = "nat")]
+    pub fn issue_codes_with_relay(mut self, turn_server: impl Address, secret: impl Into<String>) -> Self {
+        self.network.turn_server =
+            Some(farcall_transport::TurnServer { address: turn_server.as_text(), secret: secret.into() });
+        self.issue_codes()
+    }
+
     /// Adds delay, jitter and loss to every connection, in both directions.
     pub fn bad_network(mut self, network: BadNetwork) -> Self {
         self.network.conditions = Some(network);

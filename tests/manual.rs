@@ -9,6 +9,6 @@ macro_rules! pages {
 }
 
 pages!(
-    objects, services, browser, bytes, delivery, hosting, joining, lan, prediction, replay, saves, security, testing,
-    versions, zones
+    objects, services, browser, bytes, codes, delivery, hosting, joining, lan, prediction, replay, saves, security,
+    testing, versions, zones
 );

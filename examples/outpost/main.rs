@@ -26,7 +26,7 @@ usage: outpost [OPTIONS]     play in a window
        outpost demo          run a server and two bots, and check that their worlds end equal
 
 options: --name NAME          fill in the player's name
-         --matchmaker INVITE  show that matchmaker's games, and list a hosted game there
+         --matchmaker INVITE  show that matchmaker's games, and list a hosted game there, with a code to join by
          --no-lan             neither look for games on the local network nor announce one";
 
 fn main() -> ExitCode {

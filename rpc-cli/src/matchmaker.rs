@@ -1,13 +1,13 @@
 //! `farcall matchmaker`.
 
 use std::{
-    fs,
     path::{Path, PathBuf},
     time::Duration,
 };
 
 use farcall::{Limits, ServerOptions};
 use farcall_lobby::matchmaker::MatchmakerOptions;
+use farcall_transport::files::read_text;
 
 use crate::{
     failure::{Code, Failure, Outcome},
@@ -36,6 +36,15 @@ pub(crate) struct Args {
     /// List only servers that give the secret in this file; without it, anyone may list
     #[arg(long, value_name = "FILE")]
     listing_secret_file: Option<PathBuf>,
+    /// The TURN server that relays for guests who cannot reach their host directly; its default port is 3478
+    #[arg(long, value_name = "HOST[:PORT]", requires = "turn_secret_file")]
+    turn_server: Option<String>,
+    /// The file with the secret that the TURN server has too
+    #[arg(long, value_name = "FILE", requires = "turn_server")]
+    turn_secret_file: Option<PathBuf>,
+    /// Let browsers join by code, and print the web invite on a second line
+    #[arg(long)]
+    browsers: bool,
 }
 
 pub(crate) fn run(args: Args, output: Output) -> Outcome {
@@ -44,16 +53,18 @@ pub(crate) fn run(args: Args, output: Output) -> Outcome {
     if let Some(path) = &args.listing_secret_file {
         options = options.listing_secret(read_secret(path)?);
     }
-    let mut server = server_options(&args).bind(args.listen.as_str())?;
+    let mut server = server_options(&args)?.bind(args.listen.as_str())?;
     let mut matchmaker = options.install(&mut server)?;
     tracing::info!("listening on {}", server.local_addr());
     if args.identity.is_none() && args.certificate.is_none() {
         tracing::warn!("this invite will not work after a restart; keep the key with --identity FILE");
     }
+    let invites = [("invite", Some(server.invite())), ("web_invite", server.web_invite())];
+    let mut invites = invites.into_iter().filter_map(|(name, invite)| Some((name, invite?)));
     if output.is_json {
-        output.json(Datum::record([("invite", Datum::Text(server.invite()))]))?;
+        output.json(Datum::record(invites.map(|(name, invite)| (name, Datum::Text(invite)))))?;
     } else {
-        output.line(server.invite())?;
+        invites.try_for_each(|(_, invite)| output.line(invite))?;
     }
     while !stop::is_requested() {
         server.poll();
@@ -65,7 +76,7 @@ pub(crate) fn run(args: Args, output: Output) -> Outcome {
     Ok(())
 }
 
-fn server_options(args: &Args) -> ServerOptions {
+fn server_options(args: &Args) -> Outcome<ServerOptions> {
     // The largest message is a full page of the largest listings. What clients send is far smaller.
     let mut limits = Limits::default();
     limits.message_bytes = 512 << 10;
@@ -83,13 +94,19 @@ fn server_options(args: &Args) -> ServerOptions {
     if let Some(address) = &args.public_address {
         options = options.public_address(address.as_str());
     }
-    options
+    if args.browsers {
+        options = options.browsers();
+    }
+    Ok(match args.turn_server.as_ref().zip(args.turn_secret_file.as_ref()) {
+        Some((address, path)) => options.issue_codes_with_relay(address, read_secret(path)?),
+        None => options.issue_codes(),
+    })
 }
 
 fn read_secret(path: &Path) -> Outcome<String> {
     let failed = |message| Failure::new(Code::Failed, message);
-    let text = fs::read_to_string(path).map_err(|error| failed(format!("cannot read {}: {error}", path.display())))?;
-    match text.trim_start_matches('\u{feff}').trim() {
+    let text = read_text(path).map_err(|error| failed(format!("cannot read {}: {error}", path.display())))?;
+    match text.trim() {
         "" => Err(failed(format!("{} holds no secret", path.display()))),
         secret => Ok(secret.to_owned()),
     }

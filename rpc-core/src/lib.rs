@@ -49,7 +49,7 @@ pub mod internal {
             link::{
                 Backpressure, ClientLink, CloseCause, ConnId, DATAGRAM_BYTES, DATAGRAM_TTL, LINGER, Link, LinkCloser,
                 LinkContext, LinkEvent, LinkStats, Platform, ServerLink, ThreadBody, ThreadJoiner, WIRE_VERSION,
-                WakeSignal, plain_invite, plain_invite_ticket,
+                WakeSignal, no_matchmaker, plain_invite, plain_invite_ticket,
             },
             schema::run_constructors,
             server::{BanStore, ServerConfig},

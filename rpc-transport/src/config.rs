@@ -1,10 +1,10 @@
 //! The settings of a server's and a client's link. They are the same on every target, so a game's code is too.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{fmt, path::PathBuf, sync::Arc};
 
 use farcall_core::{Limits, internal::link::WakeSignal};
 
-use crate::BadNetwork;
+use crate::{BadNetwork, JoinCode};
 
 /// The settings for [`listen`](crate::listen).
 #[derive(Clone, Debug, Default)]
@@ -19,10 +19,32 @@ pub struct ListenConfig {
     pub accepts_browsers: bool,
     /// The origins of the pages that may connect. `None` allows every origin.
     pub origins: Option<Vec<String>>,
+    /// The matchmaker through which guests reach this server. It needs the feature `nat`, as do the next two.
+    pub matchmaker: Option<String>,
+    /// Whether this server is a matchmaker that gives hosts their codes, and introduces guests to them.
+    pub issues_codes: bool,
+    /// The relay for which this matchmaker issues credentials.
+    pub turn_server: Option<TurnServer>,
     /// Adds delay, jitter and loss to the real network.
     pub conditions: Option<BadNetwork>,
     /// The signal that the link notifies. All links of one server share it.
     pub wake_signal: Arc<WakeSignal>,
+}
+
+/// A TURN server, and the secret that it shares with a matchmaker.
+#[derive(Clone)]
+pub struct TurnServer {
+    /// Its `host:port`. The port may be left out.
+    pub address: String,
+    /// The secret from which both derive the credentials.
+    pub secret: String,
+}
+
+// `Debug` is written by hand, because of the secret.
+impl fmt::Debug for TurnServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "TurnServer({})", self.address)
+    }
 }
 
 /// Where a server's key comes from.
@@ -53,6 +75,8 @@ pub struct DialConfig {
     pub extra_roots: Option<PathBuf>,
     /// Accepts any server key. The caller must then send nothing secret, and trust nothing that it receives.
     pub unverified: bool,
+    /// With a code, the first target is a matchmaker, and the client joins the host that has the code there.
+    pub code: Option<JoinCode>,
     /// Adds delay, jitter and loss to the real network.
     pub conditions: Option<BadNetwork>,
 }

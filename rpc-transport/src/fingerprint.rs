@@ -2,15 +2,16 @@
 
 use std::fmt;
 
-use crate::invite::{from_base32, to_base32};
+use crate::invite::to_base32;
 
 /// The SHA-256 hash of a public key (its SubjectPublicKeyInfo). It stays the same when the key gets a new certificate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Fingerprint(pub(crate) [u8; 32]);
 
 impl Fingerprint {
+    #[cfg(not(target_family = "wasm"))]
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        from_base32(text).map(Self)
+        crate::invite::from_base32(text).map(Self)
     }
 }
 

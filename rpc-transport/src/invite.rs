@@ -15,7 +15,8 @@ const SCHEME: &str = "farcall://";
 
 /// A server's address, the fingerprint of its key, and an optional ticket: `farcall://HOST:PORT/FINGERPRINT[/TICKET]`.
 ///
-/// A web invite has the whole key in place of its fingerprint.
+/// A web invite has the whole key in place of its fingerprint. The invite of a host behind a router has the address of
+/// its matchmaker, and a longer text that also holds a [`Via`].
 ///
 /// A plain `host:port` also parses. Stray spaces, quotes, line ends and upper case are ignored. `Display` writes the
 /// whole invite. `Debug` and error messages leave out the ticket, because it is secret.
@@ -25,12 +26,50 @@ pub struct Invite {
     pub(crate) fingerprint: Option<Fingerprint>,
     /// An invite has either this or a fingerprint.
     pub(crate) web_key: Option<WebKey>,
+    pub(crate) via: Option<Via>,
     pub(crate) ticket: Option<u128>,
+}
+
+/// How a guest finds a host at the matchmaker that is the invite's address.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Via {
+    pub(crate) host_id: [u8; 16],
+    /// It is `None` if a certificate authority vouches for the matchmaker.
+    pub(crate) matchmaker: Option<Fingerprint>,
 }
 
 impl Invite {
     pub(crate) fn new(address: Address, fingerprint: Option<Fingerprint>) -> Self {
-        Self { address, fingerprint, web_key: None, ticket: None }
+        Self { address, fingerprint, web_key: None, via: None, ticket: None }
+    }
+
+    /// Reads the part after the address. Its length tells its form.
+    fn read_key(&mut self, bytes: &[u8]) -> Option<()> {
+        if let Ok(key) = bytes.try_into() {
+            self.web_key = Some(WebKey(key));
+            return Some(());
+        }
+        let (fingerprint, rest) = bytes.split_first_chunk()?;
+        self.fingerprint = Some(Fingerprint(*fingerprint));
+        if !rest.is_empty() {
+            let (&host_id, rest) = rest.split_first_chunk()?;
+            let matchmaker = if rest.is_empty() { None } else { Some(Fingerprint(rest.try_into().ok()?)) };
+            self.via = Some(Via { host_id, matchmaker });
+        }
+        Some(())
+    }
+
+    fn key_bytes(&self) -> Vec<u8> {
+        let via = self
+            .via
+            .iter()
+            .flat_map(|via| via.host_id.into_iter().chain(via.matchmaker.into_iter().flat_map(|it| it.0)));
+        self.fingerprint
+            .into_iter()
+            .flat_map(|it| it.0)
+            .chain(self.web_key.into_iter().flat_map(|it| it.0))
+            .chain(via)
+            .collect()
     }
 
     /// Parses an invite, and checks that its address can be dialled.
@@ -39,6 +78,17 @@ impl Invite {
         if invite.address.port() == 0 {
             let message = "no server has port 0; use the server's invite or its `local_addr()`";
             return Err(Error::new(ErrorKind::Address, message));
+        }
+        Ok(invite)
+    }
+
+    /// Parses the address of a matchmaker.
+    #[cfg(all(feature = "nat", not(target_family = "wasm")))]
+    pub(crate) fn parse_matchmaker(text: &str) -> Result<Self> {
+        let invite =
+            Self::parse_to_dial(text).map_err(|error| Error::new(error.kind(), format!("the matchmaker: {error}")))?;
+        if invite.via.is_some() {
+            return Err(Error::new(ErrorKind::Address, "this is a host's invite, and not that of its matchmaker"));
         }
         Ok(invite)
     }
@@ -104,10 +154,8 @@ impl FromStr for Invite {
             None if text.starts_with(SCHEME) => return Err(damaged("fingerprint")),
             None | Some("") => {}
             Some(part) => {
-                (invite.fingerprint, invite.web_key) = (Fingerprint::parse(part), WebKey::parse(part));
-                if !invite.has_key() {
-                    return Err(damaged(if part.len() > 60 { "key" } else { "fingerprint" }));
-                }
+                let name = if part.len() > 60 { "key" } else { "fingerprint" };
+                base32_bytes(part).and_then(|bytes| invite.read_key(&bytes)).ok_or_else(|| damaged(name))?;
             }
         }
         let ticket = parts.next().map(|part| from_base32(part).ok_or_else(|| damaged("ticket"))).transpose()?;
@@ -120,13 +168,7 @@ impl fmt::Display for Invite {
         if !self.has_key() && self.ticket.is_none() {
             return self.address.fmt(f);
         }
-        write!(f, "{SCHEME}{}/", self.address)?;
-        if let Some(fingerprint) = self.fingerprint {
-            fingerprint.fmt(f)?;
-        }
-        if let Some(key) = self.web_key {
-            key.fmt(f)?;
-        }
+        write!(f, "{SCHEME}{}/{}", self.address, to_base32(&self.key_bytes()))?;
         if let Some(ticket) = self.ticket {
             write!(f, "/{}", to_base32(&ticket.to_be_bytes()))?;
         }

@@ -11,6 +11,7 @@ mod config;
 pub mod files;
 mod fingerprint;
 mod invite;
+mod join_code;
 #[cfg_attr(target_family = "wasm", allow(dead_code, reason = "a page closes its streams with promises"))]
 mod lanes;
 mod recv_buffer;
@@ -33,8 +34,9 @@ mod trust;
 
 pub use bad_network::BadNetwork;
 pub use conditions::Conditions;
-pub use config::{DialConfig, Identity, ListenConfig};
+pub use config::{DialConfig, Identity, ListenConfig, TurnServer};
 pub use invite::Invite;
+pub use join_code::JoinCode;
 #[cfg(target_family = "wasm")]
 pub use page::{PageLink, dial, listen, system_platform};
 #[cfg(all(feature = "web", not(target_family = "wasm")))]

@@ -1,9 +1,5 @@
 //! The public key in a web invite.
 
-use std::fmt;
-
-use crate::invite::{from_base32, to_base32};
-
 /// The start of the SubjectPublicKeyInfo of every uncompressed P-256 key.
 const KEY_INFO_PREFIX: &[u8] =
     b"\x30\x59\x30\x13\x06\x07\x2a\x86\x48\xce\x3d\x02\x01\x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07\x03\x42\x00\x04";
@@ -13,10 +9,6 @@ const KEY_INFO_PREFIX: &[u8] =
 pub(crate) struct WebKey(pub(crate) [u8; 64]);
 
 impl WebKey {
-    pub(crate) fn parse(text: &str) -> Option<Self> {
-        from_base32(text).map(Self)
-    }
-
     /// Reads a SubjectPublicKeyInfo. Returns `None` for a key of another kind.
     #[cfg(all(feature = "web", not(target_family = "wasm")))]
     pub(crate) fn from_key_info(der: &[u8]) -> Option<Self> {
@@ -25,11 +17,5 @@ impl WebKey {
 
     pub(crate) fn key_info(&self) -> Vec<u8> {
         [KEY_INFO_PREFIX, &self.0].concat()
-    }
-}
-
-impl fmt::Display for WebKey {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&to_base32(&self.0))
     }
 }

@@ -18,6 +18,17 @@ use crate::{
 pub(crate) const PATH: &str = "/farcall/1";
 /// The close code of a side that means to leave. Any other code counts as a lost connection.
 pub(crate) const CLOSE_NORMAL: u32 = 0;
+/// A page asks a matchmaker for a host with this path, followed by the code. The matchmaker closes the session at once,
+/// with one of the next three codes.
+pub(crate) const CODE_PATH: &str = "/farcall/1/code/";
+/// The reason is the host's web invite.
+#[cfg(any(feature = "nat", target_family = "wasm"))]
+pub(crate) const CLOSE_HOST_FOUND: u32 = 2;
+/// The reason is the host's web invite, with its address on the relay.
+#[cfg(any(feature = "nat", target_family = "wasm"))]
+pub(crate) const CLOSE_HOST_RELAYED: u32 = 3;
+/// The reason is a text for the player.
+pub(crate) const CLOSE_NO_HOST: u32 = 4;
 /// WebTransport allows no longer close reason.
 const MAX_REASON_CHARS: usize = 1_024;
 

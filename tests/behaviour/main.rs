@@ -24,6 +24,7 @@ mod game;
 mod hostile;
 mod indexes;
 mod inspector;
+mod join_codes;
 mod joining;
 mod limits;
 mod links;

@@ -21,6 +21,8 @@ export interface Client<G extends Game<G> = UntypedGame> {
   readonly serverName: string | undefined;
   /** The round-trip time in milliseconds. It is 0 until it has been measured. */
   readonly ping: number;
+  /** Whether the packets pass through a relay. That is so only after joining by code. */
+  readonly isRelayed: boolean;
   /** An estimate of the time since the server started, in milliseconds. */
   readonly serverTime: number;
   /** The server time that `interpolated` shows. It does not change while your code runs without a pause. */

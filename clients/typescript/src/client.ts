@@ -42,7 +42,7 @@ class DynamicClient {
       },
     });
     this.#calls = new CallQueue(this.#connection);
-    queueMicrotask(() => this.#connection.start(invite));
+    queueMicrotask(() => this.#connection.start(invite, options.code));
   }
 
   get state() {
@@ -59,6 +59,10 @@ class DynamicClient {
 
   get serverName() {
     return this.#connection.session?.welcome.serverName;
+  }
+
+  get isRelayed() {
+    return this.#connection.isRelayed;
   }
 
   get ping() {

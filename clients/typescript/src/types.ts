@@ -61,6 +61,8 @@ export interface Limits {
 }
 
 export interface ConnectOptions {
+  /** With a host's join code, the invite that `connect` gets is that of the matchmaker. */
+  code?: string | undefined;
   /** The player's name. Without it, the server makes one up. */
   name?: string | undefined;
   /** A server that states another game or version refuses the client. */

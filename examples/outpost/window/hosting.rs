@@ -1,7 +1,10 @@
 //! The server of a player who hosts. It has its own thread, so that a stalled window stalls nobody else.
 
 use std::{
-    sync::mpsc::{self, Receiver, Sender, TryRecvError},
+    sync::{
+        Arc, OnceLock,
+        mpsc::{self, Receiver, Sender, TryRecvError},
+    },
     thread::{self, JoinHandle},
 };
 
@@ -23,6 +26,8 @@ const SEATS: u8 = 8;
 /// The running server. Dropping this value closes it.
 pub(super) struct Hosting {
     pub(super) invite: String,
+    /// It is set when the matchmaker has answered.
+    pub(super) code: Arc<OnceLock<String>>,
     running: Option<(Sender<()>, JoinHandle<()>)>,
 }
 
@@ -31,15 +36,20 @@ impl Hosting {
     pub(super) fn start(name: &str, has_lan: bool, matchmaker: Option<&str>) -> Outcome<(Self, Client)> {
         let lister = matchmaker.map(|invite| ListerOptions::new().connect(invite)).transpose();
         let lister = lister.map_err(|error| format!("the matchmaker: {error}"))?;
-        let options = ServerOptions::new().name(format!("{name}'s game")).max_players(SEATS.into());
+        let mut options = ServerOptions::new().name(format!("{name}'s game")).max_players(SEATS.into());
+        if let Some(matchmaker) = matchmaker {
+            options = options.matchmaker(matchmaker);
+        }
         let mut host = Host::bind(options, "0.0.0.0:0")?;
         open_lobby(&mut host.server)?;
         let client = ClientOptions::new().name(name).game(GAME, VERSION).connect_locally(&mut host.server)?;
 
         let invite = host.server.invite();
         let (stop, stopped) = mpsc::channel();
-        let thread = thread::spawn(move || serve(host, has_lan, lister, &stopped));
-        Ok((Self { invite, running: Some((stop, thread)) }, client))
+        let code = Arc::new(OnceLock::new());
+        let shown = code.clone();
+        let thread = thread::spawn(move || serve(host, has_lan, lister, &shown, &stopped));
+        Ok((Self { invite, code, running: Some((stop, thread)) }, client))
     }
 }
 
@@ -69,7 +79,13 @@ fn open_lobby(server: &mut Server) -> Outcome {
     Ok(())
 }
 
-fn serve(mut host: Host, has_lan: bool, mut lister: Option<Lister>, stopped: &Receiver<()>) {
+fn serve(
+    mut host: Host,
+    has_lan: bool,
+    mut lister: Option<Lister>,
+    shown_code: &OnceLock<String>,
+    stopped: &Receiver<()>,
+) {
     let is_wanted = || stopped.try_recv() == Err(TryRecvError::Empty);
     // The first player in a lobby becomes its host. So the server is announced only after our own player has joined.
     while is_wanted() && host.server.peers().len() == 0 {
@@ -83,6 +99,9 @@ fn serve(mut host: Host, has_lan: bool, mut lister: Option<Lister>, stopped: &Re
         host.next_tick(rules::tick);
         if let Some(announcer) = &mut announcer {
             announcer.update(&host.server);
+        }
+        if let Some(Ok(code)) = host.server.join_code().filter(|_| shown_code.get().is_none()) {
+            tell_host(&mut host.server, &format!("friends join with the code {}", shown_code.get_or_init(|| code)));
         }
         for event in lister.as_mut().map(|lister| lister.update(&mut host.server)).unwrap_or_default() {
             let news = match event {

@@ -22,8 +22,11 @@ const BRIEFING: [(&str, &str); 5] = [
     ("Enter, F3", "Chat, and the connection's figures."),
 ];
 
-pub(super) fn frame(client: &mut Client, input: &Input, invite: &str) -> Option<Choice> {
+pub(super) fn frame(client: &mut Client, input: &Input, invite: &str, code: Option<&str>) -> Option<Choice> {
     canvas::text("Lobby", 60.0, 66.0, LARGE, ACCENT);
+    if let Some(code) = code {
+        canvas::text(&format!("Code {code}"), 450.0, 66.0, LARGE, ORE);
+    }
     widgets::panel(Rect::new(60.0, 90.0, 750.0, 50.0));
     canvas::paragraph(invite, Rect::new(72.0, 105.0, 730.0, 34.0), SMALL, TEXT);
     roster(client);

@@ -22,7 +22,7 @@ const MATCHMAKER: usize = 2;
 /// Each field's label, its hint, and the button beside it. Enter presses that button.
 const ROWS: [[&str; 3]; 3] = [
     ["Your name", "type a name", "Host a game"],
-    ["Invite", "farcall://…  (Ctrl+V pastes)", "Join"],
+    ["Invite", "a code, or farcall://…  (Ctrl+V pastes)", "Join"],
     ["Matchmaker", "farcall://…  (optional)", "List games"],
 ];
 const GAMES_SHOWN: usize = 5;
@@ -58,10 +58,11 @@ impl Menu {
         canvas::paragraph(&self.error, Rect::new(220.0, 352.0, 700.0, 60.0), NORMAL, BAD);
 
         let started = match (self.form(input), self.lists(input)) {
-            (_, Some(invite)) => self.name().and_then(|name| Session::join(name, &invite)),
+            (_, Some(invite)) => self.name().and_then(|name| Session::join(name, &invite, None)),
             (Some(NAME), _) => self.name().and_then(|name| Session::host(name, self.has_lan, self.value(MATCHMAKER))),
             (Some(INVITE), _) => self.name().and_then(|name| {
-                Session::join(name, self.value(INVITE).ok_or("paste an invite first, or pick a game below")?)
+                let typed = self.value(INVITE).ok_or("type a code or paste an invite first, or pick a game below")?;
+                Session::join(name, typed, self.value(MATCHMAKER))
             }),
             (Some(_), _) => {
                 self.lists = None;

@@ -45,7 +45,7 @@ pub(super) struct Toast {
 
 pub(super) struct Session {
     /// This field is dropped before the client. Otherwise a guest would briefly become the lobby's host.
-    _hosting: Option<Hosting>,
+    hosting: Option<Hosting>,
     client: Client,
     invite: String,
     chat: ChatBox,
@@ -61,10 +61,15 @@ impl Session {
         Ok(Self::new(client, hosting.invite.clone(), Some(hosting)))
     }
 
-    pub(super) fn join(name: &str, invite: &str) -> Outcome<Self> {
-        let key = player_key::of(name);
-        let options = ClientOptions::new().name(name).game(GAME, VERSION);
-        Ok(Self::new(options.player_key(key).connect(invite)?, invite.into(), None))
+    /// `typed` is an invite or a code. Only an invite has a colon.
+    pub(super) fn join(name: &str, typed: &str, matchmaker: Option<&str>) -> Outcome<Self> {
+        let options = ClientOptions::new().name(name).game(GAME, VERSION).player_key(player_key::of(name));
+        let client = if typed.contains(':') {
+            options.connect(typed)?
+        } else {
+            options.connect_by_code(matchmaker.ok_or("to join by a code, fill in the host's matchmaker too")?, typed)?
+        };
+        Ok(Self::new(client, typed.into(), None))
     }
 
     fn new(mut client: Client, invite: String, hosting: Option<Hosting>) -> Self {
@@ -73,7 +78,7 @@ impl Session {
         let chat = ChatBox::new(&mut client);
         let effects = Effects::new(&mut client);
         let (scene, meter, screen) = Default::default();
-        Self { _hosting: hosting, client, invite, chat, scene, effects, meter, screen }
+        Self { hosting, client, invite, chat, scene, effects, meter, screen }
     }
 
     /// Runs one frame. When the session is over, it returns how the session ended.
@@ -116,7 +121,8 @@ impl Session {
     fn show(&mut self, phase: Phase, input: &Input) -> Option<Choice> {
         if phase == Phase::Lobby {
             rules::fly_own_ship(&mut self.client);
-            let choice = lobby::frame(&mut self.client, input, &self.invite);
+            let code = self.hosting.as_ref().and_then(|hosting| hosting.code.get());
+            let choice = lobby::frame(&mut self.client, input, &self.invite, code.map(String::as_str));
             self.chat.frame_open(&mut self.client, input, lobby::CHAT);
             return choice;
         }

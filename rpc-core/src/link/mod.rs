@@ -14,6 +14,6 @@ pub use self::{
     platform::{LinkContext, Platform, ThreadBody, ThreadJoiner, WakeSignal},
     traits::{
         Backpressure, ClientLink, CloseCause, ConnId, DATAGRAM_BYTES, DATAGRAM_TTL, LINGER, Link, LinkCloser,
-        LinkEvent, LinkStats, ServerLink, WIRE_VERSION,
+        LinkEvent, LinkStats, ServerLink, WIRE_VERSION, no_matchmaker,
     },
 };

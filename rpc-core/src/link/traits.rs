@@ -75,6 +75,8 @@ pub struct Backpressure {
 pub struct LinkStats {
     /// The other side's current address.
     pub address: Option<SocketAddr>,
+    /// Whether the packets pass through a relay.
+    pub is_relayed: bool,
     /// The smoothed round-trip time.
     pub round_trip: Duration,
     /// The number of packets sent.
@@ -117,6 +119,11 @@ pub trait Link: Send + Sync {
 /// Ends all connections of a link, and refuses new ones. Any thread may call it.
 pub type LinkCloser = Box<dyn FnOnce() + Send>;
 
+/// Returns the error for a server that is asked for a join code, and can have none.
+pub fn no_matchmaker() -> Error {
+    Error::new(ErrorKind::Invalid, "a server has a code only with `ServerOptions::matchmaker`")
+}
+
 /// A link that accepts connections. A server can have several.
 pub trait ServerLink: Link {
     /// Returns the invite with which a client joins. With a `ticket`, the client takes the seat that is held for it.
@@ -124,6 +131,10 @@ pub trait ServerLink: Link {
     /// Works like [`invite`](Self::invite), for a browser. It is `None` if the link accepts no browsers.
     fn web_invite(&self, _ticket: Option<u128>) -> Option<String> {
         None
+    }
+    /// Returns the code that a matchmaker has given this server, or why there is none. It is `None` while it is asked.
+    fn join_code(&self) -> Option<Result<String>> {
+        Some(Err(no_matchmaker()))
     }
     /// Returns a closer, if the link keeps its connections alive while the game's thread does not use it.
     fn closer(&self) -> Option<LinkCloser> {

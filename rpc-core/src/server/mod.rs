@@ -178,6 +178,14 @@ impl Server {
         self.side.connections.main_link().web_invite(None)
     }
 
+    /// Returns the short code with which guests join through the server's matchmaker, such as `K7MX3-APFD4`.
+    ///
+    /// It is `None` until the matchmaker has answered, and an error while the matchmaker cannot be reached. The server
+    /// keeps trying, and then gets the same code again. It needs `ServerOptions::matchmaker`.
+    pub fn join_code(&self) -> Option<Result<String>> {
+        self.side.connections.main_link().join_code()
+    }
+
     /// Creates a client in this process, for the player who hosts the game. The client uses no socket. It behaves like
     /// a remote client, but already knows the password.
     pub fn local_client(&mut self) -> Client {

@@ -266,6 +266,7 @@ impl Session {
         let link = self.conn.map(|conn| link.stats(conn)).unwrap_or_default();
         Stats {
             address: link.address,
+            is_relayed: link.is_relayed,
             round_trip: link.round_trip,
             loss: link.packets_lost as f32 / link.packets_sent.max(1) as f32,
             bytes_sent: self.earlier_bytes.0 + link.bytes_sent,

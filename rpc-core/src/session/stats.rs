@@ -8,6 +8,8 @@ use std::{net::SocketAddr, time::Duration};
 pub struct Stats {
     /// The other side's current address. It is `None` for a local client, and while the connection is lost.
     pub address: Option<SocketAddr>,
+    /// Whether the packets pass through a TURN relay. A server then still sees the client's own address.
+    pub is_relayed: bool,
     /// The smoothed round-trip time, or ping. It is zero for a local client, and while the connection is lost.
     pub round_trip: Duration,
     /// The share of the packets sent by this side that were lost, from 0 to 1. It covers the whole connection, not only

@@ -2,7 +2,7 @@
 
 use std::{
     net::{Ipv4Addr, SocketAddr},
-    sync::{Arc, Mutex},
+    sync::Arc,
     time::Duration,
 };
 
@@ -14,19 +14,16 @@ use farcall_core::{
 use wasm_bindgen_futures::spawn_local;
 
 use super::{
-    failed_dials::FailedDials,
     platform::{now, system_platform},
-    session,
+    session::{self, Target},
     shared::{Shared, State},
 };
-use crate::{Invite, lanes::CloseRequest};
+use crate::{Invite, JoinCode, lanes::CloseRequest};
 
 /// A client's link over WebTransport.
 pub struct PageLink {
     context: LinkContext,
-    invite: Invite,
-    connect_timeout: Duration,
-    failed_dials: Arc<Mutex<FailedDials>>,
+    target: Target,
     /// The newest connection. It is kept after its end, for its statistics.
     conn: ConnId,
     shared: Shared,
@@ -34,12 +31,10 @@ pub struct PageLink {
 }
 
 impl PageLink {
-    pub(super) fn new(target: &str, connect_timeout: Duration) -> Result<Self> {
+    pub(super) fn new(target: &str, code: Option<JoinCode>, timeout: Duration) -> Result<Self> {
         let context = LinkContext::new(system_platform());
         let mut link = Self {
-            invite: read_target(target)?,
-            connect_timeout,
-            failed_dials: Arc::default(),
+            target: Target { invite: read_target(target)?, code, timeout, memory: Arc::default() },
             conn: ConnId(0),
             shared: Shared::new(context.wake.clone()),
             is_reporting: false,
@@ -50,12 +45,7 @@ impl PageLink {
     }
 
     fn start(&mut self) {
-        spawn_local(session::run(
-            self.invite.clone(),
-            self.connect_timeout,
-            self.failed_dials.clone(),
-            self.shared.clone(),
-        ));
+        spawn_local(session::run(self.target.clone(), self.shared.clone()));
         self.is_reporting = true;
     }
 
@@ -73,6 +63,12 @@ impl PageLink {
 
 fn read_target(target: &str) -> Result<Invite> {
     let invite = Invite::parse_to_dial(target)?;
+    if invite.via.is_some() {
+        return Err(Error::new(
+            ErrorKind::Address,
+            "a browser reaches this host only by its code; use `connect_by_code`",
+        ));
+    }
     if invite.fingerprint.is_some() {
         let message = "a browser cannot use this invite; it needs the longer one from the server's `web_invite`";
         return Err(Error::new(ErrorKind::Address, message));
@@ -135,9 +131,9 @@ impl ClientLink for PageLink {
     }
 
     fn redirect(&mut self, invite: &str) -> Result<Option<u128>> {
-        self.invite = read_target(invite)?;
+        (self.target.invite, self.target.code) = (read_target(invite)?, None);
         self.redial();
-        Ok(self.invite.ticket)
+        Ok(self.target.invite.ticket)
     }
 
     fn is_web_transport(&self) -> bool {

@@ -6,6 +6,7 @@
 mod failed_dials;
 mod js;
 mod link;
+mod look_up;
 mod platform;
 mod session;
 mod shared;
@@ -23,7 +24,7 @@ pub fn dial(target: &str, config: DialConfig) -> Result<PageLink> {
     } else if config.conditions.is_some() {
         "a page cannot delay or drop packets; give `bad_network` to the server instead"
     } else {
-        return PageLink::new(target, config.limits.connect_timeout);
+        return PageLink::new(target, config.code, config.limits.connect_timeout);
     };
     Err(Error::new(ErrorKind::Invalid, problem))
 }

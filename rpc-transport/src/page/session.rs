@@ -18,12 +18,13 @@ use wasm_bindgen_futures::JsFuture;
 use super::{
     failed_dials::FailedDials,
     js::{self, CloseInfo, WebTransport},
+    look_up::look_up,
     platform::{now, unix_time},
     shared::{Shared, State},
     streams,
 };
 use crate::{
-    Invite,
+    Invite, JoinCode,
     lanes::DELIVERY_TIMEOUT,
     web_key::WebKey,
     web_wire::{self, CLOSE_NORMAL},
@@ -31,58 +32,99 @@ use crate::{
 
 const CLOSE_LOST: u32 = 1;
 
-pub(super) async fn run(invite: Invite, timeout: Duration, failed_dials: Arc<Mutex<FailedDials>>, shared: Shared) {
-    let started = now();
-    if lock(&failed_dials).is_too_soon(&invite.address, started) {
-        return shared.end(unreachable(&invite));
-    }
-    let cause = match dial(&invite).await {
-        Ok(session) => {
-            let closed = JsFuture::from(session.closed());
-            let by_server = async {
-                let info = closed.await.ok()?.unchecked_into::<CloseInfo>();
-                let reason = web_wire::read_reason(info.code().unwrap_or_default(), &info.reason().unwrap_or_default());
-                Some(reason.map_or(CloseCause::Lost, CloseCause::ByPeer))
-            };
-            let mut is_open = false;
-            let by_page = async {
-                is_open = wait_until_ready(&session, timeout, &shared).await;
-                if is_open { Some(play(&session, &shared).await) } else { None }
-            };
-            // Firefox would keep the session of a page that it has cached for its back button.
-            let by_player = async {
-                js::page_hidden().await;
-                let reason = write_goodbye(&LeaveReason::Left);
-                close(&session, CLOSE_NORMAL, &reason);
-                Some(CloseCause::ByPeer(reason))
-            };
-            let cause = by_server.or(by_page).or(by_player).await;
-            lock(&failed_dials).record(&invite.address, started, cause.is_none() && !is_open);
-            // This does nothing if the session has been closed already.
-            close(&session, CLOSE_LOST, &[]);
-            cause.unwrap_or_else(|| if is_open { CloseCause::Lost } else { unreachable(&invite) })
-        }
-        Err(why) => CloseCause::Rejected(format!("cannot reach {}: {why}", invite.address)),
-    };
-    shared.end(cause);
+/// Where a link dials.
+#[derive(Clone)]
+pub(super) struct Target {
+    /// The server's invite. With a code, it is the matchmaker's.
+    pub(super) invite: Invite,
+    pub(super) code: Option<JoinCode>,
+    pub(super) timeout: Duration,
+    pub(super) memory: Arc<Mutex<Memory>>,
 }
 
-async fn dial(invite: &Invite) -> Result<WebTransport, &'static str> {
+/// What one dial leaves for the next.
+#[derive(Default)]
+pub(super) struct Memory {
+    failed_dials: FailedDials,
+    /// The key that the first look-up of a code gave. It holds for every resume.
+    host_key: Option<WebKey>,
+}
+
+pub(super) async fn run(target: Target, shared: Shared) {
+    let started = now();
+    let address = &target.invite.address;
+    if lock(&target.memory).failed_dials.is_too_soon(address, started) {
+        return shared.end(unreachable(&target.invite));
+    }
+    let outcome = match target.code {
+        Some(code) => join_by_code(&target, code, &shared).await,
+        None => join(&target.invite, target.timeout, &shared).await,
+    };
+    let has_failed = matches!(outcome, None | Some(CloseCause::Unreachable(_)));
+    lock(&target.memory).failed_dials.record(address, started, has_failed);
+    shared.end(outcome.unwrap_or_else(|| unreachable(&target.invite)));
+}
+
+async fn join_by_code(target: &Target, code: JoinCode, shared: &Shared) -> Option<CloseCause> {
+    let (mut host, is_relayed) = match look_up(&target.invite, code, target.timeout).await {
+        Ok(found) => found,
+        Err(cause) => return cause,
+    };
+    host.web_key = Some(*lock(&target.memory).host_key.get_or_insert(host.web_key?));
+    shared.lock().stats.is_relayed = is_relayed;
+    let why = match is_relayed {
+        true => "the host is there, but its relay did not answer; try again",
+        false => "the host is there, but cannot be reached. A browser needs a relay, and the matchmaker has none",
+    };
+    Some(join(&host, target.timeout, shared).await.unwrap_or_else(|| CloseCause::Unreachable(why.into())))
+}
+
+/// Runs one session, and returns why it has ended. Returns `None` if it never opened.
+async fn join(invite: &Invite, timeout: Duration, shared: &Shared) -> Option<CloseCause> {
+    let session = match dial(invite, web_wire::PATH).await {
+        Ok(session) => session,
+        Err(cause) => return Some(cause),
+    };
+    let by_server = async {
+        let info = JsFuture::from(session.closed()).await.ok()?.unchecked_into::<CloseInfo>();
+        let reason = web_wire::read_reason(info.code().unwrap_or_default(), &info.reason().unwrap_or_default());
+        Some(reason.map_or(CloseCause::Lost, CloseCause::ByPeer))
+    };
+    let mut is_open = false;
+    let by_page = async {
+        is_open = wait_until_ready(&session, timeout, shared).await;
+        if is_open { Some(play(&session, shared).await) } else { None }
+    };
+    // Firefox would keep the session of a page that it has cached for its back button.
+    let by_player = async {
+        js::page_hidden().await;
+        let reason = write_goodbye(&LeaveReason::Left);
+        close(&session, CLOSE_NORMAL, &reason);
+        Some(CloseCause::ByPeer(reason))
+    };
+    let cause = by_server.or(by_page).or(by_player).await;
+    // This does nothing if the session has been closed already.
+    close(&session, CLOSE_LOST, &[]);
+    cause.or(is_open.then_some(CloseCause::Lost))
+}
+
+pub(super) async fn dial(invite: &Invite, path: &str) -> Result<WebTransport, CloseCause> {
+    let rejected = |why: &str| CloseCause::Rejected(format!("cannot reach {}: {why}", invite.address));
     if !js::has_global("isSecureContext") {
-        return Err("only a page from https:// or from localhost may use WebTransport");
+        return Err(rejected("only a page from https:// or from localhost may use WebTransport"));
     }
     if !js::has_global("WebTransport") {
-        return Err("this browser has no WebTransport; use a current Chrome, Edge or Firefox");
+        return Err(rejected("this browser has no WebTransport; use a current Chrome, Edge or Firefox"));
     }
     let options = match &invite.web_key {
         Some(key) => {
-            let hashes = certificate_hashes(key).await.map_err(|_| "the browser cannot compute SHA-256")?;
+            let hashes = certificate_hashes(key).await.map_err(|_| rejected("the browser cannot compute SHA-256"))?;
             js::object(&[("serverCertificateHashes", hashes.into())])
         }
         None => js::object(&[]),
     };
-    WebTransport::new(&format!("https://{}{}", invite.address, web_wire::PATH), &options)
-        .map_err(|_| "the browser does not allow this address")
+    WebTransport::new(&format!("https://{}{path}", invite.address), &options)
+        .map_err(|_| rejected("the browser does not allow this address"))
 }
 
 /// The server's clock may be in the week before or after the page's.

@@ -6,6 +6,8 @@ use farcall_core::Limits;
 use quinn::{Connecting, Endpoint};
 use tokio::{task::JoinSet, time::timeout};
 
+#[cfg(feature = "nat")]
+use super::nat;
 #[cfg(feature = "web")]
 use super::web::{self, Browsers};
 use super::{
@@ -15,6 +17,7 @@ use super::{
     settings::CLOSE_VIOLATION,
     shared::TaskGuard,
 };
+use crate::address::canonical;
 
 /// What each handshake of a server needs.
 #[derive(Clone)]
@@ -22,7 +25,9 @@ pub(super) struct Acceptor {
     pub(super) limiter: Arc<ConnectionLimiter>,
     pub(super) guard: TaskGuard,
     #[cfg(feature = "web")]
-    pub(super) browsers: Option<Arc<Browsers>>,
+    pub(super) browsers: Arc<Browsers>,
+    #[cfg(feature = "nat")]
+    pub(super) rendezvous: Option<Arc<nat::matchmaker::Rendezvous>>,
 }
 
 /// Accepts connections until the endpoint closes. Aborting this task also aborts the handshakes in progress, but open
@@ -47,14 +52,31 @@ pub(super) async fn run(endpoint: Endpoint, limits: Limits, acceptor: Acceptor) 
 }
 
 async fn finish_handshake(connecting: Connecting, permit: Option<ConnectionPermit>, acceptor: Acceptor) {
+    // The handshake proves this address. Afterwards, a peer can claim to have moved to any other.
+    let address = canonical(connecting.remote_address());
     let Ok(connection) = connecting.await else { return };
-    let Some(permit) = permit.or_else(|| acceptor.limiter.try_acquire(connection.remote_address().ip())) else {
+    let Some(permit) = permit.or_else(|| acceptor.limiter.try_acquire(address.ip())) else {
         return connection.close(CLOSE_VIOLATION, b"too many connections");
     };
+    #[cfg(feature = "nat")]
+    if let Some(rendezvous) = acceptor.rendezvous.clone().filter(|_| speaks(&connection, nat::ALPN.as_bytes())) {
+        return drop(tokio::spawn(rendezvous.serve(connection, address, permit)));
+    }
     let shared = acceptor.guard.link.new_connection(Some(permit));
+    #[cfg(feature = "nat")]
+    {
+        shared.lock().is_relayed = nat::relay_socket::is_relayed(connection.local_ip());
+    }
     #[cfg(feature = "web")]
-    if let Some(browsers) = acceptor.browsers.filter(|_| web::is_http3(&connection)) {
-        return drop(tokio::spawn(browsers.serve(connection, shared, acceptor.guard)));
+    if speaks(&connection, web::http3::ALPN) {
+        return drop(tokio::spawn(web::serve(connection, address, shared, acceptor)));
     }
     tokio::spawn(connection_task::run(connection, PlainQuic, shared, acceptor.guard));
+}
+
+#[cfg(any(feature = "nat", feature = "web"))]
+fn speaks(connection: &quinn::Connection, protocol: &[u8]) -> bool {
+    let data =
+        connection.handshake_data().and_then(|data| data.downcast::<quinn::crypto::rustls::HandshakeData>().ok());
+    data.is_some_and(|data| data.protocol.as_deref() == Some(protocol))
 }

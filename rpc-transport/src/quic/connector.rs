@@ -1,11 +1,8 @@
 //! Resolves the address of a client's server, and performs the handshake.
 
 use std::{
-    future::poll_fn,
     net::SocketAddr,
-    pin::pin,
     sync::{Arc, Mutex},
-    task::Poll,
     time::Duration,
 };
 
@@ -24,11 +21,7 @@ use tokio::{
     time::{Instant, sleep, timeout_at},
 };
 
-use super::{
-    carrier::PlainQuic,
-    connection_task, settings,
-    shared::{ConnectionShared, TaskGuard},
-};
+use super::settings;
 use crate::{
     address::{Address, canonical},
     conditions::FOREVER,
@@ -50,6 +43,10 @@ pub(super) struct Connector {
     endpoint: Endpoint,
     server: Address,
     policy: Policy,
+    /// The ALPN name.
+    protocol: String,
+    /// What the errors call the server.
+    title: String,
     transport: Arc<TransportConfig>,
     timeout: Duration,
     targets: Mutex<Vec<SocketAddr>>,
@@ -57,8 +54,27 @@ pub(super) struct Connector {
 
 impl Connector {
     pub(super) fn new(endpoint: Endpoint, server: Address, policy: Policy, limits: &Limits) -> Arc<Self> {
+        let title = server.to_string();
+        Self::speaking(tls::protocol(), title, endpoint, server, policy, limits)
+    }
+
+    #[cfg(feature = "nat")]
+    pub(super) fn to_matchmaker(endpoint: Endpoint, server: Address, policy: Policy, limits: &Limits) -> Arc<Self> {
+        Self::speaking(super::nat::ALPN.into(), format!("the matchmaker at {server}"), endpoint, server, policy, limits)
+    }
+
+    fn speaking(
+        protocol: String,
+        title: String,
+        endpoint: Endpoint,
+        server: Address,
+        policy: Policy,
+        limits: &Limits,
+    ) -> Arc<Self> {
         Arc::new(Self {
             endpoint,
+            protocol,
+            title,
             targets: server.known_targets().into(),
             server,
             policy,
@@ -72,28 +88,7 @@ impl Connector {
         lock(&self.targets).clone()
     }
 
-    /// Connects, and then runs the connection until it ends. It gives up if the game closes the connection first.
-    pub(super) async fn run(self: Arc<Self>, shared: Arc<ConnectionShared>, guard: TaskGuard) {
-        let outcome = {
-            let mut connecting = pin!(self.connect());
-            poll_fn(|cx| {
-                let mut state = shared.lock();
-                if state.closing.is_some() {
-                    return Poll::Ready(Err(CloseCause::Lost));
-                }
-                state.task = Some(cx.waker().clone());
-                drop(state);
-                connecting.as_mut().poll(cx)
-            })
-            .await
-        };
-        match outcome {
-            Ok(connection) => connection_task::run(connection, PlainQuic, shared, guard).await,
-            Err(cause) => shared.end(&guard.link, cause),
-        }
-    }
-
-    async fn connect(self: &Arc<Self>) -> Result<Connection, CloseCause> {
+    pub(super) async fn connect(self: &Arc<Self>) -> Result<Connection, CloseCause> {
         let mut deadline = Instant::now() + self.timeout;
         let mut failure = self
             .unreachable("nothing answered. Check the address, that the server runs, and that its UDP port is open");
@@ -125,6 +120,13 @@ impl Connector {
         Err(failure)
     }
 
+    /// Dials one address until it answers. The policy must not need a file.
+    #[cfg(feature = "nat")]
+    pub(super) async fn connect_once(self: Arc<Self>, target: SocketAddr) -> Result<Connection, CloseCause> {
+        let rule = self.policy.rule(&self.server).map_err(|error| self.rejected(error))?;
+        Ok(self.attempt(target, rule, Duration::ZERO).await?.0)
+    }
+
     async fn resolve(&self) -> Result<Vec<SocketAddr>, CloseCause> {
         let mut targets = self.server.known_targets();
         if targets.is_empty()
@@ -135,6 +137,10 @@ impl Connector {
         }
         let has_ipv6 = self.endpoint.local_addr().is_ok_and(|local| local.is_ipv6());
         targets.retain(|target| has_ipv6 || target.is_ipv4());
+        // A host and its guests must meet on one IP version, and a relay has only IPv4.
+        if self.protocol != tls::protocol() && targets.iter().any(SocketAddr::is_ipv4) {
+            targets.retain(SocketAddr::is_ipv4);
+        }
         // The second attempt uses the other IP version, so that a broken IPv4 or IPv6 route costs only one
         // `ATTEMPT_DELAY`.
         if let Some(other) = targets.iter().position(|target| target.is_ipv4() != targets[0].is_ipv4()) {
@@ -162,7 +168,7 @@ impl Connector {
         };
         loop {
             let verifier = Arc::new(Verifier::new(rule.clone()));
-            let crypto = tls::client(verifier.clone()).map_err(|error| self.rejected(error))?;
+            let crypto = tls::client(verifier.clone(), &self.protocol).map_err(|error| self.rejected(error))?;
             let crypto = QuicClientConfig::try_from(crypto).map_err(|error| self.rejected(error))?;
             let mut config = ClientConfig::new(Arc::new(crypto));
             config.transport_config(self.transport.clone());
@@ -203,7 +209,7 @@ impl Connector {
         } else if code == TransportErrorCode::crypto(AlertDescription::NoApplicationProtocol.into())
             || *error == ConnectionError::VersionMismatch
         {
-            self.rejected(format!("it does not speak {}: it is another program, or another version", tls::protocol()))
+            self.rejected(format!("it does not speak {}: it is another program, or another version", self.protocol))
         } else if is_tls_alert {
             self.rejected(Escaped(&error.to_string()))
         } else {
@@ -212,10 +218,10 @@ impl Connector {
     }
 
     fn unreachable(&self, why: impl std::fmt::Display) -> CloseCause {
-        CloseCause::Unreachable(format!("cannot reach {}: {why}", self.server))
+        CloseCause::Unreachable(format!("cannot reach {}: {why}", self.title))
     }
 
     fn rejected(&self, why: impl std::fmt::Display) -> CloseCause {
-        CloseCause::Rejected(format!("will not join {}: {why}", self.server))
+        CloseCause::Rejected(format!("will not join {}: {why}", self.title))
     }
 }

@@ -20,10 +20,10 @@ use rustc_hash::FxHashMap;
 use tokio::task::AbortHandle;
 
 use super::{
-    connector::Connector,
     dial,
     driver::Driver,
     local_servers::{self, LocalServer},
+    route::Route,
     settings::CLOSE_NORMAL,
     shared::{ConnectionShared, LinkShared, LockedState, TaskGuard},
     system::{System, now},
@@ -43,9 +43,11 @@ pub(super) enum Role {
         acceptor: AbortHandle,
         endpoint: Arc<Endpoint>,
         registration: Arc<LocalServer>,
+        #[cfg(feature = "nat")]
+        hosting: Option<Box<super::nat::host::Hosting>>,
     },
     Client {
-        connector: Arc<Connector>,
+        route: Route,
         guard: TaskGuard,
         config: Box<DialConfig>,
     },
@@ -192,6 +194,14 @@ impl ServerLink for QuicLink {
         Some(Invite { ticket, ..Invite::clone(invite) }.to_string())
     }
 
+    #[cfg(feature = "nat")]
+    fn join_code(&self) -> Option<Result<String>> {
+        match &self.role {
+            Role::Server { hosting: Some(hosting), .. } => hosting.code(),
+            _ => Some(Err(farcall_core::internal::link::no_matchmaker())),
+        }
+    }
+
     fn closer(&self) -> Option<LinkCloser> {
         let Role::Server { endpoint, .. } = &self.role else { return None };
         // The reference is weak, because the port stays bound while any handle of the endpoint exists.
@@ -206,24 +216,24 @@ impl ServerLink for QuicLink {
 
 impl ClientLink for QuicLink {
     fn redial(&mut self) {
-        if let Role::Client { connector, guard, .. } = &self.role {
+        if let Role::Client { route, guard, .. } = &self.role {
             let connection = self.shared.new_connection(None);
             self.connections.insert(connection.conn, connection.clone());
-            self.driver.handle.spawn(connector.clone().run(connection, guard.clone()));
+            self.driver.handle.spawn(route.clone().run(connection, guard.clone()));
         }
     }
 
     fn redirect(&mut self, invite: &str) -> Result<Option<u128>> {
         self.close_all(false);
-        let Role::Client { connector, config, .. } = &mut self.role else { return Ok(None) };
-        let (invite, policy) = dial::read_target(invite, config)?;
-        (*connector, self.address) = dial::new_connector(&self.driver, invite.address, policy, config)?;
+        let Role::Client { route, config, .. } = &mut self.role else { return Ok(None) };
+        let ticket;
+        (*route, self.address, ticket) = dial::new_route(&self.driver, invite, config)?;
         self.redial();
-        Ok(invite.ticket)
+        Ok(ticket)
     }
 
     fn starves_server(&self) -> bool {
-        matches!(&self.role, Role::Client { connector, .. } if local_servers::is_polled_by_this_thread(&connector.targets()))
+        matches!(&self.role, Role::Client { route, .. } if local_servers::is_polled_by_this_thread(&route.targets()))
     }
 }
 

@@ -11,6 +11,13 @@ use quinn::{EndpointConfig, ServerConfig, Side, crypto::rustls::QuicServerConfig
 use quinn_proto::HashedConnectionIdGenerator;
 use ring::hmac;
 
+#[cfg(feature = "nat")]
+use super::nat::{
+    self,
+    host::{HostContext, HostInfo, Hosting},
+    matchmaker::Rendezvous,
+    relay_socket::RelaySocket,
+};
 #[cfg(feature = "web")]
 use super::web::{self, Browsers};
 use super::{
@@ -52,42 +59,75 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<QuicLink> {
     if let Some(public) = &config.public_address {
         invite = invite.with_address(public)?;
     }
-    let tls = tls::server(keys.clone()).map_err(bad_certificate)?;
+    #[cfg_attr(
+        not(any(feature = "nat", feature = "web")),
+        expect(unused_mut, reason = "only those features add to it")
+    )]
+    let mut tls = tls::server(keys.clone()).map_err(bad_certificate)?;
+    #[cfg(feature = "nat")]
+    let rendezvous = config.issues_codes.then(|| {
+        tls.alpn_protocols.push(nat::ALPN.into());
+        Rendezvous::new(&credentials, config.turn_server.as_ref(), &config.limits)
+    });
     #[cfg(not(feature = "web"))]
-    let web_invite = None;
+    let web_key = None;
     #[cfg(feature = "web")]
-    let (tls, web_invite, browsers) = if config.accepts_browsers {
-        let mut tls = tls;
-        let web_key = web::offer_http3(&mut tls, &config.identity, &keys.current())?;
-        let browsers = Browsers::new(config.origins.as_deref(), &config.limits)?;
-        (tls, Some(Box::new(Invite { web_key, ..invite.clone() })), Some(browsers))
-    } else {
-        (tls, None, None)
-    };
+    let web_key =
+        if config.accepts_browsers { web::offer_http3(&mut tls, &config.identity, &keys.current())? } else { None };
+    let web_invite = config.accepts_browsers.then(|| Box::new(Invite { web_key, ..invite.clone() }));
     let server = server_config(tls, &config.limits)?;
-    let renewal = match &config.identity {
-        Identity::Pem { chain, key } => RenewalWatcher::start(chain, key, keys.clone(), invite.clone())?,
-        _ => None,
-    };
 
     let driver = Driver::start("farcall-server")?;
-    let limiter = ConnectionLimiter::new(&config.limits);
-    let server = Some((server, limiter.clone()));
+    let (guard, tasks_ended) = TaskGuard::new(config.conditions.clone(), config.wake_signal);
+    let acceptor = Acceptor {
+        limiter: ConnectionLimiter::new(&config.limits),
+        guard: guard.clone(),
+        #[cfg(feature = "web")]
+        browsers: Browsers::new(config.origins.as_deref(), &config.limits)?,
+        #[cfg(feature = "nat")]
+        rendezvous: rendezvous.transpose()?,
+    };
+    let socket = socket::register(&driver, socket)?;
+    #[cfg(feature = "nat")]
+    let relay_socket = config.matchmaker.is_some().then(|| RelaySocket::new(socket.clone(), &config.limits));
+    #[cfg(feature = "nat")]
+    let socket = relay_socket.clone().map_or(socket, |socket| socket as _);
+    let server = Some((server, acceptor.limiter.clone()));
     let endpoint =
         socket::endpoint(&driver, socket, endpoint_config(&credentials), server, config.conditions.as_ref())?;
-    let (guard, tasks_ended) = TaskGuard::new(config.conditions, config.wake_signal);
-    let shared = guard.link.clone();
-    let acceptor = Acceptor {
-        limiter,
-        guard,
-        #[cfg(feature = "web")]
-        browsers,
+
+    #[cfg(feature = "nat")]
+    let hosting = config.matchmaker.as_ref().zip(relay_socket).map(|(matchmaker, socket)| {
+        let own = HostInfo { fingerprint: keys.fingerprint(), web_key, local: SocketAddr::new(ips[0], bound.port()) };
+        let cx = HostContext {
+            driver: &driver,
+            endpoint: endpoint.clone(),
+            socket,
+            limits: &config.limits,
+            guard: guard.clone(),
+        };
+        Hosting::start(matchmaker, own, cx).map(Box::new)
+    });
+    #[cfg(feature = "nat")]
+    let hosting = hosting.transpose()?;
+    #[cfg(feature = "nat")]
+    let invite = hosting.as_ref().map_or(invite, |hosting| hosting.invite.clone());
+
+    let role = Role::Server {
+        _renewal: match &config.identity {
+            Identity::Pem { chain, key } => RenewalWatcher::start(chain, key, keys.clone(), invite.clone())?,
+            _ => None,
+        },
+        invite,
+        web_invite,
+        keys,
+        acceptor: driver.handle.spawn(accept::run(endpoint.clone(), config.limits, acceptor)).abort_handle(),
+        endpoint: endpoint.into(),
+        registration: LocalServer::register(ips, bound.port()),
+        #[cfg(feature = "nat")]
+        hosting,
     };
-    let acceptor = driver.handle.spawn(accept::run(endpoint.clone(), config.limits, acceptor)).abort_handle();
-    let registration = LocalServer::register(ips, bound.port());
-    let role =
-        Role::Server { invite, web_invite, keys, _renewal: renewal, acceptor, endpoint: endpoint.into(), registration };
-    Ok(QuicLink::new(role, shared, bound, tasks_ended, driver))
+    Ok(QuicLink::new(role, guard.link.clone(), bound, tasks_ended, driver))
 }
 
 fn bind(address: &Address) -> Result<UdpSocket> {

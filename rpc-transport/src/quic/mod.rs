@@ -16,9 +16,12 @@ mod limiter;
 pub(crate) mod link;
 pub(crate) mod listen;
 mod local_servers;
+#[cfg(feature = "nat")]
+mod nat;
 mod own_addresses;
 mod prober;
 mod reader;
+mod route;
 mod settings;
 mod shared;
 mod socket;

@@ -122,6 +122,7 @@ pub(super) struct LockedState {
     pub(super) closing: Option<CloseRequest>,
     pub(super) task: Option<Waker>,
     pub(super) connection: Option<quinn::Connection>,
+    pub(super) is_relayed: bool,
     pub(super) is_in_ready_list: bool,
     /// The task has stopped reading a lane, and must be woken when the game has emptied the receive buffer.
     pub(super) is_recv_buffer_full: bool,
@@ -182,6 +183,7 @@ impl ConnectionShared {
         let stats = connection.stats();
         LinkStats {
             address: Some(canonical(connection.remote_address())),
+            is_relayed: state.is_relayed,
             round_trip: stats.path.rtt,
             packets_sent: stats.path.sent_packets,
             packets_lost: stats.path.lost_packets,

@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use quinn::{Endpoint, EndpointConfig, Runtime, ServerConfig, TokioRuntime};
+use quinn::{AsyncUdpSocket, Endpoint, EndpointConfig, Runtime, ServerConfig, TokioRuntime};
 use socket2::{Domain, Protocol, Socket, Type};
 
 use super::{batch_limit::BatchLimitedSocket, driver::Driver, limiter::ConnectionLimiter};
@@ -26,15 +26,20 @@ pub(super) fn bind(address: SocketAddr, buffer_bytes: usize) -> io::Result<UdpSo
     Ok(socket.into())
 }
 
+/// Hands a socket to the driver's runtime.
+pub(super) fn register(driver: &Driver, socket: UdpSocket) -> io::Result<Arc<dyn AsyncUdpSocket>> {
+    let _inside = driver.handle.enter();
+    TokioRuntime.wrap_udp_socket(socket)
+}
+
 pub(super) fn endpoint(
     driver: &Driver,
-    socket: UdpSocket,
+    mut socket: Arc<dyn AsyncUdpSocket>,
     config: EndpointConfig,
     server: Option<(ServerConfig, Arc<ConnectionLimiter>)>,
     conditions: Option<&BadNetwork>,
 ) -> io::Result<Endpoint> {
     let _inside = driver.handle.enter();
-    let mut socket = TokioRuntime.wrap_udp_socket(socket)?;
     if let Some(network) = conditions {
         socket = network.wrap(socket);
     }

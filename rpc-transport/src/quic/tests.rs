@@ -7,7 +7,7 @@ use quinn::crypto::rustls::QuicServerConfig;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 
-use super::{dial::start, driver::Driver, link::QuicLink};
+use super::{connector::Connector, dial, driver::Driver, link::QuicLink, route::Route};
 use crate::{
     DialConfig, Identity, ListenConfig,
     address::Address,
@@ -20,6 +20,12 @@ use crate::{
         tls,
     },
 };
+
+fn start(server: Address, policy: Policy) -> QuicLink {
+    let (driver, config) = (Driver::shared().unwrap(), DialConfig::default());
+    let (endpoint, bound) = dial::new_endpoint(&driver, &server, &server.known_targets(), &config).unwrap();
+    dial::start(driver, Route::Straight(Connector::new(endpoint, server, policy, &config.limits)), bound, config)
+}
 
 fn first_event(link: &mut QuicLink, wanted: fn(&LinkEvent) -> bool) -> LinkEvent {
     let mut events = Vec::new();
@@ -37,7 +43,7 @@ fn first_event(link: &mut QuicLink, wanted: fn(&LinkEvent) -> bool) -> LinkEvent
 
 /// Dials a server, and returns the reason if the client rejects it.
 fn rejection(server: Address, policy: Policy) -> Option<String> {
-    match first_event(&mut start(server, policy, DialConfig::default()).unwrap(), |_| true) {
+    match first_event(&mut start(server, policy), |_| true) {
         LinkEvent::Opened(_) => None,
         LinkEvent::Closed(_, CloseCause::Rejected(why)) => Some(why),
         other => panic!("{other:?}"),
@@ -153,7 +159,7 @@ fn a_repeated_or_unknown_lane_ends_the_connection() {
                 connection.closed().await
             });
         });
-        let mut client = start(address, Policy::Anyone, DialConfig::default()).unwrap();
+        let mut client = start(address, Policy::Anyone);
         let end = first_event(&mut client, |event| matches!(event, LinkEvent::Closed(..)));
         assert!(matches!(end, LinkEvent::Closed(_, CloseCause::Lost)));
     }

@@ -49,14 +49,14 @@ pub(crate) fn server(keys: Arc<KeyRing>) -> Result<ServerConfig, Error> {
     Ok(config)
 }
 
-pub(crate) fn client(verifier: Arc<Verifier>) -> Result<ClientConfig, Error> {
+pub(crate) fn client(verifier: Arc<Verifier>, protocol: &str) -> Result<ClientConfig, Error> {
     let key_request = verifier.expected_key().map(|key| format!("{KEY_REQUEST}{key}"));
     let mut config = ClientConfig::builder_with_provider(provider())
         .with_protocol_versions(&[&TLS13])?
         .dangerous()
         .with_custom_certificate_verifier(verifier)
         .with_no_client_auth();
-    config.alpn_protocols = [protocol()].into_iter().chain(key_request).map(String::into_bytes).collect();
+    config.alpn_protocols = [protocol.to_owned()].into_iter().chain(key_request).map(String::into_bytes).collect();
     config.resumption = Resumption::disabled();
     Ok(config)
 }

@@ -11,7 +11,7 @@ use crate::rules::{Announced, Board, Pawn};
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case", tag = "do")]
 enum Command {
-    Join { invite: String, name: String },
+    Join { invite: String, name: String, code: Option<String> },
     Call { method: String, args: Vec<Json> },
     Count { to: u32 },
     Walk { way: f32 },
@@ -64,8 +64,12 @@ impl Player {
 
     fn try_start(&mut self, command: &str) -> Result<Work, Box<dyn std::error::Error>> {
         let command = serde_json::from_str(command)?;
-        if let Command::Join { invite, name } = &command {
-            let mut client = ClientOptions::new().name(name).player_key(name).connect(invite)?;
+        if let Command::Join { invite, name, code } = &command {
+            let options = ClientOptions::new().name(name).player_key(name);
+            let mut client = match code {
+                Some(code) => options.connect_by_code(invite, code)?,
+                None => options.connect(invite)?,
+            };
             let (announcements, changes, peer_events) = (client.inbox(), client.inbox(), client.inbox());
             self.session = Some(Session { client, announcements, changes, peer_events });
         }
@@ -110,6 +114,7 @@ impl Session {
             "status": status,
             "message": message,
             "server": client.server_name(),
+            "relayed": client.stats().is_relayed,
             "ping": client.stats().round_trip.as_millis(),
             "interruptions": self.peer_events.drain().filter(|heard| heard.event == PeerEvent::Interrupted).count(),
             "board": client.get(Board::ID),

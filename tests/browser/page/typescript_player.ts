@@ -7,8 +7,8 @@ import type { Command } from "../rig/commands.js";
 let client: Client;
 let news = { interruptions: 0, events: [] as unknown[], changed: [] as unknown[] };
 
-function join(invite: string, name: string): void {
-  client = connect(invite, { name, playerKey: name });
+function join(invite: string, name: string, code: string | undefined): void {
+  client = connect(invite, { code, name, playerKey: name });
   news = { interruptions: 0, events: [], changed: [] };
   client.on("Board", "Announced", ({ text, points }) => news.events.push([text, points]));
   client.onChange("Board", (_id, _fields, changed) => news.changed.push(changed));
@@ -28,6 +28,7 @@ function look(): unknown {
     message: state.status === "closed" ? state.message : "",
     server: client.serverName ?? null,
     ping: client.ping,
+    relayed: client.isRelayed,
     board: board ? { ...board, scores: Object.fromEntries(board.scores as Map<string, number>) } : null,
     pawns: Object.fromEntries(pawns) as unknown,
   };
@@ -38,7 +39,7 @@ function look(): unknown {
 export async function runInTypeScript(command: Command): Promise<unknown> {
   switch (command.do) {
     case "join":
-      join(command.invite, command.name);
+      join(command.invite, command.name, command.code);
       return {};
     case "call":
       try {

@@ -1,7 +1,7 @@
 // What the tests ask of a player, whichever client it is.
 
 export type Command =
-  | { do: "join"; invite: string; name: string }
+  | { do: "join"; invite: string; name: string; code?: string | undefined }
   | { do: "call"; method: string; args: unknown[] }
   | { do: "count"; to: number }
   | { do: "walk"; way: number }
@@ -13,6 +13,7 @@ export interface Look {
   message: string;
   server: string | null;
   ping: number;
+  relayed: boolean;
   interruptions: number;
   board: { total: number; text: string } | null;
   events: [string, number][];

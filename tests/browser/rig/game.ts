@@ -19,8 +19,8 @@ export async function serve(t: TestContext, settings: object = {}, wrapper: stri
 export class Player {
   private constructor(readonly ask: <T>(command: Command) => Promise<T>) {}
 
-  static native(t: TestContext): Player {
-    const program = new Program(t, [NATIVE, "play"]);
+  static native(t: TestContext, wrapper: string[] = []): Player {
+    const program = new Program(t, [...wrapper, NATIVE, "play"]);
     return new Player(async <T>(command: Command) => {
       program.write(JSON.stringify(command));
       return JSON.parse(await program.expect("")) as T;
@@ -32,15 +32,15 @@ export class Player {
   }
 
   /** Returns "connected", or else why the client could not join. */
-  async tryJoin(invite: string, name: string): Promise<string> {
-    const { failure } = await this.ask<{ failure?: string }>({ do: "join", invite, name });
+  async tryJoin(invite: string, name: string, code?: string): Promise<string> {
+    const { failure } = await this.ask<{ failure?: string }>({ do: "join", invite, name, code });
     if (failure) return failure;
     const { status, message } = await this.until((look) => ["connected", "closed"].includes(look.status));
     return message || status;
   }
 
-  async join(invite: string, name: string): Promise<void> {
-    const outcome = await this.tryJoin(invite, name);
+  async join(invite: string, name: string, code?: string): Promise<void> {
+    const outcome = await this.tryJoin(invite, name, code);
     if (outcome !== "connected") throw new Error(`${name} could not join: ${outcome}`);
   }
 

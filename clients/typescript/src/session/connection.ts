@@ -3,7 +3,7 @@
 import { badValue, describeLeave, messageOf, toLeaveReason } from "../errors.js";
 import { Timer } from "../timer.js";
 import { FailedDials } from "../transport/failed-dials.js";
-import { type Invite, parseInvite } from "../transport/invite.js";
+import { type Invite, parseCode, parseInvite } from "../transport/invite.js";
 import { Link, whyUnsupported } from "../transport/link.js";
 import type { ConnectionState, LeaveReason } from "../types.js";
 import { encode } from "../values/encode.js";
@@ -58,7 +58,7 @@ export class Connection {
     readonly events: ConnectionEvents,
   ) {}
 
-  start(invite: string): void {
+  start(invite: string, code: string | undefined): void {
     if (this.#isClosed()) return;
     const unsupported = whyUnsupported();
     if (unsupported !== undefined) {
@@ -66,12 +66,12 @@ export class Connection {
       return;
     }
     try {
-      this.#invite = parseInvite(invite);
+      this.#invite = { ...parseInvite(invite), ...(code !== undefined && { code: parseCode(code) }) };
     } catch (error) {
       this.#close({ kind: "bad_invite", text: messageOf(error) });
       return;
     }
-    (globalThis as Partial<Window>).addEventListener?.("pagehide", this.#leavePage);
+    (globalThis as Partial<EventTarget>).addEventListener?.("pagehide", this.#leavePage);
     this.#dial(this.#invite, this.context.limits.connectTimeout);
   }
 
@@ -80,6 +80,10 @@ export class Connection {
     this.#dropLink(writeReason({ kind: "left" }));
     this.#close({ kind: "left" });
   };
+
+  get isRelayed(): boolean {
+    return this.#link?.isRelayed ?? false;
+  }
 
   /** Closes for a reason of this side, and tells the server. */
   leave(reason: LeaveReason): void {
@@ -223,9 +227,10 @@ export class Connection {
       return;
     }
     const phase = this.#phase;
+    const problem = this.#link?.problem;
     this.#dropLink();
     if (!session) {
-      this.#moveOrClose(phase === "dialling" ? this.#unreachable() : { kind: "timed_out" });
+      this.#moveOrClose(phase === "dialling" ? this.#unreachable(problem) : { kind: "timed_out" });
     } else if (
       !session.outbound.isResumable ||
       (phase !== "open" && this.#hasInvites() && this.#dials >= PROMPT_DIALS)
@@ -304,7 +309,7 @@ export class Connection {
 
   #close(reason: LeaveReason): void {
     if (this.#isClosed()) return;
-    (globalThis as Partial<Window>).removeEventListener?.("pagehide", this.#leavePage);
+    (globalThis as Partial<EventTarget>).removeEventListener?.("pagehide", this.#leavePage);
     this.#dropLink();
     this.#deadline.clear();
     this.state = { status: "closed", reason, message: describeLeave(reason) };
@@ -327,7 +332,8 @@ export class Connection {
   }
 
   /** A failed handshake tells a page nothing, so the text can only list the causes. */
-  #unreachable(): LeaveReason {
+  #unreachable(problem: string | undefined): LeaveReason {
+    if (problem !== undefined) return { kind: "unreachable", text: problem };
     const trust = this.#invite?.key
       ? "it may have another key, or this device's clock or the server's may be more than three days off"
       : "or its certificate may not be from an authority that this browser trusts, which calls for a web invite";

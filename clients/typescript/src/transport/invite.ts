@@ -11,6 +11,22 @@ export interface Invite {
   /** The coordinates of the server's P-256 key. Without them, the certificate must come from an authority. */
   key: Uint8Array | undefined;
   ticket: bigint | undefined;
+  /** With a code, the invite is that of a matchmaker, and the client joins the host that has the code there. */
+  code?: string;
+  /** The key that the first look-up of the code gave. It holds for every resume. */
+  hostKey?: Uint8Array | undefined;
+}
+
+/** Reads a join code in any letter case, with any spaces and dashes. */
+export function parseCode(typed: string): string {
+  const code = normalize(typed)
+    .replace(/[-_\u2010-\u2015\u2212]/g, "")
+    .toUpperCase();
+  const error = (why: string) => new Error(`${why}; a code looks like \`K7MX3-APFD4\``);
+  if (code.length !== 10) throw error(`this code has ${code.length} characters, and not 10`);
+  const [wrong] = /[^3479ACDEFHJKMNPRTWXY]/u.exec(code) ?? [];
+  if (wrong !== undefined) throw error(`no code has the character ${JSON.stringify(wrong)}`);
+  return code;
 }
 
 export function parseInvite(pasted: string): Invite {
@@ -22,6 +38,7 @@ export function parseInvite(pasted: string): Invite {
   if (key?.length === 52) {
     throw new Error("a browser cannot use an ordinary invite; it needs the one that the server's `web_invite()` gives");
   }
+  if (key?.length === 77 || key?.length === 128) throw new Error("a browser reaches this host only by its code");
   const needsKey = key === undefined ? rest !== text : key !== "";
   return {
     address: parsedAddress,

@@ -5,7 +5,7 @@ import { Timer } from "../timer.js";
 import { LANES } from "../wire/codes.js";
 import { fromBase32, toBase32 } from "./base32.js";
 import { certificateHashes } from "./certificate.js";
-import type { Invite } from "./invite.js";
+import { type Invite, parseInvite } from "./invite.js";
 
 const MAX_DATAGRAM_BYTES = 1150;
 const MAX_QUEUED_DATAGRAMS = 256;
@@ -13,6 +13,10 @@ const MAX_QUEUED_DATAGRAMS = 256;
 const CLOSE_WAIT = 2000;
 const CODE_CLOSED = 0;
 const CODE_LOST = 1;
+/** A matchmaker answers a look-up by closing the session with one of these codes. */
+const CODE_HOST_FOUND = 2;
+const CODE_HOST_RELAYED = 3;
+const CODE_NO_HOST = 4;
 
 export interface LinkEvents {
   opened(): void;
@@ -44,6 +48,9 @@ export function whyUnsupported(): string | undefined {
 export class Link {
   /** The bytes that were written to a lane, and that the browser has not taken yet. */
   queuedBytes = 0;
+  isRelayed = false;
+  /** Why the link has not opened, if more is known than that a handshake has failed. */
+  problem: string | undefined;
   /** It is undefined once the link has ended, so that nothing more is reported. */
   #events: LinkEvents | undefined;
   #transport: WebTransport | undefined;
@@ -109,16 +116,41 @@ export class Link {
     this.close(reason);
   }
 
-  async #run({ address, key }: Invite): Promise<void> {
-    const options = await Promise.resolve(key && certificateHashes(key));
-    if (!this.#events) return;
-    const transport = new WebTransport(
-      `https://${address}/farcall/1`,
-      options ? { serverCertificateHashes: options } : {},
-    );
-    this.#transport = transport;
+  async #run(invite: Invite): Promise<void> {
+    const server = invite.code === undefined ? invite : await this.#lookUp(invite, invite.code);
+    const transport = server && (await this.#dial(server, "/farcall/1"));
+    if (!transport) return;
     transport.ready.then(() => this.#start(transport)).catch(ignore);
-    const { closeCode = CODE_CLOSED, reason = "" } = await transport.closed;
+    this.#closedWith(await transport.closed);
+  }
+
+  async #dial({ address, key }: Invite, path: string): Promise<WebTransport | undefined> {
+    const hashes = await Promise.resolve(key && certificateHashes(key));
+    if (!this.#events) return undefined;
+    this.#transport = new WebTransport(`https://${address}${path}`, hashes ? { serverCertificateHashes: hashes } : {});
+    return this.#transport;
+  }
+
+  /** Asks the matchmaker for the host's web invite. If there is none, this ends the link. */
+  async #lookUp(matchmaker: Invite, code: string): Promise<Invite | undefined> {
+    const transport = await this.#dial(matchmaker, `/farcall/1/code/${code}`);
+    if (!transport) return undefined;
+    transport.ready.catch(ignore);
+    const info = await transport.closed;
+    if (info.closeCode !== CODE_HOST_FOUND && info.closeCode !== CODE_HOST_RELAYED) {
+      if (info.closeCode === CODE_NO_HOST) this.problem = info.reason;
+      this.#closedWith(info);
+      return undefined;
+    }
+    this.isRelayed = info.closeCode === CODE_HOST_RELAYED;
+    this.problem = this.isRelayed
+      ? "the host is there, but its relay did not answer; try again"
+      : "the host is there, but cannot be reached. A browser needs a relay, and the matchmaker has none";
+    const host = parseInvite(info.reason ?? "");
+    return { ...host, key: (matchmaker.hostKey ??= host.key) };
+  }
+
+  #closedWith({ closeCode = CODE_CLOSED, reason = "" }: WebTransportCloseInfo): void {
     this.#end(closeCode === CODE_CLOSED ? (fromBase32(reason) ?? new Uint8Array()) : undefined);
   }
 

@@ -10,7 +10,7 @@ use rustls::{
 };
 
 use super::http3;
-use crate::{Identity, trust::tls, web_key::WebKey, web_wire};
+use crate::{Identity, web_key::WebKey, web_wire};
 
 /// Lets browsers finish the TLS handshake. Returns the key for the web invite, or `None` if a certificate authority
 /// vouches for the server.
@@ -39,7 +39,7 @@ struct WeeklyCertificates {
 
 impl ResolvesServerCert for WeeklyCertificates {
     fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        let is_native = hello.alpn().into_iter().flatten().any(|name| name == tls::protocol().as_bytes());
+        let is_native = hello.alpn().into_iter().flatten().any(|name| name.starts_with(b"farcall"));
         let own = self.others.resolve(hello)?;
         if is_native {
             return Some(own);

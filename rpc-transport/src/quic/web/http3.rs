@@ -7,7 +7,7 @@ use web_transport_proto::{Capsule, ConnectRequest, Http3CapsuleReader, StreamUni
 
 use crate::{lanes::Violation, quic::carrier::StreamKind, web_wire};
 
-pub(super) const ALPN: &[u8] = b"h3";
+pub(in crate::quic) const ALPN: &[u8] = b"h3";
 /// `H3_NO_ERROR`.
 pub(super) const NO_ERROR: VarInt = VarInt::from_u32(0x100);
 /// `H3_GENERAL_PROTOCOL_ERROR`.
@@ -15,17 +15,26 @@ pub(super) const PROTOCOL_ERROR: VarInt = VarInt::from_u32(0x101);
 /// The most that a request may have, and also the most that may follow it on its stream. A hello has the same limit.
 const MAX_REQUEST_BYTES: u64 = 16 << 10;
 
-/// Reads the request for a session, and returns the origin of its page. That is empty if the request names none.
-pub(super) async fn read_request(stream: impl AsyncRead + Unpin) -> Result<String, String> {
+/// A page's request for a session.
+pub(super) struct Request {
+    /// It is empty if the request names none.
+    pub(super) origin: String,
+    /// The page does not want to play here, but asks for the host that has this code.
+    pub(super) code: Option<String>,
+}
+
+pub(super) async fn read_request(stream: impl AsyncRead + Unpin) -> Result<Request, String> {
     let mut stream = stream.take(MAX_REQUEST_BYTES);
     let request = ConnectRequest::read(&mut stream).await.map_err(|error| match stream.limit() {
         0 => format!("the request is larger than {MAX_REQUEST_BYTES} bytes"),
         _ => format!("this is not a request for WebTransport: {error}"),
     })?;
-    if request.url.path() != web_wire::PATH {
+    let code = request.url.path().strip_prefix(web_wire::CODE_PATH).map(str::to_owned);
+    if code.is_none() && request.url.path() != web_wire::PATH {
         return Err(format!("this server has only the path {}", web_wire::PATH));
     }
-    Ok(request.headers.get(ORIGIN).and_then(|origin| origin.to_str().ok()).unwrap_or_default().to_owned())
+    let origin = request.headers.get(ORIGIN).and_then(|origin| origin.to_str().ok()).unwrap_or_default().to_owned();
+    Ok(Request { origin, code })
 }
 
 /// Reads the rest of a request's stream, until the session ends. Returns the page's reason, or `None` if the connection

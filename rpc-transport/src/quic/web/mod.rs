@@ -7,28 +7,62 @@ mod session;
 #[cfg(test)]
 mod tests;
 
-use std::{sync::Arc, time::Duration};
+use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use farcall_core::{
     Error, ErrorKind, LeaveReason, Limits, Refusal, Result,
     internal::link::{truncate, write_goodbye},
 };
-use quinn::{Connection, crypto::rustls::HandshakeData};
+use quinn::Connection;
 use tokio::time::timeout;
 use url::Url;
 
 pub(super) use self::certificates::offer_http3;
 use self::session::Session;
-use super::{
-    carrier::Carrier,
-    connection_task,
-    settings::CLOSE_NORMAL,
-    shared::{ConnectionShared, TaskGuard},
-};
+use super::{accept::Acceptor, carrier::Carrier, connection_task, settings::CLOSE_NORMAL, shared::ConnectionShared};
+use crate::web_wire;
 
-pub(super) fn is_http3(connection: &Connection) -> bool {
-    let data = connection.handshake_data().and_then(|data| data.downcast::<HandshakeData>().ok());
-    data.is_some_and(|data| data.protocol.as_deref() == Some(http3::ALPN))
+/// Runs the HTTP/3 handshake, and then the connection. `shared` already counts against the limits on connections.
+pub(super) async fn serve(
+    connection: Connection,
+    address: SocketAddr,
+    shared: Arc<ConnectionShared>,
+    acceptor: Acceptor,
+) {
+    let handshake = timeout(acceptor.browsers.handshake_timeout, Session::accept(&connection)).await;
+    let (mut session, request) =
+        match handshake.unwrap_or_else(|_| Err("no request came in time (limit `hello_timeout`)".into())) {
+            Ok(accepted) => accepted,
+            Err(why) => {
+                tracing::debug!(peer = %address, ?why, "closing a broken HTTP/3 connection");
+                return connection.close(http3::PROTOCOL_ERROR, truncate(why).as_bytes());
+            }
+        };
+    if !acceptor.browsers.allows(&request.origin) {
+        // A page cannot read an HTTP status. So the session is accepted, and closed with a reason that it can show.
+        let why = truncate(format_args!("the server does not accept pages from the origin `{}`", request.origin));
+        session.close(&connection, CLOSE_NORMAL, &write_goodbye(&LeaveReason::Refused(Refusal::Denied(why))));
+    } else if let Some(code) = request.code {
+        let (close_code, text) = look_up(&code, address, &acceptor).await;
+        session.close(&connection, close_code.into(), text.as_bytes());
+    } else {
+        return connection_task::run(connection, session, shared, acceptor.guard).await;
+    }
+    session.finish(&connection).await;
+}
+
+/// Answers a page that asks for the host of a code. The answer travels as the session's close code and reason.
+#[cfg_attr(not(feature = "nat"), expect(unused_variables, reason = "only that feature has codes"))]
+async fn look_up(code: &str, guest: SocketAddr, acceptor: &Acceptor) -> (u32, String) {
+    #[cfg(feature = "nat")]
+    if let Some(rendezvous) = &acceptor.rendezvous {
+        return match rendezvous.find_for_page(code, guest).await {
+            Ok((invite, false)) => (web_wire::CLOSE_HOST_FOUND, invite.to_string()),
+            Ok((invite, true)) => (web_wire::CLOSE_HOST_RELAYED, invite.to_string()),
+            Err(why) => (web_wire::CLOSE_NO_HOST, truncate(why)),
+        };
+    }
+    (web_wire::CLOSE_NO_HOST, "this server is not a matchmaker that gives out codes".into())
 }
 
 /// Which pages a server accepts.
@@ -42,31 +76,6 @@ impl Browsers {
     pub(super) fn new(origins: Option<&[String]>, limits: &Limits) -> Result<Arc<Self>> {
         let origins = origins.map(|all| all.iter().map(|origin| parse_origin(origin)).collect()).transpose()?;
         Ok(Arc::new(Self { origins, handshake_timeout: limits.hello_timeout }))
-    }
-
-    /// Runs the HTTP/3 handshake, and then the connection. `shared` already counts against the limits on connections.
-    pub(super) async fn serve(
-        self: Arc<Self>,
-        connection: Connection,
-        shared: Arc<ConnectionShared>,
-        guard: TaskGuard,
-    ) {
-        let handshake = timeout(self.handshake_timeout, Session::accept(&connection)).await;
-        match handshake.unwrap_or_else(|_| Err("no request came in time (limit `hello_timeout`)".into())) {
-            Ok((session, origin)) if self.allows(&origin) => {
-                connection_task::run(connection, session, shared, guard).await;
-            }
-            // A page cannot read an HTTP status. So the session is accepted, and closed with a reason that it can show.
-            Ok((mut session, origin)) => {
-                let why = truncate(format_args!("the server does not accept pages from the origin `{origin}`"));
-                session.close(&connection, CLOSE_NORMAL, &write_goodbye(&LeaveReason::Refused(Refusal::Denied(why))));
-                session.finish(&connection).await;
-            }
-            Err(why) => {
-                tracing::debug!(peer = %connection.remote_address(), ?why, "closing a broken HTTP/3 connection");
-                connection.close(http3::PROTOCOL_ERROR, truncate(why).as_bytes());
-            }
-        }
     }
 
     fn allows(&self, origin: &str) -> bool {

@@ -35,8 +35,10 @@ pub(super) struct Session {
 }
 
 impl Session {
-    /// Answers the browser's request, and returns the session with the origin of its page.
-    pub(super) async fn accept(connection: &Connection) -> Result<(Self, String), Box<dyn Error + Send + Sync>> {
+    /// Answers the browser's request, and returns it with the session.
+    pub(super) async fn accept(
+        connection: &Connection,
+    ) -> Result<(Self, http3::Request), Box<dyn Error + Send + Sync>> {
         connection.set_max_concurrent_bi_streams(1u32.into());
         connection.set_max_concurrent_uni_streams((LANES as u32 + HTTP3_STREAMS).into());
         let mut settings = Settings::default();
@@ -45,10 +47,10 @@ impl Session {
         settings.write(&mut control).await?;
 
         let (mut response, mut request) = connection.accept_bi().await?;
-        let origin = http3::read_request(&mut request).await?;
+        let parsed = http3::read_request(&mut request).await?;
         ConnectResponse::OK.write(&mut response).await?;
         let end = Box::pin(http3::read_end(request));
-        Ok((Self { _control: control, response, end: Some(end), close: None }, origin))
+        Ok((Self { _control: control, response, end: Some(end), close: None }, parsed))
     }
 
     /// Sends the reason, and waits until the browser has ended the session too. Only then has the page been told.

@@ -13,7 +13,6 @@ use rustls::pki_types::CertificateDer;
 use tokio::time::{sleep, timeout};
 use web_transport_proto::{Capsule, ConnectRequest, ConnectResponse, Http3CapsuleReader};
 
-use super::http3;
 use crate::{
     Invite, ListenConfig, QuicLink, listen,
     trust::{
@@ -36,8 +35,7 @@ fn serve(change: impl FnOnce(&mut Limits)) -> QuicLink {
 }
 
 async fn connect(server: &QuicLink) -> Result<Connection, ConnectionError> {
-    let mut tls = tls::client(Arc::new(Verifier::new(Rule::Anyone))).unwrap();
-    tls.alpn_protocols = vec![http3::ALPN.into()];
+    let tls = tls::client(Arc::new(Verifier::new(Rule::Anyone)), "h3").unwrap();
     let config = ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls).unwrap()));
     let endpoint = Endpoint::client("127.0.0.1:0".parse().unwrap()).unwrap();
     endpoint.connect_with(config, server.local_addr(), "localhost").unwrap().await

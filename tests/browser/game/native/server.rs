@@ -20,6 +20,8 @@ pub(crate) struct Settings {
     authority: Option<PathBuf>,
     /// The file of a ledger. With it, there are three zones, of which the last accepts no browsers.
     ledger: Option<String>,
+    /// With it, the server hosts on every address, with the default limits and no added delay.
+    matchmaker: Option<String>,
 }
 
 impl Settings {
@@ -33,12 +35,20 @@ pub(crate) fn run(settings: Settings) -> Result<()> {
         return run_zones(ledger);
     }
     let network = BadNetwork::new(settings.conditions());
-    let mut server = options(&settings).bad_network(network.clone()).bind(("127.0.0.1", settings.port))?;
+    let mut server = match &settings.matchmaker {
+        Some(matchmaker) => ServerOptions::new().browsers().matchmaker(matchmaker).bind("0.0.0.0:0")?,
+        None => options(&settings).bad_network(network.clone()).bind(("127.0.0.1", settings.port))?,
+    };
     set_up(&mut server);
     let drone = server.spawn(Pawn { name: "drone".into(), ..Pawn::default() });
     print_invites(&server.invite(), server.web_invite());
-    let lines = input_lines();
+    let (lines, mut last_code, mut is_still) = (input_lines(), None, false);
     loop {
+        let code = server.join_code().and_then(Result::ok);
+        if let Some(code) = code.as_ref().filter(|_| code != last_code) {
+            println!("code {code}");
+        }
+        last_code = code;
         match lines.try_recv().as_deref().map(|line| line.splitn(3, ' ').collect::<Vec<_>>()).as_deref() {
             Ok(["kick", name, reason]) => _ = server.peer_named(name).map(|peer| server.kick(peer, reason)),
             Ok(["ban", name, reason]) => server.ban(Banned::Name((*name).into()), None, reason)?,
@@ -46,6 +56,11 @@ pub(crate) fn run(settings: Settings) -> Result<()> {
             Ok(["seat"]) => {
                 println!("seat {}", server.hold_seat(Duration::from_secs(60)).unwrap().web_invite().unwrap())
             }
+            Ok(["where", name]) => {
+                let stats = server.stats(server.peer_named(name).unwrap()).unwrap();
+                println!("at {} {}", stats.address.unwrap().ip(), if stats.is_relayed { "relayed" } else { "direct" });
+            }
+            Ok(["pause"]) => is_still = !is_still,
             Ok(["outage"]) => network.set(Conditions::default().loss(1.0)),
             Ok(["mend"]) => network.set(settings.conditions()),
             Ok(["close"]) | Err(TryRecvError::Disconnected) => return Ok(()),
@@ -53,8 +68,10 @@ pub(crate) fn run(settings: Settings) -> Result<()> {
             Err(TryRecvError::Empty) => {}
         }
         server.poll();
-        let seconds = server.server_time().as_secs_f32();
-        server.get_mut(drone).unwrap().position = [seconds, 0.0];
+        if !is_still {
+            let seconds = server.server_time().as_secs_f32();
+            server.get_mut(drone).unwrap().position = [seconds, 0.0];
+        }
         server.flush();
         thread::sleep(FRAME);
     }
