@@ -31,7 +31,7 @@ trait Contestant {
 
 trait Body: Component<Mutability = Mutable> {
     fn at(position: Vec3) -> Self;
-    fn position(&self) -> Vec3;
+    fn place(&self) -> Vec3;
 }
 
 /// An entity that moves along a circle, at 4 m/s.
@@ -60,7 +60,7 @@ fn walk<B: Body>(mut movers: Query<(&mut B, &mut Mover)>) {
     let step = TICK.as_secs_f32();
     for (mut body, mut mover) in &mut movers {
         mover.heading += mover.turn * step;
-        *body = B::at(body.position() + Vec3::new(mover.heading.cos(), 0.0, mover.heading.sin()) * 4.0 * step);
+        *body = B::at(body.place() + Vec3::new(mover.heading.cos(), 0.0, mover.heading.sin()) * 4.0 * step);
     }
 }
 

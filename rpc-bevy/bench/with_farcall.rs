@@ -20,7 +20,7 @@ macro_rules! bodies {
                 Self(position)
             }
 
-            fn position(&self) -> Vec3 {
+            fn place(&self) -> Vec3 {
                 self.0
             }
         }
@@ -75,7 +75,7 @@ impl<B: Body + Remote + PartComponent> Contestant for Game<B> {
         let mut bodies = world.query::<(&ObjectId, &B)>();
         let errors = bodies.iter(world).flat_map(|(id, body)| {
             let copies = self.clients.iter().map(|client| client.get(id.cast::<B>()));
-            copies.map(|copy| copy.map_or(f32::INFINITY, |copy| copy.position().distance(body.position())))
+            copies.map(|copy| copy.map_or(f32::INFINITY, |copy| copy.place().distance(body.place())))
         });
         errors.fold(0.0, f32::max)
     }

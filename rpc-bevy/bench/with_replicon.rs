@@ -15,7 +15,7 @@ impl Body for Exact {
         Self(position)
     }
 
-    fn position(&self) -> Vec3 {
+    fn place(&self) -> Vec3 {
         self.0
     }
 }

@@ -2,11 +2,16 @@
 //!
 //! The entities follow the server if the app has one, and the client otherwise. That side is called the *source*.
 
+use std::iter::successors;
+
 use bevy_ecs::{lifecycle::HookContext, prelude::*, world::DeferredWorld};
 use farcall::{AnyId, ChildLifetime, Objects, PeerId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Client, InSight, Mine, ObjectId, Owner, Server};
+
+/// Bevy does not forbid a cycle of parents, so a walk up the hierarchy needs an end.
+const MAX_DEPTH: usize = 1_024;
 
 /// Leads from an object's id to its entity.
 #[derive(Resource, Debug, Default)]
@@ -14,6 +19,8 @@ pub struct ObjectMap {
     links: FxHashMap<AnyId, Link>,
     /// The objects whose entities the game has despawned since the last sync.
     despawned: Vec<AnyId>,
+    /// The entities whose owner or parent may have changed since the last sync.
+    rearranged: Vec<Entity>,
     /// The objects from which the game has removed a component or the entity since the last poll.
     pub(crate) removed: FxHashSet<AnyId>,
 }
@@ -124,37 +131,64 @@ fn set_component<C: Component>(world: &mut World, entity: Entity, component: Opt
     Some(())
 }
 
-type Rearranged = (With<ObjectId>, Or<(Changed<Owner>, Changed<ChildOf>)>);
+/// The observer for an entity whose `Owner` or `ChildOf` changes.
+pub(crate) fn note_rearranged<E: EntityEvent>(event: On<E, (Owner, ChildOf)>, mut map: ResMut<ObjectMap>) {
+    map.bypass_change_detection().rearranged.push(event.event_target());
+}
 
-/// Tells the server of the owners and the parents that the game has changed, and of the entities that it has despawned.
-pub(crate) fn push_relations(
-    server: Option<ResMut<Server>>,
-    mut map: ResMut<ObjectMap>,
-    rearranged: Query<Entity, Rearranged>,
-    mut orphaned: RemovedComponents<ChildOf>,
-    objects: Query<(&ObjectId, Option<&Owner>, Option<&ChildOf>)>,
-) {
+/// An entity may have had children before it became an object.
+pub(crate) fn note_children(world: &mut World, parent: Entity) {
+    let children = world.get::<Children>(parent).map(|children| children.to_vec());
+    world.resource_mut::<ObjectMap>().rearranged.extend(children.into_iter().flatten());
+}
+
+pub(crate) fn parent_of(world: &World, entity: Entity) -> Option<Entity> {
+    world.get::<ChildOf>(entity).map(ChildOf::parent)
+}
+
+/// Returns the objects' entities that have been given another owner or parent, with each parent before its children.
+/// In that order, no object is its own ancestor for a moment.
+pub(crate) fn take_rearranged(world: &mut World) -> Vec<Entity> {
+    let mut entities = std::mem::take(&mut world.resource_mut::<ObjectMap>().bypass_change_detection().rearranged);
+    entities.retain(|&entity| world.get::<ObjectId>(entity).is_some());
+    entities.sort_by_cached_key(|&entity| successors(Some(entity), |&it| parent_of(world, it)).take(MAX_DEPTH).count());
+    entities
+}
+
+/// Returns the objects whose entities the game has despawned.
+pub(crate) fn take_despawned(world: &mut World) -> Vec<AnyId> {
+    let mut map = world.resource_mut::<ObjectMap>();
     let map = map.bypass_change_detection();
-    let Some(mut server) = server else { return map.despawned.clear() };
-    for (&ObjectId(id), owner, child_of) in objects.iter_many(rearranged.iter().chain(orphaned.read())) {
-        let Some(link) = map.links.get_mut(&id) else { continue };
-        if let Some(&Owner(owner)) = owner
-            && link.owner.replace(owner) != Some(owner)
-        {
-            server.set_owner(id, owner);
-        }
-        // A parent that is no object, such as a scene's root, means nothing to farcall.
-        let parent = child_of.map(ChildOf::parent).and_then(|entity| Some((entity, *objects.get(entity).ok()?.0)));
-        let parent_entity = parent.map(|(entity, _)| entity);
-        if std::mem::replace(&mut link.parent, parent_entity) != parent_entity {
-            match parent {
-                Some((_, parent)) => server.set_parent(id, parent, ChildLifetime::Parent),
-                None => server.clear_parent(id),
-            };
-        }
+    // A new singleton may have taken the id.
+    map.despawned.drain(..).filter(|id| !map.links.contains_key(id)).collect()
+}
+
+/// Gives an object on the server its entity's owner and parent.
+pub(crate) fn push_relations(world: &mut World, entity: Entity) -> Option<()> {
+    let id = world.get::<ObjectId>(entity)?.0;
+    let owner = world.get::<Owner>(entity).map(|owner| owner.0);
+    // A parent that is no object, such as a scene's root, means nothing to farcall.
+    let parent = parent_of(world, entity).and_then(|parent| Some((parent, *world.get::<ObjectId>(parent)?)));
+    let new = Link { entity, owner, parent: parent.map(|(entity, _)| entity) };
+    let old = std::mem::replace(world.resource_mut::<ObjectMap>().links.get_mut(&id)?, new);
+
+    let mut server = world.resource_mut::<Server>();
+    if old.owner != owner {
+        server.set_owner(id, owner.unwrap_or(PeerId::SERVER));
     }
-    for id in map.despawned.drain(..) {
-        server.despawn(id);
-        map.removed.insert(id);
+    if old.parent != new.parent {
+        match parent {
+            Some((_, parent)) => server.set_parent(id, parent, ChildLifetime::Parent),
+            None => server.clear_parent(id),
+        };
     }
+    // The server may have refused, for instance an owner who has left.
+    pull_relations(world, id)
+}
+
+/// Puts back the `Owner` that a client's system has changed.
+pub(crate) fn undo_owner(world: &mut World, entity: Entity) -> Option<()> {
+    let id = world.get::<ObjectId>(entity)?.0;
+    let owner = Owner(world.resource::<ObjectMap>().links.get(&id)?.owner?);
+    if world.get(entity) == Some(&owner) { Some(()) } else { set_component(world, entity, Some(owner)) }
 }

@@ -8,8 +8,8 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use bevy_ecs::prelude::*;
-use farcall::{AnyId, ChildLifetime, Holders, Lifecycle, Objects, PeerId, Remote, Side, Spawn};
+use bevy_ecs::{entity_disabling::Disabled, prelude::*};
+use farcall::{AnyId, ChildLifetime, ConnectionState, Holders, Lifecycle, Objects, PeerId, Remote, Side, Spawn};
 use rustc_hash::FxHashSet;
 
 use crate::{
@@ -32,6 +32,7 @@ struct PartType {
     pull: fn(&mut World, AnyId),
     remove: fn(&mut World, Entity),
     push: fn(&mut World),
+    undo: fn(&mut World),
     /// A server reports no change to a `server_only` field. So it compares all parts of a type that has one.
     find_unreported: Option<fn(&mut World) -> Vec<AnyId>>,
     spawn: fn(&mut World, Entity, Option<AnyId>) -> Option<AnyId>,
@@ -85,6 +86,7 @@ impl PartTypes {
                     _ = world.get_entity_mut(entity).map(|mut it| _ = it.remove::<(C, Agreed<C::Value>)>())
                 },
                 push: push::<C>,
+                undo: |world| _ = world.run_system_cached(undo_writes::<C>),
                 find_unreported: fields
                     .any(|field| field.holders == Holders::Server)
                     .then_some(find_changed::<C::Value>),
@@ -179,7 +181,7 @@ pub(crate) fn pull_all(world: &mut World, announce: impl FnOnce(&mut World)) {
 }
 
 fn find_changed<T: Remote + PartialEq>(world: &mut World) -> Vec<AnyId> {
-    let compare = |server: If<Res<Server>>, parts: Query<(&ObjectId, &Agreed<T>)>| -> Vec<AnyId> {
+    let compare = |server: If<Res<Server>>, parts: Query<(&ObjectId, &Agreed<T>), Allow<Disabled>>| -> Vec<AnyId> {
         let changed = parts.iter().filter(|(id, agreed)| server.get(id.cast()) != Some(&agreed.0));
         changed.map(|(id, _)| id.0).collect()
     };
@@ -252,19 +254,49 @@ fn apply_change<T: Remote + Clone + PartialEq>(target: &mut T, before: &T, after
     }
 }
 
-/// Tells the source of all that the game has done to the entities.
+/// Tells the server of all that the game has done to the entities. Without a server, it undoes that.
 pub(crate) fn push_all(world: &mut World) {
-    let _ = world.run_system_cached(objects::push_relations);
-    for part_type in world.resource::<PartTypes>().0.clone().iter() {
-        (part_type.push)(world);
+    let types = world.resource::<PartTypes>().0.clone();
+    if !world.contains_resource::<Server>() {
+        undo_rearrangements(world, &types);
+        return types.iter().for_each(|it| (it.undo)(world));
+    }
+    // A child that has been moved away must not end with its old parent.
+    push_rearrangements(world);
+    for id in objects::take_despawned(world) {
+        world.resource_mut::<Server>().despawn(id);
+        world.resource_mut::<ObjectMap>().removed.insert(id);
+    }
+    types.iter().for_each(|it| (it.push)(world));
+    push_rearrangements(world);
+}
+
+fn push_rearrangements(world: &mut World) {
+    for entity in objects::take_rearranged(world) {
+        if let Some(parent) = objects::parent_of(world, entity) {
+            object_for(world, parent);
+        }
+        objects::push_relations(world, entity);
+    }
+}
+
+fn undo_rearrangements(world: &mut World, types: &[PartType]) {
+    for entity in objects::take_rearranged(world) {
+        objects::undo_owner(world, entity);
+    }
+    let despawned = objects::take_despawned(world);
+    // Once the session is over, the game may clear the scene.
+    if world.get_resource::<Client>().is_some_and(|it| !matches!(it.connection(), ConnectionState::Closed(_))) {
+        for &id in &despawned {
+            types.iter().for_each(|it| (it.pull)(world, id));
+        }
+        for id in despawned {
+            objects::pull_relations(world, id);
+        }
     }
 }
 
 fn push<C: PartComponent>(world: &mut World) {
-    if !world.contains_resource::<Server>() {
-        let _ = world.run_system_cached(undo_writes::<C>);
-        return;
-    }
     for entity in world.run_system_cached(push_changes::<C>).unwrap_or_default() {
         if let Some(id) = object_for(world, entity)
             && let Some(value) = world.get::<C>(entity).map(|component| component.value().clone())
@@ -276,22 +308,31 @@ fn push<C: PartComponent>(world: &mut World) {
     }
 }
 
-fn undo_writes<C: PartComponent>(mut written: Query<(&mut C, &Agreed<C::Value>), Changed<C>>) {
+fn undo_writes<C: PartComponent>(
+    mut written: Query<(&mut C, &Agreed<C::Value>), Written<C>>,
+    detached: Query<(Entity, &Agreed<C::Value>), Detached<C, C::Value>>,
+    mut commands: Commands,
+) {
     for (mut component, agreed) in &mut written {
         if *component.value() != agreed.0 {
             component.value_mut().clone_from(&agreed.0);
         }
     }
+    for (entity, agreed) in &detached {
+        commands.entity(entity).try_insert(C::new(agreed.0.clone()));
+    }
 }
 
 type WithAgreed<'a, C, T> = (&'a ObjectId, &'a C, &'a mut Agreed<T>);
-type Detached<C, T> = (With<Agreed<T>>, Without<C>);
-type Unattached<C, T> = (With<C>, Without<Agreed<T>>);
+type Written<C> = (Changed<C>, Allow<Disabled>);
+type Detached<C, T> = (With<Agreed<T>>, Without<C>, Allow<Disabled>);
+/// A disabled entity may be a template, so it does not become an object.
+type Unattached<C, T> = (With<C>, Without<Agreed<T>>, Allow<Disabled>, Or<(With<ObjectId>, Without<Disabled>)>);
 
 /// Returns the entities whose component is not a part yet.
 fn push_changes<C: PartComponent>(
     mut server: ResMut<Server>,
-    mut written: Query<WithAgreed<'_, C, C::Value>, Changed<C>>,
+    mut written: Query<WithAgreed<'_, C, C::Value>, Written<C>>,
     detached: Query<(Entity, &ObjectId), Detached<C, C::Value>>,
     unattached: Query<Entity, Unattached<C, C::Value>>,
     mut map: ResMut<ObjectMap>,
@@ -323,12 +364,13 @@ fn object_for(world: &mut World, entity: Entity) -> Option<AnyId> {
         return Some(id.0);
     }
     // The parent comes first, so that a child is never sent to a client that may not see its family.
-    let parent = world.get::<ChildOf>(entity).map(ChildOf::parent).and_then(|parent| object_for(world, parent));
+    let parent = objects::parent_of(world, entity).and_then(|parent| object_for(world, parent));
     let id = world.resource::<PartTypes>().0.clone().iter().find_map(|it| (it.spawn)(world, entity, parent))?;
     // A new singleton takes the place of the old one.
     objects::despawn(world, id);
     objects::link(world, id, entity);
     objects::pull_relations(world, id);
+    objects::note_children(world, entity);
     Some(id)
 }
 

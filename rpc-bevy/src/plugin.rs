@@ -52,6 +52,8 @@ impl Plugin for FarcallPlugin {
             .init_resource::<ObjectMap>()
             .init_resource::<PartTypes>()
             .init_resource::<Waiters>()
+            .add_observer(objects::note_rearranged::<Insert>)
+            .add_observer(objects::note_rearranged::<Remove>)
             .configure_sets(PostUpdate, (Sync, DriveTransforms, FlushClient, FlushServer).chain())
             .configure_sets(PostUpdate, DriveTransforms.before(TransformSystems::Propagate))
             .add_systems(PreUpdate, (poll, update_state).chain().in_set(Poll))

@@ -140,3 +140,21 @@ fn a_replaced_singleton_stays_one_entity() {
         assert_eq!(app.get::<Vault>(Vault::ID).unwrap().round, 3);
     }
 }
+
+#[test]
+fn a_client_gets_back_a_component_an_owner_and_a_whole_family() {
+    let mut rig = Rig::new();
+    let entity = rig.host.world_mut().spawn((ship(3), Part(Cargo { tons: 1 }), children![ship(4)])).id();
+    rig.settle();
+    let id = *rig.host.world().get::<ObjectId>(entity).unwrap();
+    let me = rig.guest().client().peer_id().unwrap();
+    rig.guest().object(id).remove::<Ship>().insert(Owner(me));
+    rig.frame();
+    assert_eq!(rig.guest().get(id), Some(ship(3)));
+    assert_eq!(rig.guest().get(id), Some(Owner(PeerId::SERVER)));
+
+    rig.guest().object(id).despawn();
+    rig.frame();
+    assert_eq!(rig.guest().count::<(With<Ship>, With<Part<Cargo>>, With<Children>)>(), 1);
+    assert_eq!(rig.guest().count::<With<Ship>>(), 2);
+}

@@ -1,6 +1,6 @@
 //! A server that keeps its state in components.
 
-use bevy::prelude::*;
+use bevy::{ecs::entity_disabling::Disabled, prelude::*};
 use farcall_bevy::prelude::*;
 
 use crate::rig::*;
@@ -109,4 +109,81 @@ fn the_child_of_a_hidden_object_is_never_sent() {
     rig.settle();
     assert_eq!(rig.server().children(id).len(), 1);
     assert!(rig.guest().log().is_empty());
+}
+
+fn parent_on_guest(rig: &mut Rig, child: Entity) -> Option<ObjectId> {
+    let id = id_of(rig, child);
+    let parent = rig.guest().get::<ChildOf>(id)?.parent();
+    rig.guest().world().get(parent).copied()
+}
+
+#[test]
+fn an_object_follows_a_parent_that_becomes_an_object_in_the_same_frame_or_later() {
+    let mut rig = Rig::new();
+    let [rider, crate_] = [1, 2].map(|hull| rig.host.world_mut().spawn(ship(hull)).id());
+    let plain = rig.host.world_mut().spawn_empty().add_child(crate_).id();
+    rig.settle();
+    let vehicle = rig.host.world_mut().spawn(ship(3)).add_child(rider).id();
+    rig.host.world_mut().entity_mut(plain).insert(ship(4));
+    rig.settle();
+    assert_eq!(parent_on_guest(&mut rig, rider), Some(id_of(&rig, vehicle)));
+    assert_eq!(parent_on_guest(&mut rig, crate_), Some(id_of(&rig, plain)));
+}
+
+#[test]
+fn a_family_can_be_turned_upside_down_in_one_frame() {
+    let mut rig = Rig::new();
+    let world = rig.host.world_mut();
+    let [top, middle, bottom] = [1, 2, 3].map(|hull| world.spawn(ship(hull)).id());
+    world.entity_mut(top).add_child(middle);
+    world.entity_mut(middle).add_child(bottom);
+    rig.settle();
+    let world = rig.host.world_mut();
+    world.entity_mut(top).insert(ChildOf(middle));
+    world.entity_mut(middle).insert(ChildOf(bottom));
+    world.entity_mut(bottom).remove::<ChildOf>();
+    rig.settle();
+    let parents = [top, middle, bottom].map(|it| parent_on_guest(&mut rig, it));
+    assert_eq!(parents, [Some(id_of(&rig, middle)), Some(id_of(&rig, bottom)), None]);
+}
+
+#[test]
+fn an_object_without_an_owner_component_is_the_servers() {
+    let mut rig = Rig::new();
+    let id = rig.spawn_for_guest(ship(1));
+    rig.host.object(id).remove::<Owner>();
+    rig.settle();
+    assert_eq!(rig.host.get(id), Some(Owner(PeerId::SERVER)));
+    assert_eq!(rig.guest().count::<With<Mine>>(), 0);
+}
+
+#[test]
+fn a_disabled_entity_does_not_become_an_object_but_a_disabled_object_stays_in_step() {
+    let mut rig = Rig::new();
+    let id = rig.spawn_for_guest(ship(1));
+    rig.host.object(id).insert(Disabled);
+    rig.host.world_mut().spawn((ship(9), Disabled));
+    rig.settle();
+    rig.host.object(id).insert((Part(Cargo { tons: 3 }), Owner(PeerId::SERVER))).get_mut::<Ship>().unwrap().hull = 2;
+    rig.settle();
+    assert_eq!(rig.guest().get(id), Some(ship(2)));
+    assert_eq!(rig.guest().count::<With<Ship>>(), 1);
+    assert_eq!(rig.guest().count::<(With<Part<Cargo>>, Without<Mine>)>(), 1);
+
+    rig.host.object(id).remove::<Ship>();
+    rig.settle();
+    assert_eq!(rig.guest().count::<With<Ship>>(), 0);
+}
+
+#[test]
+fn a_singletons_entity_can_be_replaced_in_one_frame_by_one_that_takes_a_child() {
+    let mut rig = Rig::new();
+    let [old, child] = [rig.host.world_mut().spawn(Vault::default()).id(), rig.host.world_mut().spawn(ship(1)).id()];
+    rig.settle();
+    rig.host.world_mut().despawn(old);
+    let new = rig.host.world_mut().spawn(Vault { round: 2, secret: 0 }).add_child(child).id();
+    rig.settle();
+    let id = id_of(&rig, new);
+    assert_eq!(rig.guest().get(id), Some(Vault { round: 2, secret: 0 }));
+    assert_eq!(parent_on_guest(&mut rig, child), Some(id));
 }
