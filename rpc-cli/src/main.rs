@@ -110,7 +110,7 @@ enum Command {
     /// Read and edit the saves of a world of zones, and move its players
     #[command(after_help = help::LEDGER)]
     Ledger(ledger::Args),
-    /// Run a server list and quick matches for any number of games
+    /// Run a server list, quick matches and join codes for any number of games
     ///
     /// Prints the invite that game servers and players connect to, then runs until Ctrl-C or SIGTERM.
     #[command(after_help = help::MATCHMAKER)]

@@ -98,7 +98,7 @@ fn server_options(args: &Args) -> Outcome<ServerOptions> {
         options = options.browsers();
     }
     Ok(match args.turn_server.as_ref().zip(args.turn_secret_file.as_ref()) {
-        Some((address, path)) => options.issue_codes_with_relay(address, read_secret(path)?),
+        Some((address, path)) => options.issue_codes_with_relay(address, read_turn_secret(path)?),
         None => options.issue_codes(),
     })
 }
@@ -110,4 +110,14 @@ fn read_secret(path: &Path) -> Outcome<String> {
         "" => Err(failed(format!("{} holds no secret", path.display()))),
         secret => Ok(secret.to_owned()),
     }
+}
+
+/// Only the relay can tell that a secret is wrong, and only once a guest needs it. So this refuses what it can.
+fn read_turn_secret(path: &Path) -> Outcome<String> {
+    let secret = read_secret(path)?;
+    if secret.contains('\n') || secret.starts_with("static-auth-secret") {
+        let message = format!("{} must hold only the secret itself, on one line", path.display());
+        return Err(Failure::new(Code::Failed, message));
+    }
+    Ok(secret)
 }

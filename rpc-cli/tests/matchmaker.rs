@@ -82,3 +82,16 @@ fn wrong_usage_exits_with_2_and_a_failure_with_1() {
     assert!(String::from_utf8_lossy(&failed.stderr).contains("missing.pem"));
     assert!(failed.stdout.is_empty());
 }
+
+#[test]
+fn a_relays_configuration_is_not_taken_for_its_secret() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("secret");
+    for text in ["static-auth-secret=abc\n", "# the relay\r\nabc\r\n"] {
+        std::fs::write(&file, text).unwrap();
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_farcall"));
+        command.args(["matchmaker", "--turn-server", "turn:127.0.0.1", "--turn-secret-file"]).arg(&file);
+        let output = command.args(["--listen", "127.0.0.1:0"]).output().unwrap();
+        assert!(String::from_utf8(output.stderr).unwrap().contains("only the secret itself"));
+    }
+}

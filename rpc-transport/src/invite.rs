@@ -16,7 +16,7 @@ const SCHEME: &str = "farcall://";
 /// A server's address, the fingerprint of its key, and an optional ticket: `farcall://HOST:PORT/FINGERPRINT[/TICKET]`.
 ///
 /// A web invite has the whole key in place of its fingerprint. The invite of a host behind a router has the address of
-/// its matchmaker, and a longer text that also holds a [`Via`].
+/// its matchmaker, and a longer text that also names the host there.
 ///
 /// A plain `host:port` also parses. Stray spaces, quotes, line ends and upper case are ignored. `Display` writes the
 /// whole invite. `Debug` and error messages leave out the ticket, because it is secret.
@@ -146,6 +146,11 @@ impl FromStr for Invite {
         let rest = text.strip_prefix(SCHEME).unwrap_or(&text);
         if rest.contains("://") {
             return Err(error("give one invite, which starts with `farcall://`, or a plain `host:port`"));
+        }
+        if rest.contains('-') && rest.parse::<crate::JoinCode>().is_ok() {
+            return Err(error(
+                "this is a join code, which only `connect_by_code` takes; give an invite or a `host:port`",
+            ));
         }
         let mut parts = rest.trim_end_matches('/').splitn(3, '/');
         let address = Address::parse(parts.next().unwrap_or_default(), None)?;

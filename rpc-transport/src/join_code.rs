@@ -34,6 +34,9 @@ impl FromStr for JoinCode {
         // Messaging apps often turn a hyphen into one of the longer dashes.
         let is_dash = |c: char| matches!(c, '-' | '_' | '\u{2010}'..='\u{2015}' | '\u{2212}');
         let text = normalize(typed).replace(is_dash, "").to_ascii_uppercase();
+        if text.contains(':') {
+            return Err(error("this is an invite or an address, and not a code".into()));
+        }
         let length = text.chars().count();
         if length != LENGTH {
             return Err(error(format!("this code has {length} characters, and not {LENGTH}")));

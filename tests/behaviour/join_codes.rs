@@ -54,13 +54,35 @@ fn a_code_is_read_in_any_case_and_spacing() {
 
 #[test]
 fn a_text_that_cannot_be_a_code_says_why_at_once() {
-    for (typed, why) in
-        [("", "has 0 characters"), ("K7MX3-APFD", "has 9"), ("K7MX3-APFD0", "`0`"), ("K7MX3-APFDé", "`é`")]
-    {
+    for (typed, why) in [
+        ("", "has 0 characters"),
+        ("K7MX3-APFD", "has 9"),
+        ("K7MX3-APFD0", "`0`"),
+        ("K7MX3-APFDé", "`é`"),
+        ("farcall://a:1/b", "an invite"),
+    ] {
         let error = ClientOptions::new().connect_by_code("127.0.0.1:1", typed).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Address);
         assert!(error.to_string().contains(why), "{error}");
     }
+}
+
+#[test]
+fn a_code_in_place_of_an_invite_is_named() {
+    assert!(farcall::connect("k7mx3-APFD4").unwrap_err().to_string().contains("connect_by_code"));
+}
+
+#[test]
+fn a_host_hears_that_its_matchmaker_has_shut_down() {
+    // Without a word from the matchmaker, this host would keep its code for longer than the test waits.
+    let mut limits = farcall::Limits::default();
+    limits.idle_timeout = Duration::from_secs(300);
+    let options = || ServerOptions::new().limits(limits.clone());
+    let matchmaker = options().issue_codes().bind("127.0.0.1:0").unwrap();
+    let host = options().matchmaker(matchmaker.invite()).bind("127.0.0.1:0").unwrap();
+    code_of(&host);
+    drop(matchmaker);
+    eventually(|| host.join_code()?.err());
 }
 
 #[test]

@@ -112,8 +112,9 @@ test("a relayed game lasts 15 minutes, with 3 idle ones", { skip: !process.env.F
   await player.join(net.invite, "Ada", net.code);
   let total = 0;
   const play = async (minutes: number) => {
-    for (const end = performance.now() + minutes * 60_000; performance.now() < end; await sleep(1000)) {
+    for (const end = performance.now() + minutes * 60_000; performance.now() < end;) {
       assert.deepEqual(await player.call("add", 1), { value: ++total });
+      await sleep(1000);
     }
   };
   await play(3);

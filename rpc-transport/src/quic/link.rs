@@ -36,7 +36,7 @@ use crate::{
 pub(super) enum Role {
     Server {
         /// It has no fingerprint, because a renewal may change the key.
-        invite: Invite,
+        invite: Box<Invite>,
         web_invite: Option<Box<Invite>>,
         keys: Arc<KeyRing>,
         _renewal: Option<RenewalWatcher>,
@@ -45,6 +45,8 @@ pub(super) enum Role {
         registration: Arc<LocalServer>,
         #[cfg(feature = "nat")]
         hosting: Option<Box<super::nat::host::Hosting>>,
+        #[cfg(feature = "nat")]
+        _codes: Option<tokio::sync::oneshot::Sender<()>>,
     },
     Client {
         route: Route,
@@ -183,7 +185,7 @@ impl ServerLink for QuicLink {
     fn invite(&self, ticket: Option<u128>) -> String {
         match &self.role {
             Role::Server { invite, keys, .. } => {
-                Invite { fingerprint: Some(keys.fingerprint()), ticket, ..invite.clone() }.to_string()
+                Invite { fingerprint: Some(keys.fingerprint()), ticket, ..Invite::clone(invite) }.to_string()
             }
             _ => self.address.to_string(),
         }

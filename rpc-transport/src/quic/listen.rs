@@ -118,7 +118,9 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<QuicLink> {
             Identity::Pem { chain, key } => RenewalWatcher::start(chain, key, keys.clone(), invite.clone())?,
             _ => None,
         },
-        invite,
+        #[cfg(feature = "nat")]
+        _codes: acceptor.rendezvous.clone().map(|it| it.close_on_drop(&driver, guard.clone())),
+        invite: invite.into(),
         web_invite,
         keys,
         acceptor: driver.handle.spawn(accept::run(endpoint.clone(), config.limits, acceptor)).abort_handle(),

@@ -36,7 +36,10 @@ export function parseInvite(pasted: string): Invite {
   const [address = "", key, ...ticket] = rest.replace(/\/+$/, "").split("/");
   const parsedAddress = parseAddress(address);
   if (key?.length === 52) {
-    throw new Error("a browser cannot use an ordinary invite; it needs the one that the server's `web_invite()` gives");
+    throw new Error(
+      "a browser cannot use an ordinary invite; it needs the one that the server's `web_invite()` gives, " +
+        "or the second line of `farcall matchmaker --browsers`",
+    );
   }
   if (key?.length === 77 || key?.length === 128) throw new Error("a browser reaches this host only by its code");
   const needsKey = key === undefined ? rest !== text : key !== "";

@@ -19,6 +19,7 @@ use tokio::{
 };
 
 use super::{
+    CLOSE_TIME,
     messages::{self, Order, Outcome, Registration, Request, host_id},
     relay_socket::RelaySocket,
 };
@@ -84,8 +85,7 @@ impl Hosting {
         let (code, (stop, stopped)) = (task.code.clone(), oneshot::channel());
         cx.driver.handle.spawn(async move {
             task.stay_registered().or(async { _ = stopped.await }).await;
-            // The connection has just been dropped. The link waits for this task, so that its close is sent.
-            sleep(Duration::from_millis(5)).await;
+            sleep(CLOSE_TIME).await;
             drop(task);
         });
         Ok(Self { invite, code, _stop: stop })

@@ -14,16 +14,20 @@ use farcall_core::{
 };
 use quinn::Connection;
 use ring::hmac;
-use tokio::time::timeout;
+use tokio::{
+    sync::oneshot,
+    time::{sleep, timeout},
+};
 
 use super::{
+    CLOSE_TIME,
     messages::{self, Found, HostId, Order, Outcome, Registration, Request, TurnAccess, Wanted, host_id},
     throttle::Throttle,
 };
 use crate::{
     JoinCode, TurnServer,
     address::{Address, canonical, normalize},
-    quic::{limiter::ConnectionPermit, settings::CLOSE_NORMAL},
+    quic::{driver::Driver, limiter::ConnectionPermit, settings::CLOSE_NORMAL, shared::TaskGuard},
     trust::identity::Credentials,
 };
 
@@ -31,6 +35,8 @@ const TURN_PORT: u16 = 3478;
 /// A credential only has to last until the host has made its allocation. The rest allows for the relay's clock.
 const CREDENTIAL_LIFETIME: Duration = Duration::from_secs(120);
 const HOST_TIMEOUT: Duration = Duration::from_secs(4);
+/// After a restart, the hosts have registered again within this time.
+const RETURN_TIME: Duration = Duration::from_secs(20);
 const ADDRESS_CHECK_INTERVAL: Duration = Duration::from_secs(2);
 
 pub(in crate::quic) struct Rendezvous {
@@ -38,6 +44,7 @@ pub(in crate::quic) struct Rendezvous {
     /// The relay's address, and the key for its credentials.
     turn: Option<(SocketAddr, hmac::Key)>,
     request_timeout: Duration,
+    started: Instant,
     state: Mutex<State>,
 }
 
@@ -67,8 +74,21 @@ impl Rendezvous {
             code_key: hmac::Key::new(hmac::HMAC_SHA256, own.derive("farcall join codes").as_ref()),
             turn: turn.map(resolve_turn).transpose()?,
             request_timeout: limits.hello_timeout,
+            started: Instant::now(),
             state: state.into(),
         }))
+    }
+
+    /// Once the result is dropped, the hosts are told that their codes have ended.
+    pub(in crate::quic) fn close_on_drop(self: Arc<Self>, driver: &Driver, guard: TaskGuard) -> oneshot::Sender<()> {
+        let (stop, stopped) = oneshot::channel();
+        driver.handle.spawn(async move {
+            let _ = stopped.await;
+            lock(&self.state).hosts.values().for_each(|host| host.connection.close(CLOSE_NORMAL, &[]));
+            sleep(CLOSE_TIME).await;
+            drop(guard);
+        });
+        stop
     }
 
     /// Serves one host or guest. `address` is the one from which it made its handshake. Only that one is proven, so
@@ -164,7 +184,11 @@ impl Rendezvous {
             Wanted::Code(code) => {
                 code.parse().ok().and_then(|code| state.codes.get(&code).copied()).ok_or_else(|| {
                     state.wrong_codes.spend(guest, now);
-                    "no host has that code; check the code, and that the host is still there"
+                    if self.started.elapsed() < RETURN_TIME {
+                        "no host has that code, but the matchmaker has only just started; try again in a few seconds"
+                    } else {
+                        "no host has that code; check the code, and that the host is still there"
+                    }
                 })?
             }
         };
@@ -185,9 +209,12 @@ impl Rendezvous {
         let access =
             TurnAccess { server: *server, password: BASE64.encode(hmac::sign(key, user.as_bytes()).as_ref()), user };
         let answer = host.ask::<Outcome<SocketAddr>>(&Order::Relay { guest, access }).await?;
-        match answer
-            .map_err(|why| format!("the host cannot use the relay at {server}: {:.300}", Escaped(&why).to_string()))?
-        {
+        let address = answer.map_err(|why| {
+            let why = format!("the host cannot use the relay at {server}: {:.300}", Escaped(&why).to_string());
+            tracing::warn!(host = %host.public, "{why}");
+            why
+        })?;
+        match address {
             // Otherwise a host could aim its guests at any machine.
             address if address.ip() == server.ip() => Ok(address),
             address => Err(format!("the relay at {server} gave out an address on another machine, {}", address.ip())),
@@ -214,7 +241,10 @@ fn resolve_turn(TurnServer { address, secret }: &TurnServer) -> Result<(SocketAd
     if secret.is_empty() {
         return Err(invalid(&"its secret is empty"));
     }
-    let address = Address::parse(&normalize(address), Some(TURN_PORT)).map_err(|error| invalid(&error))?.to_string();
+    // WebRTC settings write it as a URI.
+    let address = normalize(address);
+    let address = address.trim_start_matches("turn:").trim_end_matches("?transport=udp");
+    let address = Address::parse(address, Some(TURN_PORT)).map_err(|error| invalid(&error))?.to_string();
     let mut found = address.to_socket_addrs().map_err(|error| invalid(&format_args!("{address}: {error}")))?;
     let server = found.find(|it| it.is_ipv4() && !it.ip().is_unspecified());
     let server =

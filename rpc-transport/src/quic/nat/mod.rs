@@ -17,3 +17,7 @@ mod throttle;
 
 /// The ALPN name of a connection to the matchmaker's rendezvous service.
 pub(super) const ALPN: &str = "farcall-rendezvous/1";
+
+/// A link that is dropped waits for its tasks. One that has closed a connection lasts this long, so that the close is
+/// sent.
+const CLOSE_TIME: std::time::Duration = std::time::Duration::from_millis(5);
