@@ -1,4 +1,4 @@
-//! A call's path on the server: a client's call from its frame to its answer, and the calls that the server makes.
+//! The path of a client's call on the server, from its frame to its answer.
 
 use std::{mem, time::Duration};
 
@@ -11,25 +11,20 @@ use super::{
     call_runs::{CallRuns, method_with_runs},
     metrics::{Direction, Metrics},
     peers::TurnEnd,
-    predicted_calls::{PredictedCalls, run_server_step},
+    predicted_calls::PredictedCalls,
     prefetch::{Work, prefetch_call, prefetch_parts},
     rate_limit::{DelayedCall, Turn},
-    state::ServerState,
-    zone::ZoneCall,
 };
 use crate::{
-    codec::Value,
     events::Emitter,
-    invoke::{Answer, CallInfo, InvokeResult, ReplyCell, UserState},
-    rpc::{CallLabel, ExpectedReply, OutgoingCall, Reply, ReplyTo, ResolvedCall},
-    schema::{Method, ValueForms, registry},
-    session::{Batch, LinkLoad, Source},
-    store::{Part, PartKey, Store},
-    types::{
-        AnyId, CallError, Delivery, Handle, Lane, LeaveReason, ObjectKey, PeerId, PeerKey, Reason, Result, RunsOn,
-    },
-    wire::{CallFrame, Cursor, Frame, Malformed, Notice, RequestFrame, read_refusal},
-    world::{ServerSide, SideImpl, World, send_request_frames},
+    invoke::{Answer, CallInfo, InvokeResult, UserState},
+    rpc::{CallLabel, ReplyTo, ResolvedCall},
+    schema::{Method, registry},
+    session::{Batch, Source},
+    store::Store,
+    types::{CallError, Delivery, LeaveReason, PeerKey, Reason, Result, RunsOn},
+    wire::{CallFrame, Cursor, Frame, Malformed, Notice, read_refusal},
+    world::{ServerSide, World},
 };
 
 /// How many calls are read, and prefetched, before the first of them runs.
@@ -58,7 +53,6 @@ fn read_calls<'a>(cursor: &mut Cursor<'a>, max_calls: usize, store: &Store, metr
     }
 }
 
-// What clients send.
 impl World<ServerSide> {
     /// Runs one client's messages, up to `messages_per_poll`.
     pub(super) fn handle_messages(&mut self, peer: PeerKey, mut state: UserState<'_>) -> Result<TurnEnd, LeaveReason> {
@@ -358,7 +352,7 @@ impl World<ServerSide> {
     /// Runs a method's body on the server. A `to = all` method is then sent on, unless it panicked: to `only`, or else to
     /// every peer that sees the object.
     #[inline(always)] // For the `methods` benchmark.
-    fn run_here(
+    pub(super) fn run_here(
         &mut self,
         call: &ResolvedCall<'_>,
         only: Option<PeerKey>,
@@ -378,138 +372,5 @@ impl World<ServerSide> {
             self.side.metrics.count(call.method, Direction::Out, recipients, bytes);
         }
         Ok(())
-    }
-}
-
-// The calls that the server makes itself.
-impl World<ServerSide> {
-    /// Runs a call here, or sends it to a client or to another zone.
-    fn route_call(&mut self, call: &mut OutgoingCall, state: UserState<'_>) -> Result<(), Reason> {
-        let method = call.method;
-        if call.reply.is_some() {
-            send_request_frames(self);
-        }
-        if let Some(target) = call.zone.take() {
-            let zone = self.side.zone.as_mut().ok_or_else(|| Reason::NoServer("this server is not a zone".into()))?;
-            zone.queue_call(call, *target, &mut self.pending)?;
-            self.side.metrics.count(method, Direction::Out, 1, call.args.len());
-            return Ok(());
-        }
-        let part = self.store.find_part(call.target, method.type_index).ok_or(Reason::NoTarget)?;
-        let Part { object, handle, .. } = *self.store.part(part);
-        let only = match (method.descriptor.to, call.to) {
-            (RunsOn::Peer, to) => return self.send_to_peer(call, part, to.unwrap_or(self.store.object(object).owner)),
-            (RunsOn::All, Some(peer)) => Some(self.find_recipient(peer, object)?),
-            (RunsOn::All, None) | (RunsOn::Server, _) => None,
-        };
-        let info = CallInfo { target: call.target, caller: PeerId::SERVER, sent: self.server_time };
-        let resolved = ResolvedCall { part, method, info, args: &call.args };
-        let mut answer = Answer::default();
-        let run = |world: &mut Self| world.run_here(&resolved, only, state, &mut answer);
-        let result =
-            if method.descriptor.pace.is_some() { run_server_step(self, method, handle, run) } else { run(self) };
-        result.map_err(|reason| *reason)?;
-        if let Some(reply) = call.reply.take() {
-            // The server answers itself as it would answer a client, so a deferred answer can time out here too.
-            let request = self.pending.open_request(reply, PeerId::SERVER, method, method.index.get());
-            let reply_to =
-                ReplyTo { peer: PeerId::SERVER, request, method: method.index.get(), handle: Handle(0), lane: 0 };
-            self.finish_call(&reply_to, &resolved, &mut answer);
-        }
-        Ok(())
-    }
-
-    /// Fails unless the peer is in, and sees the object.
-    fn find_recipient(&mut self, id: PeerId, object: ObjectKey) -> Result<PeerKey, Reason> {
-        let peer = self.side.peers.find().by_id(id).ok_or(Reason::NoRecipient)?;
-        if !self.side.replicator.interest().sees(peer, object) {
-            // The peer may still be loading the world, or the object may have come into view during this frame.
-            self.ordered().show_now(peer, object);
-        }
-        if self.side.replicator.interest().sees(peer, object) { Ok(peer) } else { Err(Reason::NoRecipient) }
-    }
-
-    fn send_to_peer(&mut self, call: &mut OutgoingCall, part: PartKey, id: PeerId) -> Result<(), Reason> {
-        let peer = self.find_recipient(id, self.store.part(part).object)?;
-        call.method.check_streams(self.side.peers[peer].capabilities().streams)?;
-        let kind = self.pending.expect_answer(call, id, call.method.index.get())?;
-        let frame =
-            CallFrame { method: call.method.index.get(), handle: self.store.part(part).handle, kind, args: &call.args };
-        let (replicator, context) = self.replication();
-        let bytes = replicator.send_call(context, peer, call.method, frame);
-        self.side.metrics.count(call.method, Direction::Out, 1, bytes);
-        Ok(())
-    }
-
-    /// Queues another zone's call for the next `poll`, as if this server had made it. With `peer`, it reaches no other
-    /// client, and the target [`AnyId::THEIRS`] means that peer's oldest object of the method's type.
-    pub(super) fn handle_zone_call(
-        &mut self,
-        call: &ZoneCall,
-        peer: Option<PeerId>,
-        expects_reply: bool,
-    ) -> Result<Option<Reply<Value>>, Reason> {
-        let (method, args) = call.resolve()?;
-        method.check_args_size(&args, self.env.limits().message_bytes)?;
-        let target = match peer.filter(|&peer| self.has_peer(peer)) {
-            Some(owner) if call.target == AnyId::THEIRS => {
-                self.store.owned_by_client(owner, method.type_index).next().ok_or(Reason::NoTarget)?
-            }
-            _ => call.target,
-        };
-        let cell = expects_reply.then(|| ReplyCell::new(&method.name, Some(target), self.env.finite_options()));
-        let reply = cell.clone().map(|cell| ExpectedReply { cell, deadline: self.env.default_deadline(false) });
-        self.side.metrics.count(method, Direction::In, 1, args.len());
-        self.executor.queue_call(OutgoingCall { method, target, to: peer, zone: None, args, reply });
-        Ok(cell.map(Reply::untyped))
-    }
-}
-
-impl SideImpl for ServerSide {
-    type State = ServerState;
-    const IS_SERVER: bool = true;
-
-    #[inline]
-    fn submit(world: &mut World<Self>, call: &mut OutgoingCall) {
-        if world.executor.is_busy() {
-            world.executor.queue_call(call.take());
-        } else {
-            world.run_in_turn(None, |world, state| Self::execute(world, call, state));
-        }
-    }
-
-    fn execute(world: &mut World<Self>, call: &mut OutgoingCall, state: UserState<'_>) {
-        if let Err(reason) = world.route_call(call, state) {
-            world.pending.fail_call(call, reason, &mut world.executor);
-        }
-    }
-
-    fn answer(world: &mut World<Self>, to: ReplyTo, outcome: Result<&[u8], Reason>) {
-        if to.peer == PeerId::SERVER {
-            world.pending.handle_answer(to.peer, to.request, outcome, ValueForms::plain());
-        } else if let Some(peer) = world.side.peers.find().by_id(to.peer) {
-            world.ordered().write_answer(peer, to, outcome);
-        }
-    }
-
-    fn send_item(world: &mut World<Self>, to: ReplyTo, item: &[u8]) -> usize {
-        if let Some(peer) = world.side.peers.find().by_id(to.peer) {
-            return world.ordered().write_item(peer, to, item);
-        }
-        Self::send_request_frame(world, to.peer, to.lane, RequestFrame::Item { request: to.request, value: item });
-        item.len()
-    }
-
-    fn send_request_frame(world: &mut World<Self>, peer: PeerId, lane: Lane, frame: RequestFrame<'_>) {
-        if peer == PeerId::SERVER {
-            world.pending.handle_request_frame(peer, frame, ValueForms::plain());
-        } else if let Some(peer) = world.side.peers.find().by_id(peer) {
-            world.ordered().write_request_frame(peer, lane, frame);
-        }
-    }
-
-    fn link_load(world: &World<Self>, peer: PeerId) -> LinkLoad {
-        let peer = world.side.peers.find().by_id(peer);
-        peer.map(|peer| world.side.peers[peer].link_load(&world.side.connections)).unwrap_or_default()
     }
 }

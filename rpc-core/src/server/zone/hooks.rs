@@ -192,7 +192,7 @@ impl<'a> ZoneHooks<'a> {
         peer: Option<PeerId>,
         expects_reply: bool,
     ) -> Result<Option<Reply<Value>>, Reason> {
-        self.0.handle_zone_call(call, peer, expects_reply)
+        crate::server::own_calls::handle_zone_call(self.0, call, peer, expects_reply)
     }
 
     /// Raises a fault for a failure that no reply reports.
