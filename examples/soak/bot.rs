@@ -8,7 +8,7 @@ use fastrand::Rng;
 use crate::{
     Outcome,
     fate::Fate,
-    game::{self, Body, MAP_SIDE, Picture, Player, TICKS_PER_TURN},
+    game::{self, Body, MAP_SIDE, Odometer, Picture, Player, TICKS_PER_TURN},
     relay::Line,
     tally::{MAIN, SIDE, Tally, is_from_leaving},
     verdict::fail,
@@ -17,6 +17,11 @@ use crate::{
 const NAP: Duration = Duration::from_secs(3);
 /// This is ten times the server's rate limit.
 const FLOOD_PER_TICK: usize = 200;
+
+/// One client in four speaks the wire of the first release, which has no prediction and no patches.
+fn speaks_version_1(number: u32) -> bool {
+    number % 4 == 3
+}
 
 pub(crate) struct Bot {
     pub(crate) number: u32,
@@ -38,7 +43,8 @@ pub(crate) struct Bot {
 
 impl Bot {
     pub(crate) fn join(number: u32, invite: &str, line: Line, rng: Rng) -> Outcome<Self> {
-        let mut client = ClientOptions::new().name(number.to_string()).limits(game::client_limits()).connect(invite)?;
+        let options = ClientOptions::new().name(number.to_string()).limits(game::client_limits());
+        let mut client = if speaks_version_1(number) { options.wire_version_1() } else { options }.connect(invite)?;
         client.on_any::<Lifecycle<Player>>(move |world, heard| {
             if let Some(player) = world.get_mut(heard.target).filter(|player| player.tally.who.is_empty()) {
                 player.tally.who = format!("client {number}");
@@ -126,6 +132,11 @@ impl Bot {
         self.steps += 1;
         self.at = self.at.map(|axis| (axis + self.rng.f32() * 4.0 - 2.0).rem_euclid(MAP_SIDE));
         client.at(id.cast::<Body>()).walk(self.steps, self.at);
+        client.at(id.cast::<Odometer>()).stride();
+        let shown = client.get(id.cast::<Odometer>()).map(|odometer| odometer.strides);
+        if !speaks_version_1(self.number) && shown != Some(self.steps) {
+            fail(format!("client {} predicted {shown:?} strides after {}", self.number, self.steps));
+        }
         if self.rng.u8(..10) == 0 {
             self.shouts += 1;
             client.at(id).shout("hello".into());
@@ -184,7 +195,7 @@ impl Bot {
             return Err(format!("its calls do not add up: {mine:?} against {theirs:?}"));
         }
         let me = world.players.get(&self.number);
-        if me.is_none_or(|me| me.at != Some(self.at) || me.shouts != self.shouts) {
+        if me.is_none_or(|me| me.at != Some(self.at) || me.shouts != self.shouts || me.strides != Some(self.steps)) {
             return Err(format!(
                 "it went to {:?} and shouted {} times, but the server has {me:?}",
                 self.at, self.shouts

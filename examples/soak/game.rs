@@ -14,6 +14,7 @@ pub(crate) const TICK: Duration = Duration::from_millis(100);
 /// Each side calls on one tick in this many.
 pub(crate) const TICKS_PER_TURN: u32 = 5;
 pub(crate) const GRACE: Duration = Duration::from_secs(12);
+pub(crate) const DIARY_ENTRIES: u32 = 64;
 pub(crate) const ROOMS: usize = 8;
 pub(crate) const MAP_SIDE: f32 = 100.0;
 pub(crate) const RADIUS: f32 = 10.0;
@@ -45,6 +46,8 @@ pub(crate) struct Player {
     pub(crate) number: u32,
     pub(crate) room: usize,
     pub(crate) shouts: u32,
+    /// One entry changes at a time, so the changes travel as patches.
+    pub(crate) diary: Vec<u32>,
     #[remote(skip)]
     pub(crate) tally: Tally,
     #[remote(skip)]
@@ -121,7 +124,7 @@ impl Player {
 /// A part of each player.
 #[derive(Remote, Default)]
 pub(crate) struct Body {
-    #[remote(latest, position)]
+    #[remote(latest, position, precision = 0.01)]
     pub(crate) at: [f32; 2],
     #[remote(skip)]
     step: u32,
@@ -143,6 +146,21 @@ impl Body {
     pub(crate) fn of_client(number: u32) -> Self {
         let mut rng = fastrand::Rng::with_seed(number.into());
         Self { at: [(); 2].map(|()| rng.f32() * MAP_SIDE), step: 0 }
+    }
+}
+
+/// A part of each player, which its client predicts.
+#[derive(Remote, Default)]
+pub(crate) struct Odometer {
+    #[remote(latest)]
+    pub(crate) strides: u32,
+}
+
+#[farcall::methods]
+impl Odometer {
+    #[rpc(to = server, predict)]
+    pub(crate) fn stride(&mut self) {
+        self.strides += 1;
     }
 }
 
@@ -185,6 +203,8 @@ pub(crate) struct Figure {
     pub(crate) at: Option<[f32; 2]>,
     pub(crate) room: usize,
     pub(crate) shouts: u32,
+    pub(crate) diary: Vec<u32>,
+    pub(crate) strides: Option<u32>,
 }
 
 /// All that one machine holds.
@@ -201,7 +221,11 @@ impl Picture {
     pub(crate) fn of(world: &Objects) -> Self {
         let players = world.iter::<Player>().map(|(id, player)| {
             let at = world.get(id.cast::<Body>()).map(|body| body.at);
-            (player.number, Figure { at, room: player.room, shouts: player.shouts })
+            let strides = world.get(id.cast::<Odometer>()).map(|odometer| odometer.strides);
+            (
+                player.number,
+                Figure { at, room: player.room, shouts: player.shouts, diary: player.diary.clone(), strides },
+            )
         });
         let lock = |id: Id<Chest>| world.get(id.cast::<Lock>()).map(|lock| lock.code);
         Self {

@@ -11,7 +11,10 @@ use fastrand::Rng;
 
 use crate::{
     Outcome,
-    game::{self, Bell, Body, Chest, GRACE, HYSTERESIS, Lock, Picture, Player, RADIUS, ROOMS, TICK, TICKS_PER_TURN},
+    game::{
+        self, Bell, Body, Chest, DIARY_ENTRIES, GRACE, HYSTERESIS, Lock, Odometer, Picture, Player, RADIUS, ROOMS,
+        TICK, TICKS_PER_TURN,
+    },
     process::{self, Order, Report, report},
     tally::{MAIN, SIDE, Tally, is_from_leaving},
     verdict::fail,
@@ -84,11 +87,12 @@ impl Host {
             match (heard.event, player) {
                 (PeerEvent::Joined { name, .. }, None) => {
                     let number: u32 = name.parse().expect("clients are named by their numbers");
-                    let mut player = Player { number, room: number as usize % ROOMS, ..Player::default() };
+                    let diary = (0..DIARY_ENTRIES).map(|entry| entry << 20).collect();
+                    let mut player = Player { number, room: number as usize % ROOMS, diary, ..Player::default() };
                     player.tally.who = format!("the server, for client {number},");
                     world.enter_room(peer, rooms[player.room]);
                     let body = Body::of_client(number);
-                    let id = world.spawn_with(Spawn::new(player).owner(peer).part(body));
+                    let id = world.spawn_with(Spawn::new(player).owner(peer).part(body).part(Odometer::default()));
                     world.set_view(peer, View::following(id.cast::<Body>(), RADIUS).hysteresis(HYSTERESIS));
                 }
                 (PeerEvent::Interrupted, Some(_)) => {}
@@ -124,7 +128,8 @@ impl Host {
     }
 
     fn call(&mut self, id: Id<Player>) {
-        let Some(Player { tally, .. }) = self.server.get_mut(id) else { return };
+        let Some(Player { tally, diary, .. }) = self.server.get_mut(id) else { return };
+        diary[self.rng.u32(..DIARY_ENTRIES) as usize] = self.rng.u32(..);
         tally.unreliable_sent += 1;
         let main = tally.next_pair(MAIN);
         let side = tally.next_pair(SIDE);
