@@ -260,3 +260,33 @@ fn a_server_whose_patches_do_not_fit_or_build_too_much_is_left() {
     );
     assert_eq!(leave(&change(&[0, 1]).repeat(10)), LeaveReason::OverLimit(Limit::BacklogBytes));
 }
+
+#[test]
+fn a_recording_of_patches_gives_the_right_value_after_a_seek_either_way() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("patches.farcall");
+    let (net, mut rng) = (Net::new(1), Rng::with_seed(1));
+    let mut server = net.server();
+    let mut client = net.client_with(ClientOptions::new().record(&path)).unwrap();
+    let id = server.spawn(Warehouse { slots: (0..500).map(|_| slot(&mut rng)).collect(), ..Warehouse::default() });
+    let second = std::time::Duration::from_secs(1);
+    let (mut history, mut received_at_first) = (Vec::new(), None);
+    for _ in 0..20 {
+        net.run(second, &mut server, [&mut client]);
+        received_at_first.get_or_insert(client.stats().bytes_received);
+        history.push(server.get(id).unwrap().clone());
+        let slots = &mut server.get_mut(id).unwrap().slots;
+        slots.insert(rng.usize(..slots.len()), slot(&mut rng));
+    }
+    let received = client.stats().bytes_received;
+    drop(client);
+    // The value has about 4 kB, so all these changes were patches.
+    assert!(received - received_at_first.unwrap() < 10_000);
+
+    let (playback, mut viewer) = crate::replay::paused(&path);
+    for index in [15, 3, 19, 0, 8, 9] {
+        playback.seek(second * index + second / 2);
+        viewer.poll();
+        assert_eq!(viewer.get(id), Some(&history[index as usize]), "{index}");
+    }
+}
