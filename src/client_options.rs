@@ -170,6 +170,11 @@ impl ClientOptions {
     /// do not matter. It needs the cargo feature `nat`.
     ///
     /// It fails at once if the text cannot be a code. If no host has the code, the client closes with that reason.
+    ///
+    /// ```no_run
+    /// let client = farcall::ClientOptions::new().name("Ada").connect_by_code("play.example.org:4434", "k7mx3 apfd4")?;
+    /// # Ok::<(), farcall::Error>(())
+    /// ```
     #[cfg(feature = "nat")]
     pub fn connect_by_code(mut self, matchmaker: impl Address, code: &str) -> Result<Client> {
         self.network.code = Some(code.parse()?);

@@ -148,6 +148,12 @@ impl ServerOptions {
 
     /// Lets browsers join, through WebTransport on the server's own UDP port. Give them
     /// [`Server::web_invite`](crate::Server::web_invite). It needs the cargo feature `web`.
+    ///
+    /// ```
+    /// let server = farcall::ServerOptions::new().browsers().bind("127.0.0.1:0")?;
+    /// println!("https://example.com/play#{}", server.web_invite().unwrap());
+    /// # Ok::<(), farcall::Error>(())
+    /// ```
     #[cfg(feature = "web")]
     pub fn browsers(mut self) -> Self {
         self.network.accepts_browsers = true;

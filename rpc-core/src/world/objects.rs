@@ -39,6 +39,19 @@ impl Objects {
 
     /// Returns several parts so that you can change them together: `get_many_mut((ship, station))` for any types, or
     /// `get_many_mut([one, other])` for one type. Returns `None` if a part is missing, or is named twice.
+    ///
+    /// ```
+    /// #[derive(farcall::Remote, Default)]
+    /// struct Purse { gold: u32 }
+    ///
+    /// let mut server = farcall::ServerOptions::new().offline()?;
+    /// let (ada, bo) = (server.spawn(Purse { gold: 5 }), server.spawn(Purse { gold: 0 }));
+    /// if let Some([from, to]) = server.get_many_mut([ada, bo]) {
+    ///     to.gold += std::mem::take(&mut from.gold);
+    /// }
+    /// assert_eq!(server.get(bo).unwrap().gold, 5);
+    /// # Ok::<(), farcall::Error>(())
+    /// ```
     pub fn get_many_mut<I: Ids>(&mut self, ids: I) -> Option<I::Parts<'_>> {
         ids.borrow(Lender(&mut self.store))
     }
