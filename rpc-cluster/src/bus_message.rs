@@ -1,7 +1,7 @@
 //! The messages that zones send to each other over the bus. The format's version is part of each mailbox's name.
 
 use farcall::{Reason, Value};
-use farcall_core::internal::zone::{self, CodecOptions, ZoneCall};
+use farcall_core::internal::zone::{self, CodecOptions, SaveNeeds, ZoneCall};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 /// Why a hand-off failed. The player stays in this zone, with all of its objects.
@@ -30,6 +30,9 @@ pub enum HandOffError {
     /// The ledger cannot be reached, so the other zone could not load the player.
     #[error("the world cannot be saved at the moment")]
     NotSaving,
+    /// The zone's build lacks a type or a migration that the player's save has, as it can during a deploy.
+    #[error("the zone runs an older build, which cannot read the player's saved game")]
+    OlderBuild,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,6 +61,9 @@ pub(crate) enum BusMessage {
         #[serde(rename = "crossing")]
         number: u64,
         name: Option<String>,
+        /// A zone of the first release neither sends nor checks this.
+        #[serde(default)]
+        needs: SaveNeeds,
     },
     /// Answers `Reserve` with the seat's invite, or with the reason why there is no seat.
     Reserved {

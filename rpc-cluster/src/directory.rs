@@ -51,6 +51,11 @@ impl Directory {
         self.0.iter().find(|entry| entry.info.name == name)
     }
 
+    /// Returns the invite of a zone's standby, if it has one.
+    pub(crate) fn standby_of(&self, zone: &str) -> Option<String> {
+        self.find(zone).map(|entry| entry.standby.clone()).filter(|invite| !invite.is_empty())
+    }
+
     pub(crate) fn live(&self) -> impl Iterator<Item = &Entry> {
         self.0.iter().filter(|entry| entry.is_live)
     }

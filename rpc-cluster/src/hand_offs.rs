@@ -8,12 +8,12 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    mem,
+    iter, mem,
     time::{Duration, Instant},
 };
 
 use farcall::{LeaveReason, PeerId};
-use farcall_core::internal::zone::{ZoneHooks, ZoneTarget};
+use farcall_core::internal::zone::{SaveNeeds, ZoneHooks, ZoneTarget};
 
 use crate::{
     World,
@@ -69,11 +69,12 @@ impl HandOffs {
                 continue;
             }
             self.last_number += 1;
+            let needs = ZoneHooks(world).save_needs(hand_off.peer);
             router.send(
                 world,
                 ledger,
                 ZoneTarget::Zone(hand_off.to.clone()),
-                BusMessage::Reserve { number: self.last_number, name },
+                BusMessage::Reserve { number: self.last_number, name, needs },
             );
             self.awaiting_seat.insert(self.last_number, (hand_off, Instant::now() + RESERVE_TIMEOUT));
         }
@@ -96,7 +97,10 @@ impl HandOffs {
             (None, _) => refuse(hand_off, HandOffError::NoPlayer),
             (_, Err(why)) => refuse(hand_off, why),
             (Some(player), Ok(invite)) => {
-                let targets = logins.redirect_targets(&zone_shared(world).directory, &player, [invite]);
+                // That zone may be replaced before the client arrives, and this one soon after.
+                let directory = &zone_shared(world).directory;
+                let first = iter::once(invite).chain(directory.standby_of(&hand_off.to));
+                let targets = logins.redirect_targets(directory, &player, first);
                 ZoneHooks(world).send_redirect_targets(hand_off.peer, targets);
                 ZoneHooks(world).disconnect(hand_off.peer, LeaveReason::Moved(hand_off.to.clone()));
                 scheduler.record_move(player.account, hand_off.to);
@@ -107,10 +111,13 @@ impl HandOffs {
 }
 
 /// Reserves a seat for a player whom another zone wants to send here, and returns the seat's invite.
-pub(crate) fn reserve(world: &mut World, name: Option<&str>) -> Result<String, HandOffError> {
+pub(crate) fn reserve(world: &mut World, name: Option<&str>, needs: &SaveNeeds) -> Result<String, HandOffError> {
     let shared = zone_shared(world);
     if shared.directory.find(&shared.zone).is_some_and(|own| own.info.is_service) {
         return Err(HandOffError::NoSuchZone);
+    }
+    if !needs.are_met() {
+        return Err(HandOffError::OlderBuild);
     }
     if name.is_some_and(|name| world.peer_named(name).is_some()) {
         return Err(HandOffError::NameTaken);

@@ -7,6 +7,7 @@
 
 use std::{
     collections::HashMap,
+    iter,
     time::{Duration, Instant},
 };
 
@@ -84,6 +85,16 @@ impl Logins {
                 let targets = self.redirect_targets(&zone_shared(world).directory, &player, None);
                 ZoneHooks(world).send_redirect_targets(peer, targets);
             }
+        }
+    }
+
+    /// Lets the clients that are still logging in follow the players to the standby, when this zone closes.
+    pub(crate) fn redirect_to_standby(&self, world: &mut World) {
+        let shared = zone_shared(world);
+        if let Some(standby) = shared.directory.standby_of(&shared.zone) {
+            let invites = iter::once(standby).chain(self.fallback_invites.iter().cloned()).collect();
+            let (zone, targets) = (shared.zone.clone(), shared.directory.redirect_to(invites, None));
+            ZoneHooks(world).redirect_waiting(&zone, &targets);
         }
     }
 
@@ -178,7 +189,8 @@ impl Logins {
         };
         // This zone follows in the list, so that the client asks here again if no live zone can take it.
         let first = live.into_iter().chain(shared.directory.find(&shared.zone)).map(|entry| entry.invite.clone());
-        let mut targets = self.redirect_targets(&shared.directory, &player, first.collect::<Vec<_>>());
+        let mut targets =
+            self.redirect_targets(&shared.directory, &player, first.chain(shared.directory.standby_of(&to)));
         // Only the zone that holds the account knows whether the game still accepts the player. So this zone passes on
         // the client's token, and does not renew it.
         targets.pass = pending.pass.clone().or(targets.pass);

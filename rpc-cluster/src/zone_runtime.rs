@@ -169,10 +169,13 @@ impl ZoneRuntime {
                     self.router.handle_call(world, from, request, account, &call)
                 }
                 BusMessage::Answer { request, outcome } => ZoneHooks(world).handle_answer(request, outcome),
-                BusMessage::Reserve { number, name } => {
+                BusMessage::Reserve { number, name, needs } => {
                     let is_draining = self.drainer.is_draining();
-                    let outcome =
-                        if is_draining { Err(HandOffError::Full) } else { hand_offs::reserve(world, name.as_deref()) };
+                    let outcome = if is_draining {
+                        Err(HandOffError::Full)
+                    } else {
+                        hand_offs::reserve(world, name.as_deref(), &needs)
+                    };
                     let _ = self.router.sender.send(&from, &BusMessage::Reserved { number, outcome });
                 }
                 BusMessage::Reserved { number, outcome } => {
@@ -210,6 +213,7 @@ impl ZoneRuntime {
         ZoneHooks(world).finish_jobs(state.as_deref_mut());
         // The first commit answers the players who wait for `committed`, while they are still connected.
         let saved = self.save_all(world, &mut deadline).and_then(|()| {
+            self.logins.redirect_to_standby(world);
             ZoneHooks(world).close_peers(state);
             self.save_all(world, &mut deadline)
         });

@@ -65,6 +65,7 @@ pub mod internal {
             link::WakeSignal,
             rpc::{ZoneTarget, fail_responder},
             server::{Changes, OutgoingZoneCall, PassReader, PendingLogin, Written, ZoneCall, ZoneHooks},
+            store::saved::SaveNeeds,
             types::{first_id_of_start, id_from_bits, id_to_bits},
             wire::RedirectTargets,
         };

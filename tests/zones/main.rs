@@ -27,6 +27,8 @@ mod migrations;
 mod moving;
 mod offline;
 #[cfg(unix)]
+mod other_builds;
+#[cfg(unix)]
 mod prediction;
 mod real_servers;
 #[cfg(unix)]

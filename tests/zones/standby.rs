@@ -19,6 +19,8 @@ on_both!(
     the_watchdog_gives_a_hung_zone_and_its_players_to_the_standby,
     the_watchdog_leaves_an_idle_zone_alone,
     closing_lends_state_to_the_left_listeners,
+    a_player_who_is_logging_in_follows_the_standby,
+    a_player_on_the_way_finds_the_standby_of_the_next_zone,
 );
 
 fn start_in_background(options: impl IntoIterator<Item = ZoneOptions>) -> Receiver<Result<Zone>> {
@@ -144,4 +146,38 @@ fn closing_lends_state_to_the_left_listeners(mut rig: Rig) {
     rig.zones.remove("north").unwrap().close_with(&mut 7_u8).unwrap();
     rig.start("north");
     assert_eq!(rig.items(), [7]);
+}
+
+fn a_player_who_is_logging_in_follows_the_standby(mut rig: Rig) {
+    let (asked, requests) = channel();
+    rig.start("north").approve_with(move |_, request| asked.send(request).unwrap());
+    let standby = start_in_background([rig.options("north").standby()]);
+    until_the_standby_waits(&mut rig);
+    rig.run(LEASE);
+    let ada = rig.dial("ada", "north");
+    let _undecided = rig.until(|_| requests.try_recv().ok());
+
+    rig.zones.remove("north").unwrap().close().unwrap();
+    let successor = rig.until(|_| standby.try_recv().ok()).unwrap();
+    rig.add("north", successor);
+    rig.until_in(ada, "north");
+}
+
+fn a_player_on_the_way_finds_the_standby_of_the_next_zone(mut rig: Rig) {
+    rig.start("north");
+    rig.start("south");
+    let standby = start_in_background([rig.options("south").standby()]);
+    until_the_standby_waits(&mut rig);
+    let (ada, hero) = rig.join("ada", "north");
+    rig.run(LEASE);
+
+    // The client is not polled, so both processes that it knows have gone before it dials.
+    let client = rig.clients.remove(ada);
+    let moved = rig.zone("north").hand_off(client.peer_id().unwrap(), "south");
+    assert_eq!(rig.outcome(moved), Ok(Ok(())));
+    rig.zones.clear();
+    rig.clients.push(client);
+    let successor = rig.until(|_| standby.try_recv().ok()).unwrap();
+    rig.add("south", successor);
+    assert_eq!(rig.until_in(ada, "south"), hero);
 }

@@ -10,6 +10,7 @@ mod identity;
 mod list_matching;
 mod member_search;
 mod migrations;
+mod needs;
 mod shape;
 mod unknown_members;
 
@@ -24,6 +25,8 @@ use crate::{
     schema::{Fielded, Remote, TypeDescriptor, registry},
     types::{AnyId, Reason, Result},
 };
+
+pub use needs::SaveNeeds;
 
 /// The version of the stored form.
 pub const VERSION: u8 = 1;
@@ -186,10 +189,13 @@ fn take_parent(fields: &mut Vec<StoredField<'_>>) -> Result<Option<SavedParent>,
     Ok(Some(SavedParent { parent, lifetime, is_servers }))
 }
 
-fn read_part(name: &str, fields: &[u8], options: CodecOptions) -> Result<SavedPart, String> {
+fn find_type(name: &str) -> Option<&'static TypeDescriptor> {
     let mut types = registry().types.iter().map(|entry| entry.descriptor);
-    let descriptor = types.find(|descriptor| descriptor.name == name || descriptor.aliases.contains(&name));
-    let descriptor = descriptor
+    types.find(|descriptor| descriptor.name == name || descriptor.aliases.contains(&name))
+}
+
+fn read_part(name: &str, fields: &[u8], options: CodecOptions) -> Result<SavedPart, String> {
+    let descriptor = find_type(name)
         .ok_or_else(|| format!("this build has no type `{name}`; a renamed one needs `alias = \"{name}\"`"))?;
     let mut fields = entries(fields)?;
     let parent = take_parent(&mut fields)?;

@@ -189,7 +189,8 @@ export type HandOffError =
   | "down"
   | "full"
   | "name_taken"
-  | "not_saving";
+  | "not_saving"
+  | "older_build";
 
 export type Quote = {
   readonly number: number;

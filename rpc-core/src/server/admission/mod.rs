@@ -221,6 +221,13 @@ impl Admission {
         self.timers.set(env.now() + env.limits().approval_timeout, Timer::Approval(connection));
     }
 
+    pub(super) fn waiting(&self) -> impl Iterator<Item = (ConnectionKey, &PendingJoin)> {
+        self.pending.iter().filter_map(|(&connection, pending)| match pending {
+            PendingConnection::AwaitingApproval(join) => Some((connection, &**join)),
+            _ => None,
+        })
+    }
+
     /// Ends the wait of [`keep_waiting`](Self::keep_waiting). Returns `None` if the client has gone meanwhile.
     pub(super) fn take_waiting(&mut self, connection: ConnectionKey) -> Option<PendingJoin> {
         if let PendingConnection::AwaitingApproval(join) = self.remove(connection)? { Some(*join) } else { None }

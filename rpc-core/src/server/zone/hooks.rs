@@ -16,7 +16,7 @@ use crate::{
     rpc::{Reply, ZoneTarget},
     schema::ValueForms,
     server::{admission::PassReader, state::ServerState},
-    store::saved::{self, SavedObject},
+    store::saved::{self, SaveNeeds, SavedObject},
     types::{AnyId, CallError, LeaveReason, PeerId, Reason, Refusal, Result},
     wire::{HandshakeResponse, RedirectTargets},
     world::{Caller, ServerSide, SpawnData, World},
@@ -50,6 +50,11 @@ impl<'a> ZoneHooks<'a> {
     /// Says why [`restore`](Self::restore) would fail, if it would.
     pub fn check(&self, id: AnyId, bytes: &[u8]) -> Result<(), String> {
         self.read(id, bytes).map(drop)
+    }
+
+    /// Returns what another zone's build needs in order to read this player's save.
+    pub fn save_needs(&self, peer: PeerId) -> SaveNeeds {
+        SaveNeeds::of_player(&self.0.store, peer)
     }
 
     fn read(&self, id: AnyId, bytes: &[u8]) -> Result<SavedObject, String> {
@@ -139,6 +144,15 @@ impl<'a> ZoneHooks<'a> {
                 admission.respond_and_close(connections, login.connection, &response, &reason);
             }
             _ => admission.reject(connections, login.connection, reason),
+        }
+    }
+
+    /// Sends the clients that wait for approval, or for their saved objects, to these targets. Each keeps its own pass.
+    pub fn redirect_waiting(&mut self, to: &str, targets: &RedirectTargets) {
+        let waiting = self.0.side.admission.waiting().map(|(connection, join)| PendingLogin::new(connection, join));
+        for login in waiting.collect::<Vec<_>>() {
+            let targets = RedirectTargets { pass: login.pass.clone(), ..targets.clone() };
+            self.reject(&login, LeaveReason::Moved(to.into()), Some(targets));
         }
     }
 
