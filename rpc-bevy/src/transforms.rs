@@ -38,12 +38,11 @@ drives! {
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct ServerTransform;
 
+type Sides<'a> = (Option<Res<'a, Server>>, Option<Res<'a, Client>>);
 type Driven<'a, T> = (&'a ObjectId, Ref<'a, Agreed<T>>, &'a mut Transform, Has<ServerTransform>);
 
-pub(crate) fn drive<T: Remote, V: DriveTransform>(
-    field: fn(&T) -> &V,
-) -> impl FnMut(Option<Res<Server>>, Option<Res<Client>>, Query<Driven<'_, T>>) {
-    move |server, client, mut entities| {
+pub(crate) fn drive<T: Remote, V: DriveTransform>(field: fn(&T) -> &V) -> impl FnMut(Sides<'_>, Query<Driven<'_, T>>) {
+    move |(server, client), mut entities| {
         for (id, agreed, mut transform, is_the_servers) in &mut entities {
             // Without a client nothing is interpolated, so only a change can move an entity.
             if (is_the_servers && server.is_some()) || (client.is_none() && !agreed.is_changed()) {

@@ -188,8 +188,10 @@ for (const name of ["chromium", "firefox-esr"] as const) {
     await t.test("a player who goes to another page has left", async (t) => {
       const server = await serve(t);
       for (const client of PAGE_CLIENTS) await Player.inPage(browser, client).join(server.webInvite, client);
-      await browser.ask({ to: "page", command: { do: "navigate" } });
-      for (const client of PAGE_CLIENTS) assert.equal(await server.expect(`left ${client}: `), "the player left");
+      browser.leavePage();
+      // Firefox sometimes ends the session without sending the page's goodbye.
+      const reasons = name === "chromium" ? /^the player left$/ : /^the (player left|connection was lost)$/;
+      for (const client of PAGE_CLIENTS) assert.match(await server.expect(`left ${client}: `, 90), reasons);
     });
   });
 }

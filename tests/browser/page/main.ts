@@ -52,7 +52,8 @@ function runInPage(command: PageCommand): unknown {
       // The new page gives the answer.
       return new Promise(() => undefined);
     case "navigate":
-      setTimeout(() => (location.href = "/elsewhere"), 200);
+      location.href = "/elsewhere";
+      return new Promise(() => undefined);
   }
   return null;
 }

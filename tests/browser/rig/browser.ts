@@ -85,6 +85,11 @@ export class Browser {
     await this.ask({ to: "page", command: { do: "reload" } });
   }
 
+  /** The other page answers nothing, so this must be the last command. */
+  leavePage(): void {
+    this.#waiting?.end(JSON.stringify({ to: "page", command: { do: "navigate" } } satisfies PageRequest));
+  }
+
   async #answer(): Promise<{ result: unknown; uncaught: string[] }> {
     const [answer] = (await once(this.#answers, "answer", { signal: AbortSignal.timeout(90_000) })) as [string];
     return JSON.parse(answer) as { result: unknown; uncaught: string[] };
