@@ -155,12 +155,20 @@ pub(crate) fn take_rearranged(world: &mut World) -> Vec<Entity> {
     entities
 }
 
+pub(crate) fn has_despawned(world: &World) -> bool {
+    !world.resource::<ObjectMap>().despawned.is_empty()
+}
+
 /// Returns the objects whose entities the game has despawned.
 pub(crate) fn take_despawned(world: &mut World) -> Vec<AnyId> {
-    let mut map = world.resource_mut::<ObjectMap>();
-    let map = map.bypass_change_detection();
-    // A new singleton may have taken the id.
-    map.despawned.drain(..).filter(|id| !map.links.contains_key(id)).collect()
+    std::mem::take(&mut world.resource_mut::<ObjectMap>().bypass_change_detection().despawned)
+}
+
+/// Drops the entity of a singleton that has just been replaced. If the game has despawned that entity already, this
+/// keeps that from ending the new singleton, which has the same id.
+pub(crate) fn drop_replaced(world: &mut World, id: AnyId) {
+    despawn(world, id);
+    world.resource_mut::<ObjectMap>().despawned.retain(|&despawned| despawned != id);
 }
 
 /// Gives an object on the server its entity's owner and parent.

@@ -14,8 +14,8 @@ use bevy_ecs::{entity_disabling::Disabled, prelude::*};
 use farcall::{AnyId, Holders, Lifecycle, Objects, Remote, Side};
 use rustc_hash::FxHashSet;
 
-pub(crate) use self::push::push_all;
 use self::push::{push, spawn_from_component, undo_writes};
+pub(crate) use self::push::{push_all, push_despawns};
 use crate::{
     Client, ObjectId, ObjectMap, Server,
     components::{Agreed, PartComponent},

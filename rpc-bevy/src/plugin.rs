@@ -70,6 +70,7 @@ fn poll(world: &mut World) {
     world.try_resource_scope(|world, mut server: Mut<Server>| server.poll_with(world));
     world.try_resource_scope(|world, mut client: Mut<Client>| client.poll_with(world));
     world.flush();
+    parts::push_despawns(world);
     parts::pull_all(world, |world| {
         events::trigger_all(world);
         replies::run_ended(world);

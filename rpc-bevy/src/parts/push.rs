@@ -17,14 +17,22 @@ pub(crate) fn push_all(world: &mut World) {
         undo_rearrangements(world, &types);
         return types.iter().for_each(|it| (it.undo)(world));
     }
-    // A child that has been moved away must not end with its old parent.
     push_rearrangements(world);
-    for id in objects::take_despawned(world) {
-        world.resource_mut::<Server>().despawn(id);
-        world.resource_mut::<ObjectMap>().removed.insert(id);
-    }
+    push_despawns(world);
     types.iter().for_each(|it| (it.push)(world));
     push_rearrangements(world);
+}
+
+/// Despawns the objects whose entities have gone. Otherwise a pull would bring those entities back.
+pub(crate) fn push_despawns(world: &mut World) {
+    if world.contains_resource::<Server>() && objects::has_despawned(world) {
+        // A child that has been moved away must not end with its old parent.
+        push_rearrangements(world);
+        for id in objects::take_despawned(world) {
+            world.resource_mut::<Server>().despawn(id);
+            world.resource_mut::<ObjectMap>().removed.insert(id);
+        }
+    }
 }
 
 fn push_rearrangements(world: &mut World) {
@@ -123,8 +131,9 @@ fn object_for(world: &mut World, entity: Entity) -> Option<AnyId> {
     // The parent comes first, so that a child is never sent to a client that may not see its family.
     let parent = objects::parent_of(world, entity).and_then(|parent| object_for(world, parent));
     let id = world.resource::<PartTypes>().0.clone().iter().find_map(|it| (it.spawn)(world, entity, parent))?;
-    // A new singleton takes the place of the old one.
-    objects::despawn(world, id);
+    if id.is_singleton() {
+        objects::drop_replaced(world, id);
+    }
     objects::link(world, id, entity);
     objects::pull_relations(world, id);
     objects::note_children(world, entity);

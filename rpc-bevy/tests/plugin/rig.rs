@@ -46,6 +46,15 @@ impl Ship {
         self.hull
     }
 
+    /// Changes the part, and despawns the ship's entity.
+    #[rpc(to = server)]
+    pub(crate) fn scuttle(&mut self, cx: &mut ServerCx<Self>) {
+        self.hull = 0;
+        let id = cx.id();
+        let world = cx.state::<World>();
+        world.despawn(world.resource::<ObjectMap>().entity(id).unwrap());
+    }
+
     #[rpc(to = server)]
     pub(crate) fn damage(&mut self, amount: u32) {
         self.hull -= amount;

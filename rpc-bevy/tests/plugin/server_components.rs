@@ -187,3 +187,14 @@ fn a_singletons_entity_can_be_replaced_in_one_frame_by_one_that_takes_a_child() 
     assert_eq!(rig.guest().get(id), Some(Vault { round: 2, secret: 0 }));
     assert_eq!(parent_on_guest(&mut rig, child), Some(id));
 }
+
+#[test]
+fn an_entity_that_a_handler_despawns_stays_away_although_its_part_has_changed() {
+    let mut rig = Rig::new();
+    let id = rig.spawn_for_guest(ship(5));
+    rig.host.add_observer(|_: On<Add, Ship>, mut log: ResMut<Log>| log.0.push("added".into()));
+    rig.guest().client().at(id).scuttle();
+    rig.settle();
+    assert_eq!([rig.host.count::<With<Ship>>(), rig.guest().count::<With<Ship>>()], [0, 0]);
+    assert!(rig.host.log().is_empty());
+}
