@@ -112,11 +112,12 @@ fn push_changes<C: PartComponent>(
         }
     }
     for (entity, &id) in &detached {
+        let has_existed = server.owner(id).is_some();
         server.detach(id.cast::<C::Value>());
         map.removed.insert(id.0);
         commands.entity(entity).remove::<Agreed<C::Value>>();
         // An object ends with its last part, but the entity is the game's.
-        if server.owner(id).is_none() {
+        if has_existed && server.owner(id).is_none() {
             commands.entity(entity).remove::<(ObjectId, Mine, InSight)>();
         }
     }

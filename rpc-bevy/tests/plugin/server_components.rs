@@ -198,3 +198,14 @@ fn an_entity_that_a_handler_despawns_stays_away_although_its_part_has_changed() 
     assert_eq!([rig.host.count::<With<Ship>>(), rig.guest().count::<With<Ship>>()], [0, 0]);
     assert!(rig.host.log().is_empty());
 }
+
+#[test]
+fn a_despawned_object_takes_its_entity_along_although_that_has_just_lost_a_component() {
+    let mut rig = Rig::new();
+    let id = rig.server().spawn_with(farcall::Spawn::new(ship(1)).part(Cargo::default()));
+    rig.settle();
+    rig.server().despawn(id);
+    rig.host.object(id).remove::<Ship>();
+    rig.settle();
+    assert_eq!(rig.host.count::<With<Part<Cargo>>>(), 0);
+}
