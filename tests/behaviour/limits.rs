@@ -145,6 +145,29 @@ fn one_of_three_who_stops_reading_is_dropped_once_and_the_others_notice_nothing(
 }
 
 #[test]
+fn a_client_that_missed_its_drop_as_too_slow_is_told_when_it_tries_to_resume() {
+    // The limit is passed either in the middle of a frame, or at a flush.
+    for calls_per_frame in [300, 1] {
+        let mut rig = limited(1, |limits| limits.backlog_bytes = 2 << 20);
+        let id = rig.show(ship(1));
+        let left = rig.server.inbox::<PeerEvent>();
+        rig.net.set_conditions(lag(10).loss(1.0));
+        for _ in 0..300 / calls_per_frame {
+            for _ in 0..calls_per_frame {
+                rig.server.at(id).say("x".repeat(10_000));
+            }
+            rig.run(10);
+        }
+        assert_eq!(leaves(&left), [LeaveReason::TooSlow]);
+        rig.run(Limits::default().idle_timeout.as_millis() as u64 + 1_000);
+        assert_eq!(rig.clients[0].connection(), ConnectionState::Resuming);
+        rig.net.set_conditions(lag(10));
+        rig.run(5_000);
+        assert_eq!(closed(&rig.clients[0]), LeaveReason::TooSlow);
+    }
+}
+
+#[test]
 fn a_client_whose_server_takes_nothing_fails_its_further_calls() {
     let mut rig = Rig::new(0);
     rig.join(ClientOptions::new().limits(limits(|limits| limits.backlog_bytes = 2 << 20)));

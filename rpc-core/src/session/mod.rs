@@ -13,7 +13,7 @@ mod packer;
 mod stats;
 mod unreliable;
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 pub use self::stats::Stats;
 use self::{backlog::Backlog, latest::LatestOut, pacer::Pacer, unreliable::UnreliableOut};
@@ -143,7 +143,8 @@ impl Session {
 
     /// Frees everything that is queued. The session can only be closed afterwards.
     pub(crate) fn discard(&mut self) {
-        self.outbound = Outbound::new();
+        // The other side may miss the close and try to resume. It is then told the reason.
+        self.outbound.is_resumable = mem::replace(&mut self.outbound, Outbound::new()).is_resumable;
         self.latest_out = LatestOut::new(0);
     }
 
