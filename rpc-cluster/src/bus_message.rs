@@ -85,3 +85,26 @@ pub(crate) fn encode(message: &impl Serialize) -> Vec<u8> {
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
     zone::decode(bytes, CodecOptions::default()).ok()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each line is one message that a zone of the first release sent, in hexadecimal.
+    const SAMPLE: &str = include_str!("../tests/samples/bus-1.txt");
+
+    #[test]
+    fn the_sample_of_version_1_is_read_whole() {
+        let mut reserved_for = Vec::new();
+        for line in SAMPLE.lines() {
+            let bytes = data_encoding::HEXLOWER.decode(line.as_bytes()).unwrap();
+            let envelope: Envelope = decode(&bytes).expect(line);
+            match envelope.message {
+                // Only this message has gained a field.
+                BusMessage::Reserve { number, name, .. } => reserved_for.push((number, name)),
+                _ => assert_eq!(encode(&envelope), bytes),
+            }
+        }
+        assert_eq!(reserved_for, [(1, Some("ada".into())), (1, None)]);
+    }
+}
