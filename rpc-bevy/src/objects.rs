@@ -109,7 +109,7 @@ pub(crate) fn pull_relations(world: &mut World, id: AnyId) -> Option<()> {
     let old = std::mem::replace(link, Link { entity: link.entity, owner: Some(owner), parent });
     // Any of these changes can run an observer that despawns the entity.
     if old.owner != Some(owner) {
-        world.get_entity_mut(old.entity).ok()?.insert(Owner(owner));
+        set_component(world, old.entity, Some(Owner(owner)))?;
     }
     if old.parent != parent {
         set_component(world, old.entity, parent.map(ChildOf))?;

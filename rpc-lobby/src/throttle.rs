@@ -1,18 +1,18 @@
 //! A rate limit on the server's clock, for the cases that `#[rpc(rate)]` cannot count.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::HashMap, hash::Hash, time::Duration};
 
 /// Allows each key a burst of actions, and then one more in every interval.
 pub(crate) struct Throttle<K> {
     burst: u32,
     interval: Duration,
     /// When each key will have its whole burst again.
-    refilled_at: BTreeMap<K, Duration>,
+    refilled_at: HashMap<K, Duration>,
 }
 
-impl<K: Ord> Throttle<K> {
+impl<K: Eq + Hash> Throttle<K> {
     pub(crate) fn new(burst: u32, interval: Duration) -> Self {
-        Self { burst, interval, refilled_at: BTreeMap::new() }
+        Self { burst, interval, refilled_at: HashMap::new() }
     }
 
     pub(crate) fn allows(&self, key: &K, now: Duration) -> bool {
@@ -21,9 +21,12 @@ impl<K: Ord> Throttle<K> {
     }
 
     pub(crate) fn spend(&mut self, key: K, now: Duration) {
-        // Keys that have their whole burst again are removed, so the table does not grow with every key ever seen.
-        self.refilled_at.retain(|_, time| *time > now);
+        // Keys with their whole burst are removed only when the table would grow, so that each action costs little.
+        if self.refilled_at.len() == self.refilled_at.capacity() {
+            self.refilled_at.retain(|_, time| *time > now);
+            self.refilled_at.reserve(self.refilled_at.len());
+        }
         let time = self.refilled_at.entry(key).or_insert(now);
-        *time = time.saturating_add(self.interval);
+        *time = now.max(*time).saturating_add(self.interval);
     }
 }

@@ -30,7 +30,8 @@ pub struct Schema {
 }
 
 impl Schema {
-    /// Returns the entry of a remote type of this program. It is `None` if this is another build's schema, and lacks it.
+    /// Returns the entry of `T`, for generic code that does not know its name. It is `None` if this is another build's
+    /// schema, and lacks `T`.
     pub fn type_of<T: super::Remote>(&self) -> Option<&TypeInfo> {
         self.types.iter().find(|it| it.name == T::descriptor().name)
     }

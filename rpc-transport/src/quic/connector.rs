@@ -47,39 +47,36 @@ pub(super) struct Connector {
     protocol: String,
     /// What the errors call the server.
     title: String,
+    /// Whether IPv6 is used only if the server has no IPv4 address.
+    insists_on_ipv4: bool,
     transport: Arc<TransportConfig>,
     timeout: Duration,
     targets: Mutex<Vec<SocketAddr>>,
 }
 
 impl Connector {
-    pub(super) fn new(endpoint: Endpoint, server: Address, policy: Policy, limits: &Limits) -> Arc<Self> {
-        let title = server.to_string();
-        Self::speaking(tls::protocol(), title, endpoint, server, policy, limits)
-    }
-
-    #[cfg(feature = "nat")]
-    pub(super) fn to_matchmaker(endpoint: Endpoint, server: Address, policy: Policy, limits: &Limits) -> Arc<Self> {
-        Self::speaking(super::nat::ALPN.into(), format!("the matchmaker at {server}"), endpoint, server, policy, limits)
-    }
-
-    fn speaking(
-        protocol: String,
-        title: String,
-        endpoint: Endpoint,
-        server: Address,
-        policy: Policy,
-        limits: &Limits,
-    ) -> Arc<Self> {
-        Arc::new(Self {
+    pub(super) fn new(endpoint: Endpoint, server: Address, policy: Policy, limits: &Limits) -> Self {
+        Self {
             endpoint,
-            protocol,
-            title,
+            protocol: tls::protocol(),
+            title: server.to_string(),
+            insists_on_ipv4: false,
             targets: server.known_targets().into(),
             server,
             policy,
             transport: settings::transport(Side::Client, limits),
             timeout: limits.connect_timeout.min(FOREVER),
+        }
+    }
+
+    #[cfg(feature = "nat")]
+    pub(super) fn to_matchmaker(endpoint: Endpoint, server: Address, policy: Policy, limits: &Limits) -> Arc<Self> {
+        Arc::new(Self {
+            protocol: super::nat::ALPN.into(),
+            title: format!("the matchmaker at {server}"),
+            // A host and its guests must meet on one IP version, and a relay has only IPv4.
+            insists_on_ipv4: true,
+            ..Self::new(endpoint, server, policy, limits)
         })
     }
 
@@ -137,8 +134,7 @@ impl Connector {
         }
         let has_ipv6 = self.endpoint.local_addr().is_ok_and(|local| local.is_ipv6());
         targets.retain(|target| has_ipv6 || target.is_ipv4());
-        // A host and its guests must meet on one IP version, and a relay has only IPv4.
-        if self.protocol != tls::protocol() && targets.iter().any(SocketAddr::is_ipv4) {
+        if self.insists_on_ipv4 && targets.iter().any(SocketAddr::is_ipv4) {
             targets.retain(SocketAddr::is_ipv4);
         }
         // The second attempt uses the other IP version, so that a broken IPv4 or IPv6 route costs only one

@@ -59,7 +59,8 @@ pub(super) fn new_route(
         Policy::choose(&invite, config.known_servers.as_deref(), config.extra_roots.as_deref())?
     };
     let (endpoint, bound) = new_endpoint(driver, &invite.address, &invite.address.known_targets(), config)?;
-    Ok((Route::Straight(Connector::new(endpoint, invite.address, policy, &config.limits)), bound, invite.ticket))
+    let connector = Connector::new(endpoint, invite.address, policy, &config.limits);
+    Ok((Route::Straight(connector.into()), bound, invite.ticket))
 }
 
 #[cfg(feature = "nat")]

@@ -40,6 +40,7 @@ use crate::{
         renewal::RenewalWatcher,
         tls,
     },
+    web_key::WebKey,
 };
 
 const SOCKET_BUFFER_BYTES: usize = 8 << 20;
@@ -48,32 +49,15 @@ const SOCKET_BUFFER_BYTES: usize = 8 << 20;
 pub fn listen(address: &str, config: ListenConfig) -> Result<QuicLink> {
     let socket = bind(&Address::parse(&normalize(address), None)?)?;
     let bound = socket.local_addr()?;
-    let credentials = config.identity.load()?;
-    let keys = KeyRing::new(&credentials).map(Arc::new).map_err(|error| match &config.identity {
-        Identity::Pem { chain, key } => mismatch(chain, key, &error),
-        _ => bad_certificate(error),
-    })?;
-
+    let (credentials, keys) = load_keys(&config.identity)?;
     let ips = own_addresses(bound.ip());
-    let mut invite = Invite::new(Address::Ip(SocketAddr::new(ips[0], bound.port())), None);
+    let local = SocketAddr::new(ips[0], bound.port());
+    let mut invite = Invite::new(Address::Ip(local), None);
     if let Some(public) = &config.public_address {
         invite = invite.with_address(public)?;
     }
-    #[cfg_attr(
-        not(any(feature = "nat", feature = "web")),
-        expect(unused_mut, reason = "only those features add to it")
-    )]
-    let mut tls = tls::server(keys.clone()).map_err(bad_certificate)?;
-    #[cfg(feature = "nat")]
-    let rendezvous = config.issues_codes.then(|| {
-        tls.alpn_protocols.push(nat::ALPN.into());
-        Rendezvous::new(&credentials, config.turn_server.as_ref(), &config.limits)
-    });
-    #[cfg(not(feature = "web"))]
-    let web_key = None;
-    #[cfg(feature = "web")]
-    let web_key =
-        if config.accepts_browsers { web::offer_http3(&mut tls, &config.identity, &keys.current())? } else { None };
+
+    let (tls, web_key) = tls_config(&config, &keys)?;
     let web_invite = config.accepts_browsers.then(|| Box::new(Invite { web_key, ..invite.clone() }));
     let server = server_config(tls, &config.limits)?;
 
@@ -85,7 +69,9 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<QuicLink> {
         #[cfg(feature = "web")]
         browsers: Browsers::new(config.origins.as_deref(), &config.limits)?,
         #[cfg(feature = "nat")]
-        rendezvous: rendezvous.transpose()?,
+        rendezvous: (config.issues_codes)
+            .then(|| Rendezvous::new(&credentials, config.turn_server.as_ref(), &config.limits))
+            .transpose()?,
     };
     let socket = socket::register(&driver, socket)?;
     #[cfg(feature = "nat")]
@@ -97,19 +83,15 @@ pub fn listen(address: &str, config: ListenConfig) -> Result<QuicLink> {
         socket::endpoint(&driver, socket, endpoint_config(&credentials), server, config.conditions.as_ref())?;
 
     #[cfg(feature = "nat")]
-    let hosting = config.matchmaker.as_ref().zip(relay_socket).map(|(matchmaker, socket)| {
-        let own = HostInfo { fingerprint: keys.fingerprint(), web_key, local: SocketAddr::new(ips[0], bound.port()) };
-        let cx = HostContext {
-            driver: &driver,
-            endpoint: endpoint.clone(),
-            socket,
-            limits: &config.limits,
-            guard: guard.clone(),
-        };
-        Hosting::start(matchmaker, own, cx).map(Box::new)
-    });
-    #[cfg(feature = "nat")]
-    let hosting = hosting.transpose()?;
+    let hosting = match config.matchmaker.as_ref().zip(relay_socket) {
+        Some((matchmaker, socket)) => {
+            let own = HostInfo { fingerprint: keys.fingerprint(), web_key, local };
+            let (endpoint, guard) = (endpoint.clone(), guard.clone());
+            let cx = HostContext { driver: &driver, endpoint, socket, limits: &config.limits, guard };
+            Some(Box::new(Hosting::start(matchmaker, own, cx)?))
+        }
+        None => None,
+    };
     #[cfg(feature = "nat")]
     let invite = hosting.as_ref().map_or(invite, |hosting| hosting.invite.clone());
 
@@ -147,6 +129,31 @@ fn bind(address: &Address) -> Result<UdpSocket> {
         };
         Error::new(ErrorKind::Io, format!("cannot listen on {address}: {error}{fix}"))
     })
+}
+
+fn load_keys(identity: &Identity) -> Result<(Credentials, Arc<KeyRing>)> {
+    let credentials = identity.load()?;
+    let keys = KeyRing::new(&credentials).map_err(|error| match identity {
+        Identity::Pem { chain, key } => mismatch(chain, key, &error),
+        _ => bad_certificate(error),
+    })?;
+    Ok((credentials, Arc::new(keys)))
+}
+
+/// Offers each protocol that the options ask for. Also returns the key for web invites, if browsers need one.
+#[cfg_attr(not(any(feature = "nat", feature = "web")), expect(unused, reason = "only those features add protocols"))]
+fn tls_config(config: &ListenConfig, keys: &Arc<KeyRing>) -> Result<(rustls::ServerConfig, Option<WebKey>)> {
+    let mut tls = tls::server(keys.clone()).map_err(bad_certificate)?;
+    #[cfg(feature = "nat")]
+    if config.issues_codes {
+        tls.alpn_protocols.push(nat::ALPN.into());
+    }
+    #[cfg(feature = "web")]
+    if config.accepts_browsers {
+        let web_key = web::offer_http3(&mut tls, &config.identity, &keys.current())?;
+        return Ok((tls, web_key));
+    }
+    Ok((tls, None))
 }
 
 fn server_config(tls: rustls::ServerConfig, limits: &Limits) -> Result<ServerConfig> {

@@ -24,7 +24,7 @@ use crate::{
 fn start(server: Address, policy: Policy) -> QuicLink {
     let (driver, config) = (Driver::shared().unwrap(), DialConfig::default());
     let (endpoint, bound) = dial::new_endpoint(&driver, &server, &server.known_targets(), &config).unwrap();
-    dial::start(driver, Route::Straight(Connector::new(endpoint, server, policy, &config.limits)), bound, config)
+    dial::start(driver, Route::Straight(Connector::new(endpoint, server, policy, &config.limits).into()), bound, config)
 }
 
 fn first_event(link: &mut QuicLink, wanted: fn(&LinkEvent) -> bool) -> LinkEvent {

@@ -139,7 +139,7 @@ impl Guest {
         let host = Connector::new(self.endpoint.clone(), Address::Ip(path.address), Policy::Pinned(key), &self.limits);
         async move {
             sleep_until(start).await;
-            match host.connect_once(path.address).await {
+            match Arc::new(host).connect_once(path.address).await {
                 Ok(connection) => Step::Connected(connection, path),
                 Err(cause) => Step::Failed(cause),
             }
