@@ -398,6 +398,13 @@ fn every_list_of_bytes_is_a_byte_string_unless_it_is_empty() {
 }
 
 #[test]
+fn a_byte_string_is_read_as_newtypes_of_bytes_because_their_shapes_are_the_same() {
+    assert_eq!(read_as(vec![1u8, 200]), Some(vec![Wrapped(1u8), Wrapped(200)]));
+    assert_eq!(read_as([7u8; 16]), Some([const { Wrapped(Wrapped(7u8)) }; 16]));
+    assert_eq!(read_as::<Vec<Wrapped<String>>>(vec![1u8]), None);
+}
+
+#[test]
 fn a_field_of_bytes_obeys_the_limit_on_decoded_bytes() {
     #[derive(Remote, Default)]
     struct Pixels(Vec<u8>);

@@ -4,6 +4,7 @@ use serde::de::{self, DeserializeSeed, Deserializer as _, IntoDeserializer, Visi
 
 use super::{
     CodecError, CodecOptions, EXT_I128, EXT_SOME, EXT_U128, EXT8, F32, F64, FIXARRAY, FIXARRAY_LAST, FIXEXT16, NIL,
+    byte::Byte,
     scan::{self, Head, is_bytes, is_map},
 };
 use crate::types::Limit;
@@ -137,7 +138,7 @@ impl<'de> Decoder<'de> {
     /// Reads a MessagePack byte string as a sequence of `u8`.
     fn byte_seq<V: Visitor<'de>>(&mut self, head: Head, visitor: V) -> Read<V::Value> {
         self.charge(head.data)?;
-        de::Deserializer::deserialize_any(SeqDeserializer::new(self.take(head)[head.header..].iter().copied()), visitor)
+        SeqDeserializer::new(self.take(head)[head.header..].iter().copied().map(Byte)).deserialize_any(visitor)
     }
 
     fn scalar<V: Visitor<'de>>(&mut self, head: Head, visitor: V) -> Read<V::Value> {

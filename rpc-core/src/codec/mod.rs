@@ -4,6 +4,7 @@
 //! recursion through enums, options and newtypes, it turns `Some(None)` into `None`, and it rounds floats.
 
 mod arguments;
+mod byte;
 mod byte_lists;
 mod compact;
 mod decode;
