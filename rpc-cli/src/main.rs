@@ -21,6 +21,7 @@ mod session;
 mod shapes;
 mod status;
 mod stop;
+mod type_name;
 mod value;
 mod watch;
 mod world;

@@ -2,22 +2,20 @@
 
 use farcall_core::internal::inspect::{Shape, Variant};
 
-use crate::value::split_type_list;
-
 /// The limit on nesting in a name. Without it, a server's schema could overflow the stack.
 const MAX_DEPTH: usize = 16;
 
 /// A name such as `Vec<Id<Ship>>`. The head of a tuple is `(`, and that of an array is `[`.
 #[derive(Default)]
-pub(super) struct TypeName<'a> {
-    pub(super) head: &'a str,
+pub(crate) struct TypeName<'a> {
+    pub(crate) head: &'a str,
     args: Vec<Self>,
 }
 
 static UNKNOWN: TypeName<'static> = TypeName { head: "", args: Vec::new() };
 
 impl<'a> TypeName<'a> {
-    pub(super) fn parse(text: &'a str) -> Self {
+    pub(crate) fn parse(text: &'a str) -> Self {
         Self::parse_within(text, MAX_DEPTH)
     }
 
@@ -34,7 +32,7 @@ impl<'a> TypeName<'a> {
     }
 
     /// Returns the name of what is at this position inside the type, if the type is one of the standard containers.
-    pub(super) fn arg(&self, index: usize) -> &Self {
+    pub(crate) fn arg(&self, index: usize) -> &Self {
         let is_standard =
             matches!(self.head, "Id" | "Option" | "Result" | "(" | "[") || self.is_list() || self.is_map();
         self.args.get(index).filter(|_| is_standard).unwrap_or(&UNKNOWN)
@@ -48,21 +46,22 @@ impl<'a> TypeName<'a> {
         matches!(self.head, "HashMap" | "BTreeMap" | "IndexMap")
     }
 
-    /// Returns the shape, as far as the name tells it.
-    pub(super) fn shape(&self) -> Shape {
+    /// Returns the shape, as far as the name tells it. Numbers that TypeScript holds alike get the same shape.
+    pub(crate) fn shape(&self) -> Shape {
         let inner = |index| Box::new(self.arg(index).shape());
         let variant = |name: &str, index| Variant { name: name.into(), shape: Some(self.arg(index).shape()) };
         match self.head {
             "String" | "str" | "char" | "PathBuf" => Shape::String,
             "bool" => Shape::Bool,
             "u8" => Shape::U8,
-            "u16" | "u32" | "i8" | "i16" | "i32" | "f32" | "f64" => Shape::F64,
+            "u16" | "u32" | "i8" | "i16" | "i32" => Shape::I32,
+            "f32" | "f64" => Shape::F64,
             "u64" | "u128" | "usize" | "i64" | "i128" | "isize" => Shape::I128,
             "Id" if !self.args.is_empty() => Shape::Id,
             "AnyId" => Shape::Id,
             "PeerId" => Shape::Peer,
             "Option" => Shape::Option(inner(0)),
-            "Result" if self.args.len() == 2 => Shape::Enum(vec![variant("Ok", 0), variant("Err", 1)]),
+            "Result" if !self.args.is_empty() => Shape::Enum(vec![variant("Ok", 0), variant("Err", 1)]),
             "(" if self.args.is_empty() => Shape::Unit,
             "(" => Shape::Tuple(self.args.iter().map(Self::shape).collect()),
             "[" => match self.arg(1).head.parse() {
@@ -74,4 +73,13 @@ impl<'a> TypeName<'a> {
             _ => Shape::Any,
         }
     }
+}
+
+/// Splits at the commas and semicolons that no bracket encloses.
+fn split_type_list(list: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0_isize;
+    list.split(move |c| {
+        depth += isize::from(matches!(c, '<' | '(' | '[')) - isize::from(matches!(c, '>' | ')' | ']'));
+        depth == 0 && matches!(c, ',' | ';')
+    })
 }

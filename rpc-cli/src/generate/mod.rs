@@ -1,7 +1,6 @@
 //! `farcall generate`.
 
 mod syntax;
-mod type_name;
 mod typescript;
 mod value_types;
 

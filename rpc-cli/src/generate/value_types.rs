@@ -4,14 +4,13 @@ use std::collections::{HashMap, VecDeque};
 
 use farcall_core::internal::inspect::{Member, Shape, Variant};
 
-use super::{
-    syntax::{self, Property, Scope},
-    type_name::TypeName,
-};
-use crate::schema::dump::Dump;
+use super::syntax::{self, Property, Scope};
+use crate::{schema::dump::Dump, type_name::TypeName};
 
 /// A longer array is written as a list, and not as a tuple.
 const MAX_TUPLE_LENGTH: usize = 16;
+/// Once this much has been written in place, results are named too. So a small schema cannot give a huge file.
+const MAX_INLINED_BYTES: usize = 1 << 20;
 
 pub(super) struct ValueTypes<'a> {
     dump: &'a Dump,
@@ -22,6 +21,7 @@ pub(super) struct ValueTypes<'a> {
     /// The structs and enums that have been named, and not declared yet.
     undeclared: VecDeque<(String, &'a Shape)>,
     uses_ids: bool,
+    inlined_bytes: usize,
 }
 
 impl<'a> ValueTypes<'a> {
@@ -33,7 +33,15 @@ impl<'a> ValueTypes<'a> {
             let rust_name = info.name.rsplit('.').next().unwrap_or_default();
             remote_types.entry(rust_name).and_modify(|name| *name = None).or_insert(Some(info.name.as_str()));
         }
-        Self { dump, scope, remote_types, identifiers: HashMap::new(), undeclared: VecDeque::new(), uses_ids: false }
+        Self {
+            dump,
+            scope,
+            remote_types,
+            identifiers: HashMap::new(),
+            undeclared: VecDeque::new(),
+            uses_ids: false,
+            inlined_bytes: 0,
+        }
     }
 
     /// Returns whether a type so far needs the `farcall` package.
@@ -83,7 +91,9 @@ impl<'a> ValueTypes<'a> {
                 (_, content) => or(content, "null"),
             },
             // Only a scalar is repeated, because arrays of arrays would grow exponentially.
-            Shape::Array(item, length @ 1..=MAX_TUPLE_LENGTH) if item.children().is_empty() => {
+            Shape::Array(item, length @ 1..=MAX_TUPLE_LENGTH)
+                if item.children().is_empty() && name.arg(0).head != "Result" =>
+            {
                 format!("readonly [{}]", vec![self.write(item, name.arg(0)); *length].join(", "))
             }
             Shape::List(item) | Shape::Array(item, _) => match self.write(item, name.arg(0)) {
@@ -107,7 +117,11 @@ impl<'a> ValueTypes<'a> {
     fn named(&mut self, definition: &str, name: &TypeName<'_>) -> String {
         match self.dump.schema.shapes.get_key_value(definition) {
             // A result is written in place, where the name of its type tells what the ids in it point to.
-            Some((_, shape @ Shape::Enum(_))) if name.head == "Result" => self.write(shape, name),
+            Some((_, shape @ Shape::Enum(_))) if name.head == "Result" && self.inlined_bytes < MAX_INLINED_BYTES => {
+                let written = self.write(shape, name);
+                self.inlined_bytes += written.len();
+                written
+            }
             Some((definition, shape @ (Shape::Struct(_) | Shape::Enum(_)))) => {
                 let identifier = self.identifiers.entry(definition).or_insert_with(|| {
                     let identifier = self.scope.identifier(definition);

@@ -10,4 +10,4 @@ pub(crate) use argument::read_argument;
 pub(crate) use datum::Datum;
 pub(crate) use read::read_json;
 pub(crate) use show::{NamedValues, ValueFormatter};
-pub(crate) use type_hint::{TypeHint, split_type_list};
+pub(crate) use type_hint::TypeHint;

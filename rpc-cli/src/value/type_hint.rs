@@ -1,7 +1,8 @@
 //! Works out the form of a value from the name of its Rust type. That is all there is where the shape is `Any`.
 
-/// The limit on nesting in a type's name. Without it, a server's schema could overflow the stack.
-const MAX_DEPTH: usize = 16;
+use farcall_core::internal::inspect::Shape;
+
+use crate::type_name::TypeName;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum TypeHint {
@@ -22,32 +23,25 @@ pub(crate) enum TypeHint {
 
 impl TypeHint {
     pub(crate) fn from_type_name(type_name: &str) -> Self {
-        Self::parse(type_name, MAX_DEPTH)
+        Self::from_shape(&TypeName::parse(type_name).shape())
     }
 
-    fn parse(name: &str, depth: usize) -> Self {
-        let Some(depth) = depth.checked_sub(1) else { return Self::Unknown };
-        let name = name.trim();
-        let (head, inner) = name.split_at(name.find(['<', '(', '[']).unwrap_or(name.len()));
-        let listed = inner.get(1..inner.len().saturating_sub(1)).unwrap_or_default();
-        let mut inside = split_type_list(listed).map(|name| Self::parse(name, depth));
+    /// It knows the shapes that [`TypeName::shape`] gives.
+    fn from_shape(shape: &Shape) -> Self {
+        let mut inside = shape.children().into_iter().map(Self::from_shape);
         let mut next = || inside.next().unwrap_or(Self::Unknown);
-        match head {
-            "String" | "str" | "char" | "PathBuf" => Self::Text,
-            "bool" => Self::Bool,
-            "u8" | "u16" | "u32" | "u64" | "u128" | "usize" => Self::Integer,
-            "i8" | "i16" | "i32" | "i64" | "i128" | "isize" => Self::Integer,
-            "f32" | "f64" => Self::Float,
-            "Id" if !inner.is_empty() => Self::Object,
-            "AnyId" => Self::Object,
-            "PeerId" => Self::Peer,
-            "Box" | "Arc" | "Rc" | "Reply" => next(),
-            "Option" => Self::Option(next().into()),
-            "Vec" | "VecDeque" | "HashSet" | "BTreeSet" => Self::List(next().into()),
-            "HashMap" | "BTreeMap" | "IndexMap" => Self::Map([next(), next()].into()),
-            "Result" => Self::Result([next(), next()].into()),
-            "" if inner.starts_with('[') => Self::List(next().into()),
-            "" if inner.starts_with('(') => Self::Tuple(inside.collect()),
+        match shape {
+            Shape::String => Self::Text,
+            Shape::Bool => Self::Bool,
+            Shape::U8 | Shape::I32 | Shape::I128 => Self::Integer,
+            Shape::F64 => Self::Float,
+            Shape::Id => Self::Object,
+            Shape::Peer => Self::Peer,
+            Shape::Option(_) => Self::Option(next().into()),
+            Shape::List(_) | Shape::Array(..) => Self::List(next().into()),
+            Shape::Map(..) => Self::Map([next(), next()].into()),
+            Shape::Enum(_) => Self::Result([next(), next()].into()),
+            Shape::Tuple(_) | Shape::Unit => Self::Tuple(inside.collect()),
             _ => Self::Unknown,
         }
     }
@@ -76,13 +70,4 @@ impl TypeHint {
             _ => &Self::Unknown,
         }
     }
-}
-
-/// Splits at the commas and semicolons that no bracket encloses.
-pub(crate) fn split_type_list(list: &str) -> impl Iterator<Item = &str> {
-    let mut depth = 0_isize;
-    list.split(move |c| {
-        depth += isize::from(matches!(c, '<' | '(' | '[')) - isize::from(matches!(c, '>' | ')' | ']'));
-        depth == 0 && matches!(c, ',' | ';')
-    })
 }

@@ -128,3 +128,17 @@ fn shapes_that_nest_or_refer_to_themselves_give_little_code() {
         assert!(code.len() < 2_000, "{code}");
     }
 }
+
+#[test]
+fn results_that_are_written_in_place_do_not_multiply() {
+    let result = json!({ "named": "R" });
+    let size = |fields: Vec<Value>, content: Value| {
+        let types = json!([{ "name": "Deep", "singleton": false, "fields": fields, "methods": [] }]);
+        let shapes = json!({ "R": { "enum": [{ "name": "Ok", "shape": content }] } });
+        generate(json!({ "farcall_schema": 2, "types": types, "shapes": shapes }).to_string()).exits(0).out.len()
+    };
+    let name = (0..5).fold("u8".to_owned(), |inner, _| format!("Result<[{inner}; 16], u8>"));
+    assert!(size(vec![item("nested", &name, &result)], json!({ "array": [result, 16] })) < 2_000);
+    let many = (0..1_000).map(|number| item(&format!("f{number}"), "Result<u8, u8>", &result)).collect();
+    assert!(size(many, json!({ "tuple": vec!["f32"; 5_000] })) < 2 << 20);
+}
