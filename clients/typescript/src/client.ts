@@ -4,7 +4,7 @@ import type { Client, Game } from "./api.js";
 import { Call } from "./calls/call.js";
 import type { Handlers } from "./calls/callee.js";
 import { CallQueue } from "./calls/queue.js";
-import { DEFAULT_LIMITS } from "./limits.js";
+import { withDefaults } from "./limits.js";
 import { Listeners, topic } from "./listeners.js";
 import { Connection } from "./session/connection.js";
 import type { CallOptions, ConnectionState, ConnectOptions, UntypedGame } from "./types.js";
@@ -29,10 +29,7 @@ class DynamicClient {
   readonly #calls: CallQueue;
 
   constructor(invite: string, options: ConnectOptions) {
-    const limits = { ...DEFAULT_LIMITS, ...options.limits };
-    for (const [name, limit] of Object.entries(limits)) {
-      if (!(limit > 0)) throw new RangeError(`the limit \`${name}\` must be above 0`);
-    }
+    const limits = withDefaults(options.limits);
     const context = { limits, listeners: this.#listeners, handlers: this.#handlers };
     this.#connection = new Connection(helloOf(options, limits), context, {
       progressed: () => this.#calls.sendReady(),

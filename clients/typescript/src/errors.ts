@@ -11,6 +11,7 @@ export class CallError extends Error {
   /** If this is false, it is safe to call the method again. */
   readonly mayHaveRun: boolean;
 
+  /** @internal */
   constructor(method: string, reason: Reason, wasSent = true) {
     super(`\`${method}\` failed: ${describe(reason)}`);
     this.method = method;
@@ -42,7 +43,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : "an unknown error";
 }
 
-function precedesTheHandler(reason: Reason): boolean {
+export function precedesTheHandler(reason: Reason): boolean {
   // The value that was too large may have been the reply.
   if (reason.kind === "over_limit") return !["message_bytes", "nesting", "decoded_bytes"].includes(reason.text);
   return /^(no_(target|recipient|handler|server)|not_(owner|allowed|connected)|wrong_direction|mismatch)$/.test(

@@ -37,27 +37,27 @@ export type ConnectionState =
 /** The limits on what a server can make this client hold or wait for. Times are in milliseconds. */
 export interface Limits {
   /** The largest encoded size of one call's arguments, one reply or one field. The default is 1 MiB. */
-  messageBytes: number;
+  messageBytes?: number | undefined;
   /** The memory that one decoded value may use. The default is 32 MiB. */
-  decodedBytes: number;
+  decodedBytes?: number | undefined;
   /** How deeply a value may be nested. The default is 128. */
-  nesting: number;
+  nesting?: number | undefined;
   /** How many reliable bytes may wait, in each direction. The default is 32 MiB. */
-  backlogBytes: number;
+  backlogBytes?: number | undefined;
   /** The memory that the objects may use. The default is 256 MiB. */
-  worldBytes: number;
+  worldBytes?: number | undefined;
   /** How many calls may wait to be sent or answered, in each direction. The default is 4,096. */
-  pendingReplies: number;
+  pendingReplies?: number | undefined;
   /** How many streams may be open, in each direction. The default is 256. */
-  streams: number;
+  streams?: number | undefined;
   /** The time to reach the server. The default is 10 s. */
-  connectTimeout: number;
+  connectTimeout?: number | undefined;
   /** The time that the server has to let the client in. The default is 60 s. */
-  approvalTimeout: number;
+  approvalTimeout?: number | undefined;
   /** The time to join again while the client is between zones. The default is 2 min. */
-  rejoinTimeout: number;
+  rejoinTimeout?: number | undefined;
   /** How long a call waits for its reply. The default is 30 s. */
-  replyTimeout: number;
+  replyTimeout?: number | undefined;
 }
 
 export interface ConnectOptions {
@@ -72,7 +72,7 @@ export interface ConnectOptions {
   playerKey?: string | undefined;
   /** The value that the server's `approve_with` reads. */
   credentials?: unknown;
-  limits?: Partial<Limits> | undefined;
+  limits?: Limits | undefined;
 }
 
 export interface CallOptions {

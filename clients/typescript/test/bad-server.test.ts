@@ -254,10 +254,13 @@ test("the page gets a turn between heavy batches, and the end waits for them", a
 
 test("a stream may not go beyond its credit", async (t) => {
   const rig = await Rig.joined(t);
-  const reply = failure(rig.call("scan"));
+  const stream = rig.call("scan")[Symbol.asyncIterator]();
   await rig.send(times(9000, () => [12, 8, 1, text(0)]));
   rig.assertClosed(/beyond its credit/);
-  assert.equal((await reply).reason.kind, "disconnected");
+  const drain = async () => {
+    while (!(await stream.next()).done);
+  };
+  assert.equal((await failure(drain())).reason.kind, "disconnected");
 });
 
 test("only the newest calls wait for their targets", async (t) => {
@@ -296,7 +299,8 @@ test("calls fail when a server does not answer, acknowledge or read", async (t) 
 
 test("calls that wait for the world are bounded, and time out", async (t) => {
   const rig = new Rig(t, { limits: { pendingReplies: 1, replyTimeout: 100 } });
-  const first = failure(rig.call("say", "a"));
+  await rig.greet(welcome());
+  const first = failure(rig.call("fire", id(6)));
   assert.match((await failure(rig.call("say", "b"))).message, /pending_replies/);
   await rig.pass(100);
   assert.equal((await first).reason.kind, "timed_out");

@@ -20,6 +20,60 @@ test("calls wait for the world, and keep their order and their arguments", async
   assert.equal((await missing).reason.kind, "no_target");
 });
 
+test("only the game's own deadline ends a call that waits to be let in, or that has no reply", async (t) => {
+  const rig = new Rig(t, { limits: { replyTimeout: 100, streams: undefined } });
+  void rig.call("say", "hi");
+  const hasty = failure(rig.client.at(id(5), { timeout: 200 }).say?.("now") ?? assert.fail());
+  await rig.pass(450);
+  assert.equal((await hasty).reason.kind, "timed_out");
+  await rig.greet(welcome());
+  await rig.pass(400);
+  const unanswered = failure(rig.call("fire", id(6)));
+  await rig.send(spawn(5, ME), SYNCED);
+  assert.ok(await rig.hasSent(call("say"), 5, value(["hi"])));
+  await rig.pass(100);
+  assert.equal((await unanswered).reason.kind, "timed_out");
+});
+
+test("a call that waits takes its arguments as they were, also from a class or a proxy", async (t) => {
+  class Open {
+    x = 1;
+  }
+  class Closed {
+    readonly #x = 2;
+    get x() {
+      return this.#x;
+    }
+  }
+  const [open, proxy, cyclic] = [new Open(), new Proxy({ x: 3 }, {}), { x: 4, self: {} }];
+  cyclic.self = cyclic;
+  const rig = new Rig(t);
+  for (const point of [open, new Closed(), proxy, cyclic]) void rig.call("go", point);
+  open.x = proxy.x = cyclic.x = 9;
+  const go = method("go", { to: { struct: [{ name: "x", shape: "u8" }] } });
+  await rig.greet(welcome({ shapes: false, table: { farcall_schema: 2, types: [{ ...SHIP, methods: [go] }] } }));
+  await rig.send(spawn(5, ME), SYNCED);
+  assert.deepEqual(await rig.frames(), bytes([1, 2, 3, 4].map((x) => [16, 5, value([{ x }])])));
+});
+
+test("a stream can be returned from an async function", async (t) => {
+  const rig = new Rig(t);
+  const opening = Promise.resolve(rig.call("scan")) as Promise<AsyncIterable<unknown>>;
+  await rig.greet(welcome());
+  await rig.send(spawn(5, ME), SYNCED);
+  const stream = (await opening)[Symbol.asyncIterator]();
+  await rig.send(12, 8, 1, value("one"));
+  assert.deepEqual(await stream.next(), { done: false, value: "one" });
+});
+
+test("an answer that does not fit the backlog is not refused as if the handler had not run", async (t) => {
+  const rig = await Rig.joined(t, { limits: { backlogBytes: 10_000 } });
+  rig.client.handle("Ship", "ask", () => "x".repeat(2000));
+  void rig.call("say", "x".repeat(9000));
+  await rig.send(call("ask", 1), 5, 1, value(["a"]));
+  assert.ok(await rig.hasSent(2, 1, methodNumber("ask"), 5, value("unanswered")));
+});
+
 test("a refusal rejects the call, or is a fault if nobody awaits it", async (t) => {
   const rig = await Rig.joined(t);
   const awaited = failure(rig.call("fire", 6));

@@ -30,14 +30,18 @@ export class Call {
     else options.signal?.addEventListener("abort", this.#abort);
   }
 
-  /** Starts the deadline, unless it has been started. */
-  limitTime(timeout: number): void {
-    if (!this.#timer.isSet)
-      this.#timer.set(this.options.timeout ?? timeout, () => this.fail({ kind: "timed_out" }, true));
+  /** Starts the deadline, unless it has been started. While `mayWait` holds, only the game's own deadline counts. */
+  limitTime(timeout: number, mayWait?: () => boolean): void {
+    if (this.#timer.isSet) return;
+    this.#timer.set(this.options.timeout ?? timeout, () => {
+      if (this.options.timeout === undefined && mayWait?.()) this.limitTime(timeout, mayWait);
+      else this.fail({ kind: "timed_out" }, true);
+    });
   }
 
   /** A stream has no deadline, unless the game gave it one. */
-  limitStream(): void {
+  startStream(): void {
+    this.reply.becomeStream();
     if (this.options.timeout === undefined) this.#timer.clear();
     else this.limitTime(this.options.timeout);
   }

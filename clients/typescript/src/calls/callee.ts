@@ -1,6 +1,7 @@
 // Runs the server's calls: it tells the listeners, and sends what a handler answers.
 
-import { badValue, CallError, overLimit, toReason, Violation } from "../errors.js";
+import { badValue, CallError, overLimit, precedesTheHandler, toReason, Violation } from "../errors.js";
+import { isTooLarge } from "../limits.js";
 import { topic } from "../listeners.js";
 import type { Outbound } from "../session/outbound.js";
 import type { SessionContext } from "../session/session.js";
@@ -14,7 +15,6 @@ import { NIL } from "../wire/scan.js";
 import type { Method } from "../wire/table.js";
 import type { Notifications } from "../world/notifications.js";
 import type { Part } from "../world/part.js";
-import { MAX_GROWTH_BYTES } from "./caller.js";
 
 /** How often a stream that waits for a smaller backlog looks again. */
 const BACKLOG_POLL = 100;
@@ -74,7 +74,7 @@ export class Callee {
       if (topics.length === 0) return;
     }
     try {
-      if (call.args.length > limits.messageBytes + MAX_GROWTH_BYTES) throw overLimit("message_bytes");
+      if (isTooLarge(call.args, limits)) throw overLimit("message_bytes");
       const { value, size } = decode(call.args, method.args, limits);
       const args = Object.fromEntries(method.argNames.map((name, index) => [name, (value as unknown[])[index]]));
       const info = { target: part.object.id, caller, sent };
@@ -143,8 +143,7 @@ export class Callee {
         this.#answer(call, request, isStream ? Uint8Array.of(NIL) : this.#encode(result, call.method));
     } catch (error) {
       if (signal.aborted) return;
-      // The exception's own text stays on this machine, as a panic's does.
-      this.#refuse(call, error instanceof Violation ? error.reason : { kind: "panicked", text: "the handler threw" });
+      this.#refuse(call, reasonAfterRunning(error));
       this.context.listeners.fault(error);
     }
   }
@@ -183,4 +182,11 @@ export class Callee {
     const frame = [Code.Refusal, request, method.number, handle, writeReason(reason)];
     this.outbound.write(this.outbound.laneOf(method.channel), frame);
   }
+}
+
+function reasonAfterRunning(error: unknown): Reason {
+  // The exception's own text stays on this machine, as a panic's does.
+  if (!(error instanceof Violation)) return { kind: "panicked", text: "the handler threw" };
+  // Such a reason would tell the server that it is safe to call again.
+  return precedesTheHandler(error.reason) ? { kind: "unanswered" } : error.reason;
 }

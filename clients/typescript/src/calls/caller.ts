@@ -1,6 +1,7 @@
 // Sends the game's calls, and matches the server's answers and stream items with them.
 
 import { badValue, CallError, overLimit, toReason, Violation } from "../errors.js";
+import { isTooLarge } from "../limits.js";
 import type { Outbound } from "../session/outbound.js";
 import type { SessionContext } from "../session/session.js";
 import type { LeaveReason, Reason } from "../types.js";
@@ -14,8 +15,6 @@ import type { Call } from "./call.js";
 
 const CREDIT_STEP = 32_768;
 const UNRELIABLE_BYTES = 1024;
-/** The compact form of a value may be this much longer than the value. */
-export const MAX_GROWTH_BYTES = 6;
 
 interface Pending {
   call: Call;
@@ -85,7 +84,7 @@ export class Caller {
     const pending = this.#pending.get(request);
     if (pending?.method.reply !== "stream") return;
     if (pending.outstanding >= STREAM_WINDOW) throw badValue("a stream has gone beyond its credit");
-    if (received.length > this.context.limits.messageBytes + MAX_GROWTH_BYTES) {
+    if (isTooLarge(received, this.context.limits)) {
       pending.call.fail({ kind: "over_limit", text: "message_bytes" }, true);
       return;
     }
@@ -134,7 +133,7 @@ export class Caller {
       this.#streams -= streams;
       if (isEarly && this.welcome.hasStreams) this.outbound.write(lane, [Code.Notice, Extended.Cancel, request]);
     };
-    if (streams > 0) call.limitStream();
+    if (streams > 0) call.startStream();
     else call.limitTime(limits.replyTimeout);
     return request;
   }
@@ -150,7 +149,7 @@ export class Caller {
 
   #decode(bytes: Uint8Array, method: Method): unknown {
     const { limits } = this.context;
-    if (bytes.length > limits.messageBytes + MAX_GROWTH_BYTES) throw overLimit("message_bytes");
+    if (isTooLarge(bytes, limits)) throw overLimit("message_bytes");
     return decode(bytes, method.returns, limits).value;
   }
 }

@@ -2,6 +2,7 @@
 
 import { toReason } from "../errors.js";
 import type { Connection } from "../session/connection.js";
+import { snapshot } from "../values/snapshot.js";
 import type { Call } from "./call.js";
 
 export class CallQueue {
@@ -18,12 +19,12 @@ export class CallQueue {
     }
     try {
       // The arguments are encoded later, and the game may change them meanwhile.
-      call.args = structuredClone(call.args);
+      call.args = call.args.map(snapshot);
     } catch {
-      // A proxy, such as a UI framework's state, cannot be cloned, but can be encoded.
+      // A value that is too deep to copy, or whose getter throws, fails with its cause when it is encoded.
     }
     this.#waiting.add(call);
-    call.limitTime(limits.replyTimeout);
+    call.limitTime(limits.replyTimeout, () => !call.wasSent && !this.#isKnownToReply(call));
     call.onEnd = (isEarly) => {
       this.#waiting.delete(call);
       if (isEarly) queueMicrotask(() => this.sendReady());
@@ -35,6 +36,12 @@ export class CallQueue {
       if (!this.#trySend(call)) return;
       this.#waiting.delete(call);
     }
+  }
+
+  /** Without a table, this is not known. The connection's own time-outs then bound the wait. */
+  #isKnownToReply({ name }: Call): boolean {
+    const methods = this.connection.session?.welcome.table.methods ?? [];
+    return methods.some((method) => method.name === name && method.reply !== "none");
   }
 
   /** Sends or fails the call. Returns false if it has to wait. */

@@ -13,11 +13,17 @@ export class Reply implements Promise<unknown>, AsyncIterable<unknown> {
   /** It is made only when the game asks, so a reply that nobody awaits is never an unhandled rejection. */
   #promise: Promise<unknown> | undefined;
   #isObserved = false;
+  #isStream = false;
   /** Each function decodes one item, and gives the server credit for it. */
   #items: (() => unknown)[] = [];
   #waiters: (() => void)[] = [];
 
   constructor(readonly reportUnobserved: (error: CallError) => void) {}
+
+  becomeStream(): void {
+    this.#isStream = true;
+    this.#wake();
+  }
 
   push(item: () => unknown): void {
     this.#items.push(item);
@@ -43,7 +49,7 @@ export class Reply implements Promise<unknown>, AsyncIterable<unknown> {
     rejected?: ((error: unknown) => B | PromiseLike<B>) | null,
   ): Promise<A | B> {
     this.#isObserved = true;
-    return (this.#promise ??= this.#result()).then(fulfilled, rejected);
+    return (this.#promise ??= this.#resultOrStream()).then(fulfilled, rejected);
   }
 
   catch<B = never>(rejected?: ((error: unknown) => B | PromiseLike<B>) | null): Promise<unknown> {
@@ -70,6 +76,13 @@ export class Reply implements Promise<unknown>, AsyncIterable<unknown> {
         return Promise.resolve({ done: true, value: undefined });
       },
     };
+  }
+
+  /** An async function awaits what it returns, so awaiting a stream must give the stream, and not wait for its end. */
+  async #resultOrStream(): Promise<unknown> {
+    while (!this.#isStream && !this.#outcome) await this.#change();
+    if (this.#isStream) return { [Symbol.asyncIterator]: () => this[Symbol.asyncIterator]() };
+    return this.#result();
   }
 
   async #result(): Promise<unknown> {

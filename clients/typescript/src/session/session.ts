@@ -3,11 +3,11 @@
 import { Callee, type Handlers, type IncomingCall } from "../calls/callee.js";
 import { Caller } from "../calls/caller.js";
 import { badValue, overLimit } from "../errors.js";
-import { MIB } from "../limits.js";
+import { type AllLimits, MIB } from "../limits.js";
 import type { Listeners } from "../listeners.js";
 import { Timer } from "../timer.js";
 import type { Link } from "../transport/link.js";
-import type { LeaveReason, Limits } from "../types.js";
+import type { LeaveReason } from "../types.js";
 import { pack } from "../wire/bytes.js";
 import { CallKind, Code, Extended, LANES } from "../wire/codes.js";
 import { type Directions, readDirections, type Welcome } from "../wire/greeting.js";
@@ -30,7 +30,7 @@ const MIN_BATCH_WORK = 32 * MIB;
 const MOTION_ACK_INTERVAL = 8;
 
 export interface SessionContext {
-  limits: Limits;
+  limits: AllLimits;
   listeners: Listeners;
   handlers: Handlers;
 }

@@ -5,7 +5,8 @@ import { Timer } from "../timer.js";
 import { LANES } from "../wire/codes.js";
 import { fromBase32, toBase32 } from "./base32.js";
 import { certificateHashes } from "./certificate.js";
-import { type Invite, parseInvite } from "./invite.js";
+import type { Invite } from "./invite.js";
+import { readLookUp } from "./look-up.js";
 
 const MAX_DATAGRAM_BYTES = 1150;
 const MAX_QUEUED_DATAGRAMS = 256;
@@ -13,10 +14,6 @@ const MAX_QUEUED_DATAGRAMS = 256;
 const CLOSE_WAIT = 2000;
 const CODE_CLOSED = 0;
 const CODE_LOST = 1;
-/** A matchmaker answers a look-up by closing the session with one of these codes. */
-const CODE_HOST_FOUND = 2;
-const CODE_HOST_RELAYED = 3;
-const CODE_NO_HOST = 4;
 
 export interface LinkEvents {
   opened(): void;
@@ -137,17 +134,11 @@ export class Link {
     if (!transport) return undefined;
     transport.ready.catch(ignore);
     const info = await transport.closed;
-    if (info.closeCode !== CODE_HOST_FOUND && info.closeCode !== CODE_HOST_RELAYED) {
-      if (info.closeCode === CODE_NO_HOST) this.problem = info.reason;
-      this.#closedWith(info);
-      return undefined;
-    }
-    this.isRelayed = info.closeCode === CODE_HOST_RELAYED;
-    this.problem = this.isRelayed
-      ? "the host is there, but its relay did not answer; try again"
-      : "the host is there, but cannot be reached. A browser needs a relay, and the matchmaker has none";
-    const host = parseInvite(info.reason ?? "");
-    return { ...host, key: (matchmaker.hostKey ??= host.key) };
+    const { host, isRelayed, problem } = readLookUp(matchmaker, info);
+    this.isRelayed = isRelayed;
+    this.problem = problem;
+    if (!host) this.#closedWith(info);
+    return host;
   }
 
   #closedWith({ closeCode = CODE_CLOSED, reason = "" }: WebTransportCloseInfo): void {

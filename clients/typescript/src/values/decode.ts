@@ -6,7 +6,7 @@
 import { Decoder } from "@msgpack/msgpack";
 
 import { badValue, overLimit } from "../errors.js";
-import type { Limits } from "../types.js";
+import type { AllLimits } from "../limits.js";
 import { fromBigEndian } from "../wire/bytes.js";
 import { EXT_I128, EXT_NAMED, EXT_SOME, EXT_U128, type Head, headAt, NIL, valueEnd } from "../wire/scan.js";
 import { noteWork } from "../work.js";
@@ -29,7 +29,7 @@ export interface Decoded {
 }
 
 /** `bytes` must be one whole value. The result shares no memory with them. */
-export function decode(bytes: Uint8Array, shape: Shape, limits: Limits): Decoded {
+export function decode(bytes: Uint8Array, shape: Shape, limits: AllLimits): Decoded {
   const decoder = new ValueDecoder(bytes, limits);
   const head = headAt(bytes, 0);
   if (head.kind === "ext" && bytes[head.start - 1] === EXT_NAMED) decoder.position = head.start;
@@ -39,7 +39,7 @@ export function decode(bytes: Uint8Array, shape: Shape, limits: Limits): Decoded
 }
 
 /** Returns the value of a field that the server has not set: zero, false, empty or the first variant. */
-export function emptyValue(shape: Shape, limits: Limits): Decoded {
+export function emptyValue(shape: Shape, limits: AllLimits): Decoded {
   const decoder = new ValueDecoder(new Uint8Array(), limits);
   return { value: decoder.empty(shape, 0), size: decoder.size };
 }
@@ -53,7 +53,7 @@ class ValueDecoder {
 
   constructor(
     readonly bytes: Uint8Array,
-    readonly limits: Limits,
+    readonly limits: AllLimits,
   ) {
     this.#maxSize = Math.min(limits.decodedBytes, FREE_BYTES + MAX_GROWTH * bytes.length);
   }

@@ -3,7 +3,7 @@
 import { Encoder, ExtData } from "@msgpack/msgpack";
 
 import { badValue, overLimit } from "../errors.js";
-import type { Limits } from "../types.js";
+import type { AllLimits } from "../limits.js";
 import { pack } from "../wire/bytes.js";
 import { isRecord, variant } from "../wire/record.js";
 import { EXT_I128, EXT_SOME, EXT_U128 } from "../wire/scan.js";
@@ -17,7 +17,7 @@ const floats = {
 };
 
 /** With `isCompact`, members and variants go by their positions. Throws if the value does not fit the shape. */
-export function encode(value: unknown, shape: Shape, limits: Limits, isCompact = false): Uint8Array {
+export function encode(value: unknown, shape: Shape, limits: AllLimits, isCompact = false): Uint8Array {
   const encoder = new ValueEncoder(limits.nesting);
   encoder.write(value, shape, isCompact, 0);
   return pack(encoder.pieces);

@@ -1,8 +1,8 @@
 // The hello, and the server's answer to it.
 
 import { badValue } from "../errors.js";
-import { MIB } from "../limits.js";
-import type { ConnectOptions, LeaveReason, Limits, PeerId } from "../types.js";
+import { type AllLimits, MIB } from "../limits.js";
+import type { ConnectOptions, LeaveReason, PeerId } from "../types.js";
 import { decode } from "../values/decode.js";
 import { encode } from "../values/encode.js";
 import { ANY } from "../values/shape.js";
@@ -41,7 +41,7 @@ export type Greeting =
   | { kind: "goodbye"; reason: LeaveReason };
 
 /** Returns the keys of the hello that are the same for every server. */
-export function helloOf(options: ConnectOptions, limits: Limits): object {
+export function helloOf(options: ConnectOptions, limits: AllLimits): object {
   return {
     name: options.name,
     game: options.game?.name,
@@ -60,7 +60,7 @@ export function helloOf(options: ConnectOptions, limits: Limits): object {
   };
 }
 
-export function readGreeting(bytes: Uint8Array, limits: Limits): Greeting {
+export function readGreeting(bytes: Uint8Array, limits: AllLimits): Greeting {
   const [kind, content] = variant(decode(bytes, ANY, limits).value) ?? [];
   const get = (key: string) => member(content, key);
   switch (kind) {

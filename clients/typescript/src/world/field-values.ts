@@ -1,7 +1,7 @@
 // Stores a value that has arrived in its field.
 
-import { MAX_GROWTH_BYTES } from "../calls/caller.js";
 import { messageOf, overLimit } from "../errors.js";
+import { isTooLarge } from "../limits.js";
 import { decode, type Decoded, emptyValue } from "../values/decode.js";
 import { areEqual } from "../wire/bytes.js";
 import { roundsTo } from "../wire/quantized.js";
@@ -25,7 +25,7 @@ export function setField(world: World, part: Part, slot: Slot, received: Uint8Ar
   }
   if (isSame) return false;
   // The next patch applies to these bytes even if they could not be used.
-  part.setBytes(slot, bytes.length <= world.context.limits.messageBytes + MAX_GROWTH_BYTES ? bytes : undefined);
+  part.setBytes(slot, isTooLarge(bytes, world.context.limits) ? undefined : bytes);
   if (decoded) part.setValue(slot, decoded.value, decoded.size);
   return decoded !== undefined;
 }
@@ -42,7 +42,7 @@ export function fillEmptyFields(world: World, part: Part): void {
 function tryDecode(world: World, part: Part, slot: Slot, bytes: Uint8Array): Decoded | undefined {
   const { limits } = world.context;
   return orFault(world, part, slot, () => {
-    if (bytes.length > limits.messageBytes + MAX_GROWTH_BYTES) throw overLimit("field_bytes");
+    if (isTooLarge(bytes, limits)) throw overLimit("field_bytes");
     return decode(bytes, slot.field.shape, limits);
   });
 }

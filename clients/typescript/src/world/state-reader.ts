@@ -3,7 +3,7 @@
 import { badValue } from "../errors.js";
 import { MIB } from "../limits.js";
 import type { Batch } from "../session/inbound.js";
-import type { Limits } from "../types.js";
+import type { AllLimits } from "../limits.js";
 import { Reader } from "../wire/bytes.js";
 import { Code, Extended } from "../wire/codes.js";
 import { applyPatch, readFields } from "../wire/fields.js";
@@ -35,7 +35,7 @@ export class StateReader {
 
   constructor(
     readonly world: World,
-    readonly limits: Limits,
+    readonly limits: AllLimits,
   ) {
     this.motion = new MotionReceiver(limits.worldBytes / 4);
   }
