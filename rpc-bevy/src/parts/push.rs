@@ -17,8 +17,7 @@ pub(crate) fn push_all(world: &mut World) {
         undo_rearrangements(world, &types);
         return types.iter().for_each(|it| (it.undo)(world));
     }
-    push_rearrangements(world);
-    despawn_objects(world);
+    rearrange_and_despawn(world);
     types.iter().for_each(|it| (it.push)(world));
     push_rearrangements(world);
 }
@@ -26,13 +25,13 @@ pub(crate) fn push_all(world: &mut World) {
 /// Despawns the objects whose entities have gone. Otherwise a pull would bring those entities back.
 pub(crate) fn push_despawns(world: &mut World) {
     if world.contains_resource::<Server>() && objects::has_despawned(world) {
-        push_rearrangements(world);
-        despawn_objects(world);
+        rearrange_and_despawn(world);
     }
 }
 
-/// Push the rearrangements first, so that a child that has been moved away does not end with its old parent.
-fn despawn_objects(world: &mut World) {
+fn rearrange_and_despawn(world: &mut World) {
+    // A child that has been moved away must not end with its old parent.
+    push_rearrangements(world);
     for id in objects::take_despawned(world) {
         world.resource_mut::<Server>().despawn(id);
         world.resource_mut::<ObjectMap>().removed.insert(id);

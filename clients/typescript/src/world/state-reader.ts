@@ -1,9 +1,8 @@
 // Reads the frames that change objects.
 
 import { badValue } from "../errors.js";
-import { MIB } from "../limits.js";
+import { type AllLimits, MIB } from "../limits.js";
 import type { Batch } from "../session/inbound.js";
-import type { AllLimits } from "../limits.js";
 import { Reader } from "../wire/bytes.js";
 import { Code, Extended } from "../wire/codes.js";
 import { applyPatch, readFields } from "../wire/fields.js";
